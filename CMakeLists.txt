@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(ccc VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CCC_WERROR "Treat compiler warnings as errors" OFF)
+option(CCC_BUILD_TESTS "Build the tests" ON)
+
+include(cmake/Toolchain.cmake)
+
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(format)
+
+if(CCC_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

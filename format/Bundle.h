@@ -1,0 +1,80 @@
+// A bundle in memory, and its file format (docs/bundles.md).
+
+#ifndef CCC_FORMAT_BUNDLE_H
+#define CCC_FORMAT_BUNDLE_H
+
+#include "format/Program.h"
+#include "format/Shape.h"
+
+#include <tl/expected.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ccc {
+
+/// A shape that the compiler proved, in each placement that the program allows.
+struct ProvenShape {
+  Shape shape;
+  uint32_t depth = 1;
+
+  bool operator==(const ProvenShape &) const = default;
+};
+
+struct Schedule {
+  Program program;
+  std::vector<ProvenShape> proofs;
+
+  /// The depth that `shape` needs, if it was proven.
+  std::optional<uint32_t> provenDepth(const Shape &shape) const;
+  bool operator==(const Schedule &) const = default;
+};
+
+struct CodeObject {
+  /// Such as "x86-64-v3".
+  std::string target;
+  /// An ELF shared object.
+  std::string image;
+
+  bool operator==(const CodeObject &) const = default;
+};
+
+struct SourceFile {
+  std::string path;
+  std::string text;
+  /// Reached only through an import, so its schedules are not in the bundle.
+  bool imported = false;
+
+  bool operator==(const SourceFile &) const = default;
+};
+
+struct Bundle {
+  /// The version of the compiler that built it.
+  std::string producer;
+  /// In the order that selection tries them.
+  std::vector<Schedule> schedules;
+  std::vector<CodeObject> codeObjects;
+  /// With `options`, enough to build the bundle again.
+  std::vector<SourceFile> sources;
+  std::vector<std::string> options;
+
+  /// Of the file. `decodeBundle` sets both and `encodeBundle` ignores them.
+  uint32_t formatVersion = 0;
+  uint64_t checksum = 0;
+};
+
+std::string encodeBundle(const Bundle &bundle);
+
+/// Every program of the result is verified. The error says what is wrong with
+/// the bytes and does not name a file.
+tl::expected<Bundle, std::string> decodeBundle(std::string_view bytes);
+
+/// The error starts with the path.
+tl::expected<Bundle, std::string> readBundle(const std::string &path);
+
+} // namespace ccc
+
+#endif // CCC_FORMAT_BUNDLE_H

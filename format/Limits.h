@@ -1,0 +1,34 @@
+// The stated limits on schedules. docs/language.md lists them for users.
+
+#ifndef CCC_FORMAT_LIMITS_H
+#define CCC_FORMAT_LIMITS_H
+
+#include <cstdint>
+
+namespace ccc::limits {
+
+inline constexpr uint32_t kRanks = 1U << 16;
+/// A shape that its bundle has no proof for is proven before first use, up to
+/// this many ranks.
+inline constexpr uint32_t kRanksProvenAtRunTime = 256;
+/// Planner instructions for one rank.
+inline constexpr uint64_t kFuel = 1U << 25;
+/// Rows of one rank, and the chunks that they and its views name.
+inline constexpr uint32_t kRows = 1U << 19;
+inline constexpr uint32_t kChunks = 1U << 22;
+/// Rows and planner instructions of all ranks together, in one proof.
+inline constexpr uint64_t kRowsInProof = 1U << 24;
+inline constexpr uint64_t kFuelInProof = 1U << 30;
+inline constexpr uint32_t kCallDepth = 128;
+inline constexpr uint32_t kLanes = 256;
+inline constexpr uint32_t kPorts = 256;
+/// Chunks in one message. A wider row is split.
+inline constexpr uint32_t kWidth = 128;
+/// Slots that a schedule may need in one link.
+inline constexpr uint32_t kDepth = 256;
+inline constexpr uint32_t kSlices = 8;
+inline constexpr uint32_t kChannels = 32;
+
+} // namespace ccc::limits
+
+#endif // CCC_FORMAT_LIMITS_H

@@ -1,0 +1,50 @@
+// The contract between generated host movers and the engine that calls them.
+
+#ifndef CCC_FORMAT_MOVERS_H
+#define CCC_FORMAT_MOVERS_H
+
+#include "format/Element.h"
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace ccc {
+
+/// Reduces `bytes` of every source, from left to right, and writes the result
+/// to every destination. It touches nothing outside those bytes.
+///
+/// Pointers are aligned to the element only, and `bytes` may be 0. A
+/// destination may be the very same memory as a source, but may not overlap one
+/// otherwise. Only an average reads `divisor`.
+using Mover = void (*)(const std::byte *const *sources, uint64_t sourceCount,
+                       std::byte *const *destinations,
+                       uint64_t destinationCount, uint64_t bytes,
+                       uint64_t divisor);
+
+/// The operand counts that a mover is built for. A copy has one source where a
+/// reduction has two.
+enum class MoverShape : uint8_t {
+  /// One destination.
+  Single,
+  /// Two destinations.
+  Double,
+  /// One or more destinations; a reduction takes one or more sources.
+  General,
+};
+inline constexpr size_t kMoverShapes = 3;
+
+/// In ascending order: a machine that has one has those before it.
+inline constexpr std::array<std::string_view, 3> kHostTargets = {
+    "x86-64-v2", "x86-64-v3", "x86-64-v4"};
+
+/// The symbol of a mover. Types and operators that share code share a name.
+/// An average sums and then divides, so only `final` rows call it.
+std::string moverName(ElementType type, Operator op, MoverShape shape);
+std::string copyMoverName(MoverShape shape);
+
+} // namespace ccc
+
+#endif // CCC_FORMAT_MOVERS_H

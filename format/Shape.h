@@ -1,0 +1,45 @@
+// Everything besides the rank and the channel that decides a plan. All ranks
+// of a call hold the same shape, and a proof is about one shape.
+
+#ifndef CCC_FORMAT_SHAPE_H
+#define CCC_FORMAT_SHAPE_H
+
+#include "format/Rows.h"
+
+#include <compare>
+#include <cstdint>
+#include <vector>
+
+namespace ccc {
+
+/// The values that selection binds, as opposed to the facts of the call.
+struct Tuning {
+  /// What the plan's links use where they may.
+  Protocol protocol = Protocol::Simple;
+  uint32_t slices = 1;
+  uint32_t channels = 1;
+
+  auto operator<=>(const Tuning &) const = default;
+};
+
+struct Shape {
+  uint32_t ranks = 1;
+  /// A rank of the communicator; 0 for a collective without a root.
+  uint32_t root = 0;
+  Tuning tuning;
+  /// Values for Program::parameters. Empty means the defaults.
+  std::vector<int64_t> parameters;
+  /// Each rank's node. Empty means one node.
+  std::vector<uint32_t> nodeOf;
+  /// The world team's table. Empty means 0, 1, 2...
+  std::vector<uint32_t> order;
+  /// The protocols that links offer.
+  ProtocolSet withinNode = setOf(Protocol::Simple) | setOf(Protocol::LL);
+  ProtocolSet betweenNodes = setOf(Protocol::Simple);
+
+  auto operator<=>(const Shape &) const = default;
+};
+
+} // namespace ccc
+
+#endif // CCC_FORMAT_SHAPE_H

@@ -1,0 +1,57 @@
+// Proves a program right for one shape, by planning every rank and executing
+// the rows symbolically. Pure; callable from any thread.
+
+#ifndef CCC_FORMAT_PROVER_PROVER_H
+#define CCC_FORMAT_PROVER_PROVER_H
+
+#include "format/Diagnostic.h"
+#include "format/Program.h"
+#include "format/Shape.h"
+
+#include <tl/expected.hpp>
+
+#include <cstdint>
+#include <string_view>
+
+namespace ccc {
+
+enum class Check : uint8_t {
+  /// The planner failed, or ranks disagree on how buffers are cut.
+  Planning,
+  /// The shape is past one of the prover's limits, so nothing is known.
+  Limit,
+  Result,
+  EqualBits,
+  Deadlock,
+  Race,
+  UninitialisedRead,
+  /// A write to the input, or a use of a buffer that only the root has.
+  ForbiddenAccess,
+  UnmatchedMessage,
+  UnequalExtents,
+};
+
+/// The name in reports, such as "equal-bits".
+std::string_view nameOf(Check check);
+
+struct Refutation {
+  Check check = Check::Result;
+  /// The rank at fault.
+  uint32_t rank = 0;
+  /// Its message starts with the shape: "with 3 ranks, ...".
+  Diagnostic diagnostic;
+};
+
+struct Proof {
+  /// The fewest slots a link needs for the plans not to deadlock; at least 1.
+  uint32_t depth = 1;
+};
+
+/// Covers every channel of the shape, any count, and each placement that the
+/// program allows. The program must apply to the shape.
+tl::expected<Proof, Refutation> prove(const Program &program,
+                                      const Shape &shape);
+
+} // namespace ccc
+
+#endif // CCC_FORMAT_PROVER_PROVER_H

@@ -1,0 +1,79 @@
+// One rank's membership of a job: who the others are, the memory that they
+// share, and whether all are still well.
+//
+// The rank's own thread calls everything. `failed`, `failure` and `fail` may be
+// called from any thread.
+
+#ifndef CCC_RUNTIME_BOOTSTRAP_JOB_H
+#define CCC_RUNTIME_BOOTSTRAP_JOB_H
+
+#include "runtime/base/Doorbell.h"
+#include "runtime/base/Error.h"
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ccc {
+
+/// Something that affects the wire, so all ranks must have the same value.
+struct Agreement {
+  std::string name;
+  std::string value;
+};
+
+struct JoinRequest {
+  cccUniqueId id;
+  uint32_t ranks = 1;
+  uint32_t rank = 0;
+  std::vector<Agreement> agreements;
+  std::chrono::nanoseconds timeout;
+};
+
+/// Names a region of shared memory. Its first word says who uses it.
+using RegionKey = std::array<uint64_t, 3>;
+enum RegionUse : uint64_t { kLinkRegion = 1, kCallBoardRegion, kProofRegion };
+
+Result<cccUniqueId> makeUniqueId();
+
+class Job {
+public:
+  /// Returns once every rank has joined.
+  static Result<std::unique_ptr<Job>> join(const JoinRequest &request);
+  /// Leaves in good order: peers that wait for nothing more from this rank go
+  /// on unharmed.
+  ~Job();
+
+  uint32_t rank() const;
+  uint32_t ranks() const;
+  /// "rank 3 (host n17, pid 4411)".
+  std::string describe(uint32_t rank) const;
+  /// Whether this rank competes with other ranks for the cores it may run on.
+  bool oversubscribed() const;
+
+  /// Page-aligned memory, zero at first, that is the same for every rank that
+  /// passes this key. It needs no other rank to act, and lives as long as the
+  /// Job. Touching it cannot raise SIGBUS.
+  Result<std::span<std::byte>> attach(const RegionKey &key, size_t bytes);
+  Doorbell &doorbell(uint32_t rank);
+
+  /// One relaxed load.
+  bool failed() const;
+  /// The job's first error. Call it only when `failed`.
+  Error failure() const;
+  /// Breaks the job on every rank and rings every doorbell. Returns the job's
+  /// first error, which may be an earlier one.
+  Error fail(const Error &error);
+  /// Whether `rank` has destroyed its Job. If so, all that it wrote to shared
+  /// memory before is visible.
+  bool hasLeft(uint32_t rank) const;
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_BOOTSTRAP_JOB_H
