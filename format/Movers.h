@@ -33,8 +33,11 @@ enum class MoverShape : uint8_t {
   Double,
   /// One or more destinations; a reduction takes one or more sources.
   General,
+  /// As General, but the first destination is written past the caches. Those
+  /// stores are fenced before the mover returns.
+  Streaming,
 };
-inline constexpr size_t kMoverShapes = 3;
+inline constexpr size_t kMoverShapes = 4;
 
 /// In ascending order: a machine that has one has those before it.
 inline constexpr std::array<std::string_view, 3> kHostTargets = {
