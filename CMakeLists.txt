@@ -11,6 +11,7 @@ find_package(tl-expected REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(format)
+add_subdirectory(tools/ccc)
 
 if(CCC_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,19 @@
+find_package(CLI11 REQUIRED)
+
+# The files that include CLI11. They only parse options, and optimising them
+# would triple their build time.
+add_library(ccc-command-line OBJECT
+  Main.cpp
+)
+target_compile_definitions(ccc-command-line PRIVATE
+                           CCC_VERSION="${PROJECT_VERSION}")
+target_compile_options(ccc-command-line PRIVATE -O0)
+target_link_libraries(ccc-command-line PUBLIC ccc-format PRIVATE CLI11::CLI11
+                      nlohmann_json::nlohmann_json)
+
+add_executable(ccc
+  Command.cpp
+  Compiler.cpp
+)
+target_link_libraries(ccc PRIVATE ccc-command-line
+                      nlohmann_json::nlohmann_json)
