@@ -1,0 +1,12 @@
+if(CCC_BUILTIN_BUNDLE)
+  add_library(ccc-builtin-bundle STATIC BuiltinBundle.cpp)
+  target_compile_definitions(ccc-builtin-bundle PRIVATE
+                             CCC_BUILTIN_BUNDLE="${CCC_BUILTIN_BUNDLE}")
+  set_source_files_properties(BuiltinBundle.cpp PROPERTIES
+                              OBJECT_DEPENDS ${CCC_BUILTIN_BUNDLE})
+  # ccache cannot see the file that .incbin reads.
+  set_target_properties(ccc-builtin-bundle PROPERTIES CXX_COMPILER_LAUNCHER "")
+  if(TARGET ccc-builtin-schedules)
+    add_dependencies(ccc-builtin-bundle ccc-builtin-schedules)
+  endif()
+endif()
