@@ -3,6 +3,7 @@ project(ccc VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CCC_WERROR "Treat compiler warnings as errors" OFF)
 option(CCC_BUILD_TESTS "Build the tests" ON)
+option(CCC_BUILD_COMPILER "Build the compiler, which needs MLIR" ON)
 
 include(cmake/Toolchain.cmake)
 
@@ -11,6 +12,9 @@ find_package(tl-expected REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(format)
+if(CCC_BUILD_COMPILER)
+  add_subdirectory(compiler)
+endif()
 add_subdirectory(tools/ccc)
 
 if(CCC_BUILD_TESTS)

@@ -1,0 +1,12 @@
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "The compiler needs MLIR 22, but ${MLIR_DIR} has "
+          "${LLVM_PACKAGE_VERSION}. Set MLIR_DIR, or CCC_BUILD_COMPILER=OFF.")
+endif()
+find_package(LLD REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/lld)
+
+# Only the shared libraries: a component target is a second, static copy.
+add_library(ccc-llvm INTERFACE)
+target_include_directories(ccc-llvm SYSTEM INTERFACE
+  ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${LLD_INCLUDE_DIRS})
+target_link_libraries(ccc-llvm INTERFACE MLIR LLVM lldELF lldCommon)
