@@ -3,6 +3,14 @@ add_library(ccc-format STATIC
   Collective.cpp
   Element.cpp
   Rows.cpp
+  planner/Emitter.cpp
+  planner/Evaluator.cpp
+  planner/LaneBuilder.cpp
+  planner/Planner.cpp
+  planner/StepBuilder.cpp
+  planner/Teams.cpp
+  planner/Verify.cpp
+  planner/Views.cpp
 )
 target_link_libraries(ccc-format PUBLIC tl::expected
                       PRIVATE nlohmann_json::nlohmann_json)

@@ -20,6 +20,8 @@ inline constexpr uint32_t kChunks = 1U << 22;
 inline constexpr uint64_t kRowsInProof = 1U << 24;
 inline constexpr uint64_t kFuelInProof = 1U << 30;
 inline constexpr uint32_t kCallDepth = 128;
+/// Names that are in scope at once, plus intermediate results.
+inline constexpr uint32_t kRegisters = 1U << 14;
 inline constexpr uint32_t kLanes = 256;
 inline constexpr uint32_t kPorts = 256;
 /// Chunks in one message. A wider row is split.

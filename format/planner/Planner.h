@@ -50,8 +50,8 @@ struct PlanOptions {
 /// The plan is well formed: every index is in range, and the local operands of
 /// a row have its width. Whether it is right is the prover's business.
 ///
-/// An error's message is a clause with the rank in it, such as "rank 2 divides
-/// by zero (%k = 0)".
+/// An error's message is a clause with the rank in it, such as "rank 2 (%k = 0)
+/// divides by zero".
 tl::expected<Plan, Diagnostic> makePlan(const Program &program,
                                         const Shape &shape, uint32_t rank,
                                         uint32_t channel,

@@ -1,0 +1,53 @@
+#include "format/planner/Planner.h"
+
+#include "format/planner/Emitter.h"
+#include "format/planner/Evaluator.h"
+
+namespace ccc {
+
+using planner::Evaluator;
+using planner::Fault;
+
+/// A condition asks nothing about the rank, so rank 0 answers for all.
+static tl::expected<bool, Diagnostic> evaluate(const Program &program,
+                                               const Condition &condition,
+                                               const Shape &shape,
+                                               uint64_t bytes) {
+  Evaluator evaluator(program, shape, /*rank=*/0, /*channel=*/0, bytes);
+  try {
+    return evaluator.run(condition.entry, nullptr) != 0;
+  } catch (const Fault &fault) {
+    return tl::unexpected(evaluator.explain(fault, "this condition"));
+  }
+}
+
+tl::expected<bool, Diagnostic> applies(const Program &program,
+                                       const Shape &shape) {
+  if (!program.requirement)
+    return true;
+  return evaluate(program, *program.requirement, shape, 0);
+}
+
+tl::expected<bool, Diagnostic> prefers(const Program &program,
+                                       const Shape &shape, uint64_t bytes) {
+  if (!program.preference)
+    return false;
+  return evaluate(program, *program.preference, shape, bytes);
+}
+
+tl::expected<Plan, Diagnostic> makePlan(const Program &program,
+                                        const Shape &shape, uint32_t rank,
+                                        uint32_t channel, PlanOptions options) {
+  Evaluator evaluator(program, shape, rank, channel, /*bytes=*/0);
+  planner::Emitter emitter(evaluator, options.trace);
+  try {
+    evaluator.run(0, &emitter);
+    if (options.fuelUsed)
+      *options.fuelUsed += evaluator.fuel.spent();
+    return emitter.finish();
+  } catch (const Fault &fault) {
+    return tl::unexpected(evaluator.explain(fault, concat("rank ", rank)));
+  }
+}
+
+} // namespace ccc
