@@ -12,6 +12,7 @@ find_package(tl-expected REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(format)
+add_subdirectory(runtime)
 if(CCC_BUILD_COMPILER)
   add_subdirectory(compiler)
 endif()

@@ -11,6 +11,7 @@
 #include "runtime/base/Error.h"
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -41,6 +42,8 @@ enum RegionUse : uint64_t { kLinkRegion = 1, kCallBoardRegion, kProofRegion };
 
 Result<cccUniqueId> makeUniqueId();
 
+class Member;
+
 class Job {
 public:
   /// Returns once every rank has joined.
@@ -48,30 +51,48 @@ public:
   /// Leaves in good order: peers that wait for nothing more from this rank go
   /// on unharmed.
   ~Job();
+  Job(const Job &) = delete;
+  Job &operator=(const Job &) = delete;
 
-  uint32_t rank() const;
-  uint32_t ranks() const;
+  uint32_t rank() const { return ownRank; }
+  uint32_t ranks() const { return rankCount; }
   /// "rank 3 (host n17, pid 4411)".
   std::string describe(uint32_t rank) const;
   /// Whether this rank competes with other ranks for the cores it may run on.
-  bool oversubscribed() const;
+  bool oversubscribed() const { return competesForCores; }
 
   /// Page-aligned memory, zero at first, that is the same for every rank that
   /// passes this key. It needs no other rank to act, and lives as long as the
-  /// Job. Touching it cannot raise SIGBUS.
+  /// Job. Touching it cannot raise SIGBUS. All ranks must ask for the same
+  /// size.
   Result<std::span<std::byte>> attach(const RegionKey &key, size_t bytes);
-  Doorbell &doorbell(uint32_t rank);
+  Doorbell &doorbell(uint32_t rank) { return doorbells[rank]; }
 
-  /// One relaxed load.
-  bool failed() const;
-  /// The job's first error. Call it only when `failed`.
+  bool failed() const {
+    // Relaxed: `failure` acquires the message.
+    return failureFlag->load(std::memory_order_relaxed) != 0;
+  }
+  /// The job's first error, with the same code and text on every rank. Call it
+  /// only when `failed`.
   Error failure() const;
   /// Breaks the job on every rank and rings every doorbell. Returns the job's
   /// first error, which may be an earlier one.
   Error fail(const Error &error);
-  /// Whether `rank` has destroyed its Job. If so, all that it wrote to shared
+  /// Whether `rank` has destroyed its Job, or its process has ended through
+  /// exit(). If so, all that it wrote to shared
   /// memory before is visible.
   bool hasLeft(uint32_t rank) const;
+
+private:
+  explicit Job(std::unique_ptr<Member> joined);
+
+  std::unique_ptr<Member> member;
+  // Copies of what every call needs.
+  const std::atomic<uint32_t> *failureFlag;
+  Doorbell *doorbells;
+  uint32_t ownRank;
+  uint32_t rankCount;
+  bool competesForCores;
 };
 
 } // namespace ccc

@@ -1,0 +1,48 @@
+#include "runtime/base/Backoff.h"
+
+#include "runtime/base/System.h"
+
+#include <sched.h>
+
+#include <algorithm>
+
+namespace ccc {
+
+using namespace std::chrono_literals;
+
+/// Longer than the usual skew between ranks, and a hundred times the cost of
+/// being woken.
+static constexpr std::chrono::nanoseconds kYieldTime = 2ms;
+/// A ring can only be missed just as sleep is announced, so only the first
+/// sleep after that needs to be short.
+static constexpr std::chrono::nanoseconds kFirstSleep = 250us;
+static constexpr std::chrono::nanoseconds kLongestSleep = 16ms;
+
+bool Backoff::yieldOrSleep() {
+  if (phase == Phase::Spinning) {
+    phase = Phase::Yielding;
+    start = Clock::now();
+    sched_yield();
+    return false;
+  }
+  if (phase == Phase::Yielding) {
+    if (waited() < kYieldTime) {
+      sched_yield();
+      return false;
+    }
+    phase = Phase::Sleeping;
+    nextSleep = kFirstSleep;
+  } else {
+    bool rung = doorbell.sleep(nextSleep);
+    nextSleep = rung ? kFirstSleep : std::min(2 * nextSleep, kLongestSleep);
+  }
+  // The caller's checks and poll come between this and the next sleep.
+  doorbell.announceSleep();
+  return true;
+}
+
+std::chrono::nanoseconds Backoff::waited() const {
+  return phase == Phase::Spinning ? 0ns : Clock::now() - start;
+}
+
+} // namespace ccc

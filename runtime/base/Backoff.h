@@ -1,0 +1,75 @@
+// The policy of a wait: spin, then yield, then sleep on the rank's doorbell.
+//
+//   Backoff backoff(job.doorbell(job.rank()), job.oversubscribed());
+//   while (!poll())
+//     if (backoff.pause())
+//       ... give up if the job failed, a peer left or waited() is too long ...
+//
+// Only the doorbell's owner may wait on it, and it must poll between pauses.
+
+#ifndef CCC_RUNTIME_BASE_BACKOFF_H
+#define CCC_RUNTIME_BASE_BACKOFF_H
+
+#include "runtime/base/Doorbell.h"
+
+#include <chrono>
+#include <cstdint>
+
+namespace ccc {
+
+class Backoff {
+public:
+  /// A rank that competes for its core does not spin: the peer that it waits
+  /// for may need that core.
+  Backoff(Doorbell &doorbell, bool oversubscribed)
+      : doorbell(doorbell), spinLimit(oversubscribed ? 0 : kSpins) {}
+  Backoff(const Backoff &) = delete;
+  Backoff &operator=(const Backoff &) = delete;
+  ~Backoff() { reset(); }
+
+  /// Returns true when it is time for the slow checks: after about 2 ms without
+  /// progress, and from then on when rung and at least every 16 ms.
+  bool pause() {
+    if (spins >= spinLimit)
+      return yieldOrSleep();
+    ++spins;
+    relax();
+    return false;
+  }
+
+  /// Call it after progress.
+  void reset() {
+    if (phase == Phase::Sleeping)
+      doorbell.cancelSleep();
+    phase = Phase::Spinning;
+    spins = 0;
+  }
+
+  /// The time without progress, leaving out the spins.
+  std::chrono::nanoseconds waited() const;
+
+private:
+  enum class Phase : uint8_t { Spinning, Yielding, Sleeping };
+  /// Some tens of microseconds.
+  static constexpr uint32_t kSpins = 1024;
+
+  static void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+  }
+  bool yieldOrSleep();
+
+  Doorbell &doorbell;
+  uint32_t spinLimit;
+  uint32_t spins = 0;
+  Phase phase = Phase::Spinning;
+  std::chrono::steady_clock::time_point start;
+  std::chrono::nanoseconds nextSleep{0};
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_BASE_BACKOFF_H

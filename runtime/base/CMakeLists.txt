@@ -1,0 +1,9 @@
+add_library(ccc-base STATIC
+  Backoff.cpp
+  Doorbell.cpp
+  Log.cpp
+  Mapping.cpp
+  Settings.cpp
+  System.cpp
+)
+target_link_libraries(ccc-base PUBLIC ccc-format Threads::Threads)

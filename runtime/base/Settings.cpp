@@ -1,0 +1,252 @@
+#include "runtime/base/Settings.h"
+
+#include "format/Limits.h"
+#include "format/Movers.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <span>
+
+namespace ccc {
+namespace {
+
+/// A value, or what was expected in its place.
+template <typename T>
+using Parsed = tl::expected<T, std::string>;
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  size_t first = text.find_first_not_of(kBlanks);
+  if (first == std::string_view::npos)
+    return {};
+  return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
+}
+
+template <typename T, typename... Base>
+bool parseWhole(std::string_view text, T &value, Base... base) {
+  auto [end, error] = std::from_chars(text.begin(), text.end(), value, base...);
+  return error == std::errc() && end == text.end();
+}
+
+Parsed<uint32_t> parseInteger(std::string_view text, uint32_t least,
+                              uint32_t most) {
+  uint32_t value = 0;
+  if (parseWhole(text, value) && value >= least && value <= most)
+    return value;
+  return tl::unexpected(concat("a whole number from ", least, " to ", most));
+}
+
+/// Returns the position of `text` among `words`, which are in lower case.
+Parsed<size_t> parseWord(std::string_view text,
+                         std::span<const std::string_view> words) {
+  auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  std::string expected = "one of ";
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (std::ranges::equal(text, words[i], {}, lower))
+      return i;
+    expected += concat(i == 0 ? "" : ", ", words[i]);
+  }
+  return tl::unexpected(expected);
+}
+
+Parsed<std::chrono::nanoseconds> parseTimeout(std::string_view text) {
+  double seconds = 0;
+  if (parseWhole(text, seconds))
+    if (auto timeout = toTimeout(seconds))
+      return *timeout;
+  return tl::unexpected<std::string>("a positive number of seconds");
+}
+
+Parsed<LogLevel> parseLogLevel(std::string_view text) {
+  constexpr std::array<std::string_view, 4> kNames = {"off", "warn", "info",
+                                                      "debug"};
+  return parseWord(text, kNames).map([](size_t index) {
+    return static_cast<LogLevel>(index);
+  });
+}
+
+Parsed<Protocol> parseProtocolName(std::string_view text) {
+  constexpr std::array<std::string_view, 2> kNames = {"ll", "simple"};
+  return parseWord(text, kNames).map([](size_t index) {
+    return index == 0 ? Protocol::LL : Protocol::Simple;
+  });
+}
+
+Parsed<std::string_view> parseHostTarget(std::string_view text) {
+  return parseWord(text, kHostTargets).map([](size_t index) {
+    return kHostTargets[index];
+  });
+}
+
+Parsed<cccUniqueId> parseId(std::string_view text) {
+  cccUniqueId id{};
+  bool valid = text.size() == 2 * sizeof(id.internal);
+  for (size_t i = 0; valid && i < sizeof(id.internal); ++i) {
+    uint8_t byte = 0;
+    valid = parseWhole(text.substr(2 * i, 2), byte, 16);
+    id.internal[i] = static_cast<char>(byte);
+  }
+  if (valid)
+    return id;
+  return tl::unexpected(concat(2 * sizeof(id.internal), " hexadecimal digits"));
+}
+
+template <typename Field, typename T>
+Parsed<void> store(Field &field, const Parsed<T> &parsed) {
+  return parsed.map([&field](const T &value) { field = value; });
+}
+
+template <typename Target>
+struct Setting {
+  SettingInfo info;
+  Parsed<void> (*read)(std::string_view text, Target &target);
+};
+
+constexpr auto kSettings = std::to_array<Setting<Settings>>({
+    {{"CCC_BUNDLES", "",
+      "Paths of bundles, separated by colons. They are tried before the "
+      "built-in bundle."},
+     [](std::string_view text, Settings &settings) -> Parsed<void> {
+       settings.bundles = splitPaths(text);
+       return {};
+     }},
+    {{"CCC_SCHEDULE", "",
+      "Forces schedules: entries `NAME[:param=value...]`, separated by commas. "
+      "One that does not apply to a call is an error."},
+     [](std::string_view text, Settings &settings) -> Parsed<void> {
+       settings.schedule = text;
+       return {};
+     }},
+    {{"CCC_TIMEOUT", "600",
+      "Seconds that start-up may take, and that a call may wait without "
+      "progress. Fractions and `inf` are allowed."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.timeout, parseTimeout(text));
+     }},
+    {{"CCC_LOG", "warn",
+      "What is written to stderr: `off`, `warn`, `info` or `debug`."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.log, parseLogLevel(text));
+     }},
+    {{"CCC_PROTOCOL", "", "Forces the protocol of links: `ll` or `simple`."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.protocol, parseProtocolName(text));
+     }},
+    {{"CCC_SLICES", "", "Forces the number of slices in a tile, from 1 to 8."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.slices, parseInteger(text, 1, limits::kSlices));
+     }},
+    {{"CCC_CHANNELS", "", "Forces the number of channels, from 1 to 32."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.channels,
+                    parseInteger(text, 1, limits::kChannels));
+     }},
+    {{"CCC_HOST_TARGET", "",
+      "The highest instruction set that movers may use: `x86-64-v2`, "
+      "`x86-64-v3` or `x86-64-v4`."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.hostTarget, parseHostTarget(text));
+     }},
+});
+static_assert(limits::kSlices == 8 && limits::kChannels == 32,
+              "update the descriptions above");
+
+constexpr const char *kRanksName = "CCC_RANKS";
+constexpr const char *kRankName = "CCC_RANK";
+constexpr const char *kIdName = "CCC_ID";
+
+constexpr auto kLaunchSettings = std::to_array<Setting<LaunchSettings>>({
+    {{kRanksName, "", "The number of ranks. Set by `ccc run`."},
+     [](std::string_view text, LaunchSettings &launch) {
+       return store(launch.ranks, parseInteger(text, 1, limits::kRanks));
+     }},
+    {{kRankName, "", "This process's rank, from 0. Set by `ccc run`."},
+     [](std::string_view text, LaunchSettings &launch) {
+       return store(launch.rank, parseInteger(text, 0, launch.ranks - 1));
+     }},
+    {{kIdName, "", "The job's unique id, in hexadecimal. Set by `ccc run`."},
+     [](std::string_view text, LaunchSettings &launch) {
+       return store(launch.id, parseId(text));
+     }},
+});
+
+std::string_view valueOf(const SettingInfo &info) {
+  const char *value = std::getenv(info.name);
+  std::string_view text = trim(value ? value : "");
+  return text.empty() ? info.defaultValue : text;
+}
+
+template <typename Target, size_t Size>
+Result<Target> readAll(const std::array<Setting<Target>, Size> &table) {
+  Target target;
+  for (const Setting<Target> &setting : table) {
+    std::string_view text = valueOf(setting.info);
+    if (text.empty())
+      continue;
+    Parsed<void> read = setting.read(text, target);
+    if (read)
+      continue;
+    // The id is a secret, and messages end up in logs.
+    bool secret = std::string_view(setting.info.name) == kIdName;
+    return makeError(cccInvalidUsage, setting.info.name, " must be ",
+                     read.error(), secret ? "" : concat(", not '", text, '\''));
+  }
+  return target;
+}
+
+} // namespace
+
+Result<Settings> readSettings() { return readAll(kSettings); }
+
+Result<LaunchSettings> readLaunchSettings() {
+  for (const auto &setting : kLaunchSettings)
+    if (valueOf(setting.info).empty())
+      return makeError(cccInvalidUsage, setting.info.name,
+                       " is not set: start the program with "
+                       "`ccc run -n RANKS -- PROGRAM`");
+  return readAll(kLaunchSettings);
+}
+
+std::vector<std::string> toEnvironment(const LaunchSettings &launch) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string id;
+  for (char character : launch.id.internal) {
+    auto byte = static_cast<uint8_t>(character);
+    id += {kDigits[byte / 16], kDigits[byte % 16]};
+  }
+  return {concat(kRankName, '=', launch.rank),
+          concat(kRanksName, '=', launch.ranks), concat(kIdName, '=', id)};
+}
+
+std::vector<std::string> splitPaths(std::string_view list) {
+  std::vector<std::string> paths;
+  for (size_t begin = 0; begin < list.size();) {
+    size_t end = std::min(list.find(':', begin), list.size());
+    if (auto path = trim(list.substr(begin, end - begin)); !path.empty())
+      paths.emplace_back(path);
+    begin = end + 1;
+  }
+  return paths;
+}
+
+std::optional<std::chrono::nanoseconds> toTimeout(double seconds) {
+  using Seconds = std::chrono::duration<double>;
+  if (!(seconds > 0)) // NaN too.
+    return std::nullopt;
+  return std::chrono::ceil<std::chrono::nanoseconds>(
+      std::min<Seconds>(Seconds(seconds), std::chrono::years(10)));
+}
+
+std::vector<SettingInfo> listSettings() {
+  std::vector<SettingInfo> all;
+  all.reserve(kSettings.size() + kLaunchSettings.size());
+  for (const auto &setting : kSettings)
+    all.push_back(setting.info);
+  for (const auto &setting : kLaunchSettings)
+    all.push_back(setting.info);
+  return all;
+}
+
+} // namespace ccc

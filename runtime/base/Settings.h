@@ -1,0 +1,66 @@
+// The environment variables that ccc reads. All are declared in one table,
+// which docs/settings.md is checked against. Letter case and blanks around a
+// value do not matter, and an empty value is no value.
+
+#ifndef CCC_RUNTIME_BASE_SETTINGS_H
+#define CCC_RUNTIME_BASE_SETTINGS_H
+
+#include "format/Rows.h"
+#include "runtime/base/Error.h"
+#include "runtime/base/Log.h"
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ccc {
+
+struct Settings {
+  std::vector<std::string> bundles;
+  /// Entries NAME[:param=value...], separated by commas. Not parsed here.
+  std::string schedule;
+  /// Positive, and small enough to add to any reading of a clock.
+  std::chrono::nanoseconds timeout{0};
+  LogLevel log = LogLevel::Warn;
+  std::optional<Protocol> protocol;
+  std::optional<uint32_t> slices;
+  std::optional<uint32_t> channels;
+  /// An element of kHostTargets, or empty for no cap.
+  std::string_view hostTarget;
+};
+
+/// Reads the environment afresh. The caller passes `log` to setLogLevel.
+Result<Settings> readSettings();
+
+/// What `ccc run` tells each rank.
+struct LaunchSettings {
+  uint32_t rank = 0;
+  uint32_t ranks = 1;
+  cccUniqueId id{};
+};
+
+/// Fails unless CCC_RANK, CCC_RANKS and CCC_ID are all set and valid.
+Result<LaunchSettings> readLaunchSettings();
+/// The entries NAME=value that `readLaunchSettings` reads back.
+std::vector<std::string> toEnvironment(const LaunchSettings &launch);
+
+/// Splits at colons, and drops blanks and empty entries.
+std::vector<std::string> splitPaths(std::string_view list);
+/// Nothing unless `seconds` is positive. Over ten years counts as ten years.
+std::optional<std::chrono::nanoseconds> toTimeout(double seconds);
+
+struct SettingInfo {
+  const char *name;
+  /// Empty if there is none.
+  std::string_view defaultValue;
+  std::string_view description;
+};
+
+std::vector<SettingInfo> listSettings();
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_BASE_SETTINGS_H

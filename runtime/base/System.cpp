@@ -1,0 +1,57 @@
+#include "runtime/base/System.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <climits>
+#include <system_error>
+
+namespace ccc {
+
+std::string describeErrno(int number) {
+  std::string text = std::generic_category().message(number);
+  if (number == EMFILE)
+    text += " (see ulimit -n)";
+  return text;
+}
+
+std::string formatSeconds(std::chrono::nanoseconds time) {
+  constexpr int kDigits = 4;
+  std::array<char, 32> text{};
+  char *end = std::to_chars(text.data(), text.data() + text.size(),
+                            std::chrono::duration<double>(time).count(),
+                            std::chars_format::general, kDigits)
+                  .ptr;
+  return std::string(text.data(), end) + " s";
+}
+
+timespec toTimespec(std::chrono::nanoseconds time) {
+  int64_t count = std::max<int64_t>(time.count(), 0);
+  return {count / std::nano::den, count % std::nano::den};
+}
+
+void futexWait(std::atomic<uint32_t> &word, uint32_t value,
+               std::chrono::nanoseconds limit) {
+  timespec relative = toTimespec(limit);
+  syscall(SYS_futex, &word, FUTEX_WAIT, value, &relative, nullptr, 0);
+}
+
+void futexWakeAll(std::atomic<uint32_t> &word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+}
+
+SignalBlock::SignalBlock() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+}
+
+SignalBlock::~SignalBlock() {
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+} // namespace ccc

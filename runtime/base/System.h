@@ -1,0 +1,64 @@
+// Small helpers around system calls.
+
+#ifndef CCC_RUNTIME_BASE_SYSTEM_H
+#define CCC_RUNTIME_BASE_SYSTEM_H
+
+#include "runtime/base/Error.h"
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdint>
+#include <string>
+
+namespace ccc {
+
+using Clock = std::chrono::steady_clock;
+
+/// The text for a value of errno.
+std::string describeErrno(int number);
+
+/// "cannot create a socket: Too many open files", from the current errno.
+template <typename... Pieces>
+[[gnu::cold]] tl::unexpected<Error> makeSystemError(const Pieces &...pieces) {
+  int number = errno;
+  return makeError(cccSystemError, pieces..., ": ", describeErrno(number));
+}
+
+/// Repeats a system call that a signal interrupted.
+template <typename Call>
+auto retryInterrupted(Call call) {
+  for (;;) {
+    auto result = call();
+    if (result >= 0 || errno != EINTR)
+      return result;
+  }
+}
+
+/// "600 s", "0.25 s".
+std::string formatSeconds(std::chrono::nanoseconds time);
+/// A negative time becomes zero.
+timespec toTimespec(std::chrono::nanoseconds time);
+
+/// Sleeps while `word` holds `value`, for at most `limit`; it may return early.
+/// Unlike std::atomic::wait, it works between processes.
+void futexWait(std::atomic<uint32_t> &word, uint32_t value,
+               std::chrono::nanoseconds limit);
+void futexWakeAll(std::atomic<uint32_t> &word);
+
+/// Blocks every signal in this thread while it lives.
+class SignalBlock {
+public:
+  SignalBlock();
+  SignalBlock(const SignalBlock &) = delete;
+  SignalBlock &operator=(const SignalBlock &) = delete;
+  ~SignalBlock();
+
+private:
+  sigset_t previous{};
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_BASE_SYSTEM_H
