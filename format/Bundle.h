@@ -16,6 +16,11 @@
 
 namespace ccc {
 
+inline constexpr uint32_t kBundleFormatVersion = 1;
+/// `decodeBundle` refuses a larger file, or a larger manifest within it.
+inline constexpr uint64_t kBundleBytesLimit = uint64_t{128} << 20;
+inline constexpr uint64_t kManifestBytesLimit = uint64_t{1} << 20;
+
 /// A shape that the compiler proved, in each placement that the program allows.
 struct ProvenShape {
   Shape shape;
@@ -66,6 +71,7 @@ struct Bundle {
   uint64_t checksum = 0;
 };
 
+/// Equal bundles give equal bytes. It checks nothing, not even the limits.
 std::string encodeBundle(const Bundle &bundle);
 
 /// Every program of the result is verified. The error says what is wrong with

@@ -1,7 +1,10 @@
 # What the compiler and the runtime share. It depends on neither, nor on LLVM.
 add_library(ccc-format STATIC
+  Bundle.cpp
   Collective.cpp
   Element.cpp
+  Files.cpp
+  Movers.cpp
   Rows.cpp
   planner/Emitter.cpp
   planner/Evaluator.cpp
@@ -11,6 +14,9 @@ add_library(ccc-format STATIC
   planner/Teams.cpp
   planner/Verify.cpp
   planner/Views.cpp
+  bundle/Bytecode.cpp
+  bundle/Manifest.cpp
+  bundle/Proofs.cpp
 )
 target_link_libraries(ccc-format PUBLIC tl::expected
                       PRIVATE nlohmann_json::nlohmann_json)

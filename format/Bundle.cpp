@@ -1,0 +1,236 @@
+// The container: a header, then tagged sections. format/bundle/ has what goes
+// inside them.
+
+#include "format/Bundle.h"
+
+#include "format/Files.h"
+#include "format/Text.h"
+#include "format/bundle/Bytes.h"
+#include "format/bundle/Sections.h"
+#include "format/planner/Planner.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+
+namespace ccc {
+namespace {
+
+/// As in PNG, the odd bytes show up a transfer that treated the file as text.
+constexpr std::array<char, 8> kMagic = {'\x89', 'C',  'C',  'C',
+                                        'B',    '\r', '\n', '\x1a'};
+/// The required-feature bits that this version understands.
+constexpr uint64_t kKnownFeatures = 0;
+
+struct Header {
+  std::array<char, 8> magic = kMagic;
+  uint32_t version = kBundleFormatVersion;
+  uint32_t sections = 0;
+  uint64_t requiredFeatures = 0;
+  uint64_t fileBytes = 0;
+  uint64_t checksum = 0;
+};
+static_assert(sizeof(Header) == 40);
+
+constexpr size_t kTagBytes = 4;
+
+/// The sections with one tag. The nth belongs to the manifest's nth entry.
+struct SectionList {
+  std::string_view tag;
+  std::vector<std::string_view> contents;
+};
+
+constexpr std::string_view kManifestTag = "MANI";
+constexpr std::string_view kBytecodeTag = "PLAN";
+constexpr std::string_view kProofsTag = "PROF";
+constexpr std::string_view kCodeObjectTag = "CODE";
+constexpr std::string_view kSourceTag = "TEXT";
+
+struct Sections {
+  SectionList manifests{kManifestTag};
+  SectionList bytecodes{kBytecodeTag};
+  SectionList proofs{kProofsTag};
+  SectionList codeObjects{kCodeObjectTag};
+  SectionList sources{kSourceTag};
+};
+
+using Outcome = tl::expected<void, std::string>;
+
+} // namespace
+
+template <typename... Pieces>
+static tl::unexpected<std::string> refuse(const Pieces &...pieces) {
+  return tl::unexpected(concat(pieces...));
+}
+
+std::optional<uint32_t> Schedule::provenDepth(const Shape &shape) const {
+  auto found = std::ranges::find(proofs, shape, &ProvenShape::shape);
+  return found == proofs.end() ? std::nullopt : std::optional(found->depth);
+}
+
+/// Covers every byte of the file but the checksum's own.
+static uint64_t checksumOf(const Header &header, std::string_view body) {
+  uint64_t seed = XXH3_64bits(&header, offsetof(Header, checksum));
+  return XXH3_64bits_withSeed(body.data(), body.size(), seed);
+}
+
+std::string encodeBundle(const Bundle &bundle) {
+  Header header;
+  bundle::ByteWriter sections;
+  auto add = [&](std::string_view tag, std::string_view content) {
+    sections.raw(tag);
+    sections.fixed<uint64_t>(content.size());
+    sections.raw(content);
+    ++header.sections;
+  };
+  add(kManifestTag, bundle::encodeManifest(bundle));
+  for (const Schedule &schedule : bundle.schedules) {
+    add(kBytecodeTag, bundle::encodeBytecode(schedule.program));
+    add(kProofsTag, bundle::encodeProofs(schedule.proofs));
+  }
+  for (const CodeObject &object : bundle.codeObjects)
+    add(kCodeObjectTag, object.image);
+  for (const SourceFile &source : bundle.sources)
+    add(kSourceTag, source.text);
+
+  std::string body = sections.take();
+  header.fileBytes = sizeof(Header) + body.size();
+  header.checksum = checksumOf(header, body);
+  bundle::ByteWriter file;
+  file.fixed(header);
+  file.raw(body);
+  return file.take();
+}
+
+static tl::expected<Header, std::string> decodeHeader(std::string_view bytes) {
+  if (bytes.empty())
+    return refuse("not a ccc bundle: it is empty");
+  std::string_view magic(kMagic.data(), kMagic.size());
+  if (!magic.starts_with(bytes.substr(0, magic.size())))
+    return refuse("not a ccc bundle; `ccc compile` makes one from schedules");
+  if (bytes.size() < sizeof(Header))
+    return refuse("truncated bundle: it ends inside its header");
+
+  // The version comes first, since another may lay out the rest differently.
+  auto header = bundle::ByteReader(bytes).fixed<Header>();
+  if (header.version == 0)
+    return refuse("corrupt bundle: its format version is 0");
+  if (header.version > kBundleFormatVersion)
+    return refuse("the bundle has format version ", header.version,
+                  ", newer than the version ", kBundleFormatVersion,
+                  " that this ccc reads; upgrade ccc or compile it again");
+  if (bytes.size() != header.fileBytes)
+    return refuse(bytes.size() < header.fileBytes ? "truncated" : "corrupt",
+                  " bundle: it has ", bytes.size(),
+                  " bytes, and its header says ", header.fileBytes);
+  if (bytes.size() > kBundleBytesLimit)
+    return refuse("the bundle has ", bytes.size(), " bytes; the limit is ",
+                  kBundleBytesLimit);
+  if (checksumOf(header, bytes.substr(sizeof(Header))) != header.checksum)
+    return refuse("corrupt bundle: its checksum does not match its contents");
+  if (uint64_t unknown = header.requiredFeatures & ~kKnownFeatures)
+    return refuse("the bundle requires feature ", std::countr_zero(unknown),
+                  ", which is newer than this ccc; upgrade ccc or compile it "
+                  "again");
+  return header;
+}
+
+static tl::expected<Sections, std::string> splitSections(std::string_view body,
+                                                         uint32_t count) {
+  Sections sections;
+  bundle::ByteReader in(body);
+  for (uint32_t i = 0; i < count; ++i) {
+    std::string_view tag = in.raw(kTagBytes);
+    std::string_view content = in.raw(in.fixed<uint64_t>());
+    if (in.failed())
+      return refuse("corrupt bundle: section ", i, " runs past the end");
+    for (SectionList *list :
+         {&sections.manifests, &sections.bytecodes, &sections.proofs,
+          &sections.codeObjects, &sections.sources})
+      if (list->tag == tag)
+        list->contents.push_back(content);
+  }
+  if (!in.atEnd())
+    return refuse("corrupt bundle: there are bytes after its last section");
+  return sections;
+}
+
+static Outcome expectCount(const SectionList &list, size_t count) {
+  if (list.contents.size() == count)
+    return {};
+  return refuse("corrupt bundle: expected ",
+                counted(count, concat(list.tag, " section")), ", found ",
+                list.contents.size());
+}
+
+static Outcome fillSchedule(Schedule &schedule, std::string_view bytecode,
+                            std::string_view proofs) {
+  return bundle::decodeBytecode(bytecode, schedule.program)
+      .and_then([&] { return verify(schedule.program); })
+      .and_then([&] { return bundle::decodeProofs(proofs, schedule.program); })
+      .map([&](std::vector<ProvenShape> &&decoded) {
+        schedule.proofs = std::move(decoded);
+      });
+}
+
+/// Adds the contents of the sections to what the manifest gave.
+static Outcome fillBundle(Bundle &bundle, const Sections &sections) {
+  for (const Outcome &matches :
+       {expectCount(sections.bytecodes, bundle.schedules.size()),
+        expectCount(sections.proofs, bundle.schedules.size()),
+        expectCount(sections.codeObjects, bundle.codeObjects.size()),
+        expectCount(sections.sources, bundle.sources.size())})
+    if (!matches)
+      return matches;
+
+  for (size_t i = 0; i < bundle.schedules.size(); ++i)
+    if (Outcome filled =
+            fillSchedule(bundle.schedules[i], sections.bytecodes.contents[i],
+                         sections.proofs.contents[i]);
+        !filled)
+      return refuse("corrupt bundle: schedule '",
+                    bundle.schedules[i].program.name, "': ", filled.error());
+  for (size_t i = 0; i < bundle.codeObjects.size(); ++i)
+    bundle.codeObjects[i].image = sections.codeObjects.contents[i];
+  for (size_t i = 0; i < bundle.sources.size(); ++i)
+    bundle.sources[i].text = sections.sources.contents[i];
+  return {};
+}
+
+tl::expected<Bundle, std::string> decodeBundle(std::string_view bytes) {
+  auto header = decodeHeader(bytes);
+  if (!header)
+    return refuse(header.error());
+  auto sections = splitSections(bytes.substr(sizeof(Header)), header->sections);
+  if (!sections)
+    return refuse(sections.error());
+  if (Outcome one = expectCount(sections->manifests, 1); !one)
+    return refuse(one.error());
+  std::string_view manifest = sections->manifests.contents.front();
+  if (manifest.size() > kManifestBytesLimit)
+    return refuse("the bundle's manifest has ", manifest.size(),
+                  " bytes; the limit is ", kManifestBytesLimit);
+
+  auto bundle = bundle::decodeManifest(manifest);
+  if (!bundle)
+    return bundle;
+  if (Outcome filled = fillBundle(*bundle, *sections); !filled)
+    return refuse(filled.error());
+  bundle->formatVersion = header->version;
+  bundle->checksum = header->checksum;
+  return bundle;
+}
+
+tl::expected<Bundle, std::string> readBundle(const std::string &path) {
+  auto bytes = readFile(path, kBundleBytesLimit);
+  if (!bytes)
+    return refuse(bytes.error());
+  return decodeBundle(*bytes).map_error(
+      [&](const std::string &error) { return concat(path, ": ", error); });
+}
+
+} // namespace ccc

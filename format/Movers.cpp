@@ -1,0 +1,29 @@
+// Bundles are looked up by these names, so they are part of the file format.
+
+#include "format/Movers.h"
+
+#include "format/Text.h"
+
+namespace ccc {
+
+static std::string_view nameOf(MoverShape shape) {
+  constexpr std::array<std::string_view, kMoverShapes> kNames = {
+      "single", "double", "general", "streaming"};
+  return kNames[static_cast<size_t>(shape)];
+}
+
+std::string moverName(ElementType type, Operator op, MoverShape shape) {
+  const ElementTraits &traits = traitsOf(type);
+  // Wrapping sums and products have the same bits with or without a sign.
+  bool signless = traits.kind != NumberKind::Float &&
+                  (op == Operator::Sum || op == Operator::Product);
+  std::string typeName =
+      signless ? concat('i', traits.bytes * 8) : std::string(traits.name);
+  return concat("ccc_", nameOf(op), '_', typeName, '_', nameOf(shape));
+}
+
+std::string copyMoverName(MoverShape shape) {
+  return concat("ccc_copy_", nameOf(shape));
+}
+
+} // namespace ccc
