@@ -86,6 +86,7 @@ enum class Immediate : uint8_t {
   /* Facts about the whole plan. */                                            \
   X(Cut,        2, Unused)    /* parts = a, width = b */                       \
   X(Slices,     1, Unused)                                                     \
+  X(Fit,        1, Unused)    /* slices fit a slot of protocol a */            \
   X(Share,      2, Unused)    /* share a of b */                               \
   /* Lanes, steps and rows. */                                                 \
   X(Lane,       0, Lane)      /* the steps that follow are this lane's */      \

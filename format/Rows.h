@@ -16,7 +16,7 @@
 //  - In place, a row with one source does not write a chunk onto itself.
 //  - A tile of a chunk is `slices` consecutive slices; a step moves one of
 //    them. Scratch holds one tile, so the next tile reuses it.
-//  - In an uneven collective a row runs for as many tiles as its own extent
+//  - In an uneven collective a row runs for as many slices as its own extent
 //    needs, and at least once.
 
 #ifndef CCC_FORMAT_ROWS_H
@@ -158,12 +158,14 @@ struct ScratchArea {
 };
 
 struct Plan {
-  /// Chunks in each block. This and the next three must be equal on all ranks.
+  /// Chunks in each block. This and the next four must be equal on all ranks.
   uint32_t parts = 1;
   /// No message has more chunks, so engines size slices by it. 0 sets no bound:
   /// such a plan can be proven but not run.
   uint32_t width = 0;
   uint32_t slices = 1;
+  /// Slices are sized to fit this protocol's slots.
+  Protocol fit = Protocol::Simple;
   /// Each chunk is cut into `shares`, and this plan moves number `share`.
   uint32_t shares = 1;
   uint32_t share = 0;

@@ -22,6 +22,11 @@ struct Tuning {
   auto operator<=>(const Tuning &) const = default;
 };
 
+/// With the plain Tuning{}, what the runtime chooses among unless it is told
+/// otherwise. The compiler proves these three ahead of time.
+inline constexpr Tuning kLatencyTuning{Protocol::LL, 1, 1};
+inline constexpr Tuning kBandwidthTuning{Protocol::Simple, 4, 1};
+
 struct Shape {
   uint32_t ranks = 1;
   /// A rank of the communicator; 0 for a collective without a root.

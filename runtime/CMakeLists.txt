@@ -1,2 +1,4 @@
 add_subdirectory(base)
 add_subdirectory(bootstrap)
+add_subdirectory(transport)
+add_subdirectory(engine)

@@ -7,6 +7,11 @@
 
 namespace ccc::planner {
 
+static Protocol checkedProtocol(int64_t number) {
+  return static_cast<Protocol>(
+      checkedHandle(number, static_cast<size_t>(Protocol::LL) + 1, "protocol"));
+}
+
 Emitter::Emitter(Evaluator &evaluator, PlanTrace *trace)
     : evaluator(evaluator), tracing(trace != nullptr),
       chunkBudget(limits::kChunks, "chunks and operands"), views(chunkBudget),
@@ -81,8 +86,7 @@ void Emitter::addLink(const Instruction &instruction, const int64_t *frame,
       checkedHandle(frame[instruction.b], evaluator.shape.ranks, "rank"));
   if (peer == evaluator.rank)
     fault(sends ? "sends to" : "receives from", " itself");
-  auto protocol = static_cast<Protocol>(checkedHandle(
-      frame[instruction.c], static_cast<size_t>(Protocol::LL) + 1, "protocol"));
+  Protocol protocol = checkedProtocol(frame[instruction.c]);
   uint32_t link =
       lanes.link({peer, static_cast<uint16_t>(instruction.immediate), protocol,
                   direction});
@@ -116,6 +120,9 @@ void Emitter::execute(const Instruction &now, int64_t *frame) {
   case Opcode::Slices:
     requireEmptyPlan();
     plan.slices = checkedRange(a, 1, limits::kSlices, "slices");
+    return;
+  case Opcode::Fit:
+    plan.fit = checkedProtocol(a);
     return;
   case Opcode::Share:
     plan.shares = checkedRange(b, 1, limits::kChannels, "shares");

@@ -5,9 +5,12 @@
 #ifndef CCC_RUNTIME_ENGINE_EXECUTION_H
 #define CCC_RUNTIME_ENGINE_EXECUTION_H
 
-#include "format/Movers.h"
 #include "format/Rows.h"
 #include "runtime/base/Error.h"
+#include "runtime/engine/BoundPlan.h"
+#include "runtime/engine/Geometry.h"
+#include "runtime/engine/Invocation.h"
+#include "runtime/engine/Transfers.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -16,48 +19,6 @@
 #include <vector>
 
 namespace ccc {
-
-/// runtime/transport/LinkTable.h: `explicit LinkTable(Job &)`, one for each
-/// communicator. It connects links on first use and owns them.
-class LinkTable;
-
-/// The movers for one type and operator, by MoverShape.
-struct MoverSet {
-  std::array<Mover, kMoverShapes> copy{};
-  std::array<Mover, kMoverShapes> reduce{};
-  /// For `final` rows. Differs from `reduce` only for an average.
-  std::array<Mover, kMoverShapes> finish{};
-};
-
-/// Every message carries one, and the receiver takes none that differs from its
-/// own.
-struct Stamp {
-  uint32_t call = 0;
-  /// A hash of the arguments that ranks must agree on.
-  uint32_t arguments = 0;
-
-  bool operator==(const Stamp &) const = default;
-};
-
-struct BlockExtent {
-  uint64_t offset = 0;
-  uint64_t bytes = 0;
-};
-
-/// What a call adds to the rows. All that it points to must outlive the run.
-struct Invocation {
-  const std::byte *input = nullptr;
-  std::byte *output = nullptr;
-  /// The length of every block, unless the tables below are given.
-  uint64_t blockBytes = 0;
-  /// For an uneven collective, one entry for each block.
-  const BlockExtent *inputBlocks = nullptr;
-  const BlockExtent *outputBlocks = nullptr;
-  const MoverSet *movers = nullptr;
-  /// The number of ranks, for an average.
-  uint64_t divisor = 1;
-  Stamp stamp;
-};
 
 enum class Progress : uint8_t {
   Done,
@@ -82,16 +43,6 @@ struct Obstacle {
   SiteId site = 0;
 };
 
-/// One send or receive of a group.
-struct Transfer {
-  Direction direction = Direction::Send;
-  uint32_t peer = 0;
-  std::byte *data = nullptr;
-  uint64_t bytes = 0;
-  /// Must be equal at both ends.
-  uint32_t argumentHash = 0;
-};
-
 class Execution {
 public:
   /// Connects the plans' links, each with at least `depth` slots. `channels`
@@ -99,7 +50,7 @@ public:
   static Result<std::unique_ptr<Execution>>
   bind(std::span<const Plan> channels, uint32_t depth, LinkTable &links);
   /// An execution with no rows yet, for `startTransfers`.
-  Execution();
+  Execution() = default;
 
   /// Allocates nothing.
   void start(const Invocation &invocation);
@@ -114,13 +65,78 @@ public:
   Progress advance();
 
   /// After Progress::Mismatch.
-  const Mismatch &mismatch() const;
+  const Mismatch &mismatch() const { return lastMismatch; }
   /// After Progress::Blocked. `out` is cleared first.
   void obstacles(std::vector<Obstacle> &out) const;
-};
 
-/// The protocol and the number of slices that suit messages of `chunkBytes` a
-/// chunk: runtime/engine/Tuning.h, `Tuning tuningFor(uint64_t chunkBytes)`.
+private:
+  struct Cursor {
+    uint64_t tile = 0;
+    uint64_t tiles = 0;
+    uint32_t step = 0;
+    /// Rows of the step that have not run; 0 until its waits hold.
+    uint32_t rowsLeft = 0;
+    /// Marks the rows that have run in this step. No two steps share one.
+    uint64_t mark = 0;
+
+    bool finished() const { return tile == tiles; }
+  };
+  /// Which slice of which share a step moves.
+  struct Position {
+    uint32_t share;
+    uint32_t slice;
+    /// Counts across tiles.
+    uint64_t sliceIndex;
+  };
+  struct Message {
+    MessageHeader header;
+    uint64_t bytes = 0;
+  };
+  enum class Outcome : uint8_t { Ran, NotReady, Mismatch };
+
+  void allocateWorkspace();
+  bool isUneven() const { return call.inputBlocks != nullptr; }
+  const BlockExtent &unevenBlock(const Place &place) const;
+  uint64_t blockBytesOf(const Place &place) const;
+  uint64_t countTiles(const BoundLane &lane) const;
+  bool holds(const Wait &wait, uint64_t tile) const;
+  bool mayRun(uint32_t row, const Cursor &cursor) const;
+
+  Outcome advanceLane(const BoundLane &lane, Cursor &cursor);
+  template <bool Narrow>
+  Outcome tryRow(const BoundRow &row, const Position &position);
+  template <bool Narrow>
+  Message measure(const BoundRow &row, const Position &position);
+  Outcome checkLinks(const BoundRow &row, const Message &message);
+  std::byte *addressOf(const Place &place, uint64_t offset,
+                       uint32_t slice) const;
+  std::byte *stagingFor(uint32_t operand) const;
+  void move(const BoundRow &row, uint64_t bytes, bool streams);
+
+  BoundPlan plan;
+  Invocation call;
+  /// Of every block, unless the call is uneven.
+  Geometry geometry;
+  /// Outputs of at least this length are written past the caches.
+  uint64_t streamingBytes = UINT64_MAX;
+  std::vector<Cursor> cursors;
+  uint32_t lanesLeft = 0;
+  std::vector<uint64_t> rowMarks;
+  uint64_t latestMark = 0;
+
+  /// For the row being run: each chunk's window and each operand's address.
+  std::vector<Window> windows;
+  std::vector<std::byte *> addresses;
+  struct alignas(64) Line {
+    std::array<std::byte, 64> bytes;
+  };
+  /// Left uninitialised, so that pages that no call uses cost nothing.
+  std::unique_ptr<Line[]> scratch; // NOLINT(modernize-avoid-c-arrays)
+  mutable std::vector<Line> staging;
+
+  TransferRows transferRows;
+  Mismatch lastMismatch;
+};
 
 } // namespace ccc
 

@@ -1,0 +1,183 @@
+#include "runtime/engine/BoundPlan.h"
+
+#include "runtime/transport/LinkTable.h"
+
+#include <algorithm>
+
+namespace ccc {
+namespace {
+
+template <typename T>
+uint32_t sizeOf(const std::vector<T> &array) {
+  return static_cast<uint32_t>(array.size());
+}
+
+/// Appends one channel's plan to a bound plan.
+class Binder {
+public:
+  Binder(BoundPlan &bound, const Plan &plan, std::vector<SharedLink *> links)
+      : bound(bound), plan(plan), links(std::move(links)),
+        uses(plan.links.size()), firstRow(sizeOf(bound.rows)) {}
+
+  void run() {
+    for (const Row &row : plan.rows)
+      addRow(row);
+    std::vector<uint32_t> laneNumbers;
+    for (uint32_t next = sizeOf(bound.lanes); const Lane &lane : plan.lanes)
+      laneNumbers.push_back(lane.steps.empty() ? kNone : next++);
+    for (const Lane &lane : plan.lanes)
+      if (!lane.steps.empty())
+        addLane(lane, laneNumbers);
+    bound.scratchChunks += sizeOf(plan.scratchExtents);
+  }
+
+private:
+  Place placeOf(Chunk chunk) const {
+    if (chunk.buffer == Buffer::Scratch)
+      return {chunk.buffer, bound.scratchChunks + chunk.index};
+    return {chunk.buffer, chunk.index / plan.parts, chunk.index % plan.parts};
+  }
+
+  bool isInOutput(const Operand &operand) const {
+    return !operand.isLink() &&
+           std::ranges::all_of(operand.runs.of(plan.runs), [](const Run &run) {
+             return run.buffer == Buffer::Output;
+           });
+  }
+
+  void addOperand(const Operand &operand) {
+    if (operand.isLink()) {
+      bound.operands.push_back(
+          {links[operand.link], uses[operand.link]++, 0, operand.site});
+      return;
+    }
+    bound.operands.push_back({nullptr, 0, sizeOf(bound.places), operand.site});
+    plan.forEachChunk(operand.runs, [&](Chunk chunk) {
+      bound.places.push_back(placeOf(chunk));
+    });
+  }
+
+  void addRow(const Row &row) {
+    auto sources = row.sources.of(plan.operands);
+    std::vector<Operand> operands(sources.begin(), sources.end());
+    std::ranges::copy(row.destinations.of(plan.operands),
+                      std::back_inserter(operands));
+    // Only a mover's first destination can bypass the caches.
+    auto destinations = std::span(operands).subspan(sources.size());
+    auto others = std::ranges::stable_partition(
+        destinations, [&](const Operand &each) { return isInOutput(each); });
+
+    BoundRow result;
+    result.operands = {sizeOf(bound.operands), sizeOf(operands)};
+    result.sourceCount = row.sources.count;
+    result.final = row.final;
+    result.writesOutput = others.begin() != destinations.begin();
+    for (const Operand &operand : operands)
+      addOperand(operand);
+    for (const Operand &operand : operands)
+      if (operand.isLink())
+        uses[operand.link] = 0;
+
+    result.shape = {sizeOf(bound.places), row.width};
+    plan.forEachChunk(row.shape, [&](Chunk chunk) {
+      bound.places.push_back(placeOf(plan.extentOf(chunk)));
+    });
+    result.after = {sizeOf(bound.after), row.after.count};
+    for (uint32_t earlier : row.after.of(plan.after))
+      bound.after.push_back(firstRow + earlier);
+    if (row.guard != kNone) {
+      const Guard &guard = plan.guards[row.guard];
+      result.guard = sizeOf(bound.guards);
+      bound.guards.push_back({placeOf(guard.chunk), guard.bytes, guard.above});
+    }
+    bound.rows.push_back(result);
+  }
+
+  void addLane(const Lane &lane, const std::vector<uint32_t> &laneNumbers) {
+    bound.lanes.push_back(
+        {{sizeOf(bound.steps), sizeOf(lane.steps)}, plan.share});
+    for (Step step : lane.steps) {
+      uint32_t firstWait = sizeOf(bound.waits);
+      for (Wait wait : step.waits.of(plan.waits)) {
+        wait.lane = laneNumbers[wait.lane];
+        if (wait.lane != kNone)
+          bound.waits.push_back(wait);
+      }
+      step.waits = {firstWait, sizeOf(bound.waits) - firstWait};
+      step.rows.first += firstRow;
+      bound.steps.push_back(step);
+    }
+  }
+
+  BoundPlan &bound;
+  const Plan &plan;
+  std::vector<SharedLink *> links;
+  /// How often the row being bound has used each link.
+  std::vector<uint32_t> uses;
+  uint32_t firstRow;
+};
+
+/// The compiler's plans always pass, but a slot must not overflow for any.
+bool messagesFitSlots(const Plan &plan, const Plan &firstChannel) {
+  if (plan.width == 0 || plan.width != firstChannel.width ||
+      plan.fit != firstChannel.fit || plan.parts != firstChannel.parts ||
+      plan.slices != firstChannel.slices)
+    return false;
+  auto fits = [&](const Operand &operand) {
+    return !operand.isLink() ||
+           SharedLink::capacity(plan.links[operand.link].protocol) >=
+               SharedLink::capacity(plan.fit);
+  };
+  return std::ranges::all_of(plan.rows, [&](const Row &row) {
+    return row.width == 0 ||
+           (std::ranges::all_of(row.sources.of(plan.operands), fits) &&
+            std::ranges::all_of(row.destinations.of(plan.operands), fits));
+  });
+}
+
+Grid gridOf(const Plan &plan) {
+  constexpr uint64_t kLine = 64, kWidestElement = 16;
+  static_assert(SharedLink::capacity(Protocol::LL) / limits::kWidth >=
+                kWidestElement);
+  uint64_t room = SharedLink::capacity(plan.fit) / plan.width;
+  uint64_t unit = room >= kLine ? kLine : kWidestElement;
+  return {plan.parts, plan.shares, plan.slices, room / unit * unit};
+}
+
+} // namespace
+
+Result<BoundPlan> BoundPlan::bind(std::span<const Plan> channels,
+                                  uint32_t depth, LinkTable &links) {
+  BoundPlan bound;
+  for (uint32_t channel = 0; const Plan &plan : channels) {
+    if (!messagesFitSlots(plan, channels.front()))
+      return makeError(cccInvalidUsage,
+                       "the schedule's messages do not fit its links' slots; "
+                       "compile its bundle again");
+    bound.grid = gridOf(plan);
+    std::vector<SharedLink *> connected;
+    for (const LinkEnd &end : plan.links) {
+      Result<SharedLink *> link = links.connect(end, channel, depth);
+      if (!link)
+        return tl::unexpected(link.error());
+      connected.push_back(*link);
+    }
+    Binder(bound, plan, std::move(connected)).run();
+    ++channel;
+  }
+  return bound;
+}
+
+void BoundPlan::clear() {
+  scratchChunks = 0;
+  lanes.clear();
+  steps.clear();
+  waits.clear();
+  rows.clear();
+  after.clear();
+  guards.clear();
+  operands.clear();
+  places.clear();
+}
+
+} // namespace ccc

@@ -1,0 +1,7 @@
+add_library(ccc-engine STATIC
+  BoundPlan.cpp
+  Execution.cpp
+  Transfers.cpp
+  Tuning.cpp
+)
+target_link_libraries(ccc-engine PUBLIC ccc-transport)

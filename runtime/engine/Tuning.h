@@ -1,0 +1,22 @@
+// The values that suit the host engine. They affect the wire, so they depend
+// only on what all ranks of a call share.
+
+#ifndef CCC_RUNTIME_ENGINE_TUNING_H
+#define CCC_RUNTIME_ENGINE_TUNING_H
+
+#include "format/Collective.h"
+#include "format/Shape.h"
+
+#include <cstdint>
+
+namespace ccc {
+
+/// `parts` and `width` are those of any plan of the schedule for this rank
+/// count; tuning does not change them. An uneven collective's `blockBytes` is
+/// not read.
+Tuning tuningFor(Collective collective, uint32_t parts, uint32_t width,
+                 uint64_t blockBytes);
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_ENGINE_TUNING_H

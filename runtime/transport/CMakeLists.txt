@@ -1,0 +1,5 @@
+add_library(ccc-transport STATIC
+  LinkTable.cpp
+  SharedLink.cpp
+)
+target_link_libraries(ccc-transport PUBLIC ccc-bootstrap ccc-format)
