@@ -9,6 +9,7 @@
 
 #include "runtime/base/Doorbell.h"
 #include "runtime/base/Error.h"
+#include "runtime/bootstrap/UniqueId.h"
 
 #include <array>
 #include <atomic>
@@ -39,8 +40,6 @@ struct JoinRequest {
 /// Names a region of shared memory. Its first word says who uses it.
 using RegionKey = std::array<uint64_t, 3>;
 enum RegionUse : uint64_t { kLinkRegion = 1, kCallBoardRegion, kProofRegion };
-
-Result<cccUniqueId> makeUniqueId();
 
 class Member;
 

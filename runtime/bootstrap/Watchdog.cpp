@@ -1,0 +1,115 @@
+#include "runtime/bootstrap/Watchdog.h"
+
+#include "runtime/base/Log.h"
+#include "runtime/base/System.h"
+#include "runtime/bootstrap/Member.h"
+#include "runtime/bootstrap/PerProcess.h"
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <vector>
+
+namespace ccc {
+namespace {
+
+constexpr std::chrono::milliseconds kPeriod{100};
+
+class Watchdog {
+public:
+  Status add(Member &member) {
+    // The new thread inherits the mask. Nor can a handler now call exit(),
+    // which needs `mutex`.
+    SignalBlock block;
+    std::lock_guard lifeLock(lifeMutex);
+    std::unique_lock lock(mutex);
+    if (members.empty())
+      if (Status started = startThread(lock); !started)
+        return started;
+    members.push_back(&member);
+    lifelines.hold(member.board().lifeline(member.rank()));
+    return {};
+  }
+
+  void remove(Member &member) {
+    SignalBlock block;
+    std::lock_guard lifeLock(lifeMutex);
+    std::unique_lock lock(mutex);
+    lifelines.release(member.board().lifeline(member.rank()));
+    std::erase(members, &member);
+    if (!members.empty())
+      return;
+    running = false;
+    lock.unlock();
+    changed.notify_all();
+    pthread_join(thread, nullptr);
+  }
+
+  void announceExit() {
+    std::lock_guard lock(mutex);
+    for (Member *member : members)
+      member->board().announceExit(member->rank());
+  }
+
+private:
+  Status startThread(std::unique_lock<std::mutex> &lock) {
+    auto entry = [](void *self) -> void * {
+      static_cast<Watchdog *>(self)->run();
+      return nullptr;
+    };
+    if (int error = pthread_create(&thread, nullptr, entry, this))
+      return makeError(cccSystemError, "cannot start the service thread: ",
+                       describeErrno(error));
+    changed.wait(lock, [this] { return running; });
+    return {};
+  }
+
+  void run() {
+    pthread_setname_np(pthread_self(), "ccc-service");
+    std::unique_lock lock(mutex);
+    if (!lifelines.bindToThisThread())
+      log(LogLevel::Warn, "this system has no robust futexes: if this process "
+                          "dies, its peers will only see a timeout");
+    running = true;
+    changed.notify_all();
+    while (!changed.wait_for(lock, kPeriod, [this] { return !running; }))
+      checkPeers();
+  }
+
+  void checkPeers() {
+    try {
+      for (Member *member : members)
+        member->checkPeers();
+    } catch (const std::bad_alloc &) {
+      writeLogLine("out of memory while reporting a dead rank; will try again");
+    }
+  }
+
+  /// Held while the thread starts or ends, and taken before `mutex`.
+  std::mutex lifeMutex;
+  pthread_t thread{};
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  bool running = false;
+  std::vector<Member *> members;
+  LifelineHolder lifelines;
+};
+
+/// A process that ends through exit() leaves its jobs; it does not die. That
+/// takes effect when its lifelines are cut, so exit handlers that run after
+/// this one can still communicate.
+[[gnu::destructor]] void announceExit() {
+  perProcess<Watchdog>().announceExit();
+}
+
+} // namespace
+
+Status startWatching(Member &member) {
+  return perProcess<Watchdog>().add(member);
+}
+
+void stopWatching(Member &member) { perProcess<Watchdog>().remove(member); }
+
+} // namespace ccc

@@ -1,0 +1,21 @@
+// The process's one service thread. It holds the lifeline of every rank in the
+// process and, ten times a second, checks those of their peers. Otherwise it
+// sleeps, with all signals blocked. It exists only while it has a rank to
+// watch.
+
+#ifndef CCC_RUNTIME_BOOTSTRAP_WATCHDOG_H
+#define CCC_RUNTIME_BOOTSTRAP_WATCHDOG_H
+
+#include "runtime/base/Error.h"
+
+namespace ccc {
+
+class Member;
+
+Status startWatching(Member &member);
+/// Afterwards the thread no longer touches `member`.
+void stopWatching(Member &member);
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_BOOTSTRAP_WATCHDOG_H
