@@ -4,6 +4,7 @@ find_package(CLI11 REQUIRED)
 # would triple their build time.
 add_library(ccc-command-line OBJECT
   Main.cpp
+  Run.cpp
 )
 target_compile_definitions(ccc-command-line PRIVATE
                            CCC_VERSION="${PROJECT_VERSION}")
@@ -17,3 +18,11 @@ add_executable(ccc
 )
 target_link_libraries(ccc PRIVATE ccc-command-line
                       nlohmann_json::nlohmann_json)
+
+add_library(ccc-launcher STATIC
+  CoreShares.cpp
+  Launcher.cpp
+  Processes.cpp
+)
+target_link_libraries(ccc-launcher PUBLIC ccc-bootstrap)
+target_link_libraries(ccc PRIVATE ccc-launcher)

@@ -37,6 +37,8 @@ struct Command {
 /// Prints "ccc: error: MESSAGE" on stderr and returns `status`.
 int reportError(ExitStatus status, std::string_view message);
 
+Command addRunCommand(CLI::App &app);
+
 } // namespace ccc
 
 #endif // CCC_TOOLS_CCC_COMMAND_H

@@ -32,7 +32,7 @@ struct LaunchOptions {
 /// it ends all ranks and their descendants, and says why on stderr.
 ///
 /// Returns an exit status: 0, 1 for a failed run, or 2 if the program cannot be
-/// started. The caller must have one thread and no other children.
+/// started. The caller must have one thread.
 int launch(const LaunchOptions &options);
 
 } // namespace ccc
