@@ -10,3 +10,14 @@ add_library(ccc-llvm INTERFACE)
 target_include_directories(ccc-llvm SYSTEM INTERFACE
   ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${LLD_INCLUDE_DIRS})
 target_link_libraries(ccc-llvm INTERFACE MLIR LLVM lldELF lldCommon)
+
+add_library(ccc-codegen-host STATIC
+  codegen/movers/Arithmetic.cpp
+  codegen/movers/HostMemory.cpp
+  codegen/movers/HostMovers.cpp
+  codegen/targets/Host.cpp
+  codegen/targets/Linker.cpp
+  codegen/targets/Lowering.cpp
+)
+target_link_libraries(ccc-codegen-host PUBLIC ccc-format
+                      PRIVATE ccc-llvm Threads::Threads)
