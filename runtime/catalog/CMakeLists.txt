@@ -10,3 +10,7 @@ if(CCC_BUILTIN_BUNDLE)
     add_dependencies(ccc-builtin-bundle ccc-builtin-schedules)
   endif()
 endif()
+
+add_library(ccc-mover-library STATIC MoverLibrary.cpp)
+target_link_libraries(ccc-mover-library PUBLIC ccc-format
+                      PRIVATE ccc-base ${CMAKE_DL_LIBS})
