@@ -14,6 +14,20 @@ add_library(ccc-format STATIC
   planner/Teams.cpp
   planner/Verify.cpp
   planner/Views.cpp
+  prover/Blame.cpp
+  prover/Deadlock.cpp
+  prover/Guards.cpp
+  prover/HappensBefore.cpp
+  prover/Links.cpp
+  prover/Machine.cpp
+  prover/Order.cpp
+  prover/Postconditions.cpp
+  prover/Prover.cpp
+  prover/Races.cpp
+  prover/Report.cpp
+  prover/Subject.cpp
+  prover/Trail.cpp
+  prover/Values.cpp
   bundle/Bytecode.cpp
   bundle/Manifest.cpp
   bundle/Proofs.cpp

@@ -1,0 +1,241 @@
+#include "format/prover/Machine.h"
+
+#include "format/prover/Report.h"
+#include "format/prover/Trail.h"
+
+namespace ccc::prover {
+namespace {
+
+class Machine {
+public:
+  Machine(const Subject &subject, const Order &order);
+  tl::expected<Outcome, Refutation> run();
+
+private:
+  const Event &event() const { return order.events[now]; }
+  Spot spotOf(uint32_t operand) const {
+    return {event().rank, event().row, operand};
+  }
+  ValueId &cellOf(Chunk chunk) {
+    size_t index =
+        (chunk.buffer == Buffer::Scratch ? subject.outputChunks : 0) +
+        chunk.index;
+    return outcome.cells[event().rank][index * subject.slices + event().slice];
+  }
+  /// The value of source `source` at one position.
+  ValueId &gathered(uint32_t source, uint32_t position) {
+    return sources[size_t{position} * row->sources.count + source];
+  }
+
+  void runRow();
+  void receive(uint32_t source, uint32_t sender);
+  void load(uint32_t source);
+  ValueId loadInput(uint32_t operand, Chunk chunk);
+  void store(uint32_t operand);
+  void checkExtent(uint32_t operand, uint32_t position, Chunk chunk);
+
+  std::string nameOfExtent(uint32_t extent) const;
+  Refutation uninitialised(uint32_t operand, Chunk chunk);
+  Refutation overwritten(uint32_t operand, Chunk input, Chunk output);
+  Refutation unequalMessage(uint32_t operand, uint32_t sender,
+                            std::string_view expected, std::string_view found);
+
+  const Subject &subject;
+  const Order &order;
+  Outcome outcome;
+  /// The extent class of each of Outcome::results.
+  std::vector<uint32_t> extents;
+  std::vector<ValueId> sources;
+  Finding failure;
+
+  /// The event that is running.
+  uint32_t now = 0;
+  const Plan *plan = nullptr;
+  const Row *row = nullptr;
+};
+
+} // namespace
+
+Machine::Machine(const Subject &subject, const Order &order)
+    : subject(subject), order(order),
+      outcome{Values(subject.ranks(), subject.inputChunks)} {
+  for (const Plan &each : subject.plans)
+    outcome.cells.emplace_back(
+        (subject.outputChunks + each.scratchExtents.size()) * subject.slices,
+        kNone);
+  outcome.firstResult.reserve(order.events.size());
+  outcome.results.reserve(order.events.size());
+  extents.reserve(order.events.size());
+}
+
+std::string Machine::nameOfExtent(uint32_t extent) const {
+  std::string part = concat("part ", extent % subject.parts, " of ");
+  if (!subject.traits.uneven)
+    return part + "a block";
+  return concat(subject.parts > 1 ? part : "", "the block from rank ",
+                extent / subject.inputChunks, " to rank ",
+                extent % subject.inputChunks / subject.parts);
+}
+
+Refutation Machine::uninitialised(uint32_t operand, Chunk chunk) {
+  Spot spot = spotOf(operand);
+  Report report(subject, Check::UninitialisedRead, spot.rank);
+  report
+      .error(spot, concat("rank ", spot.rank, " reads ", plan->nameOf(chunk),
+                          ' ', report.when(spot), " before it is written"))
+      .note("expected an earlier step to store to it");
+  if (auto write = Trail(subject, order, outcome)
+                       .firstWrite(spot.rank, chunk, event().slice))
+    report.noteDeed(write->spot, "first writes it");
+  return report.finish();
+}
+
+Refutation Machine::overwritten(uint32_t operand, Chunk input, Chunk output) {
+  Spot spot = spotOf(operand);
+  Report report(subject, Check::Result, spot.rank, Placement::InPlace);
+  report
+      .error(spot, concat("rank ", spot.rank, " reads ", plan->nameOf(input),
+                          ' ', report.when(spot), " after overwriting it"))
+      .note(concat("expected its input, but in place ", plan->nameOf(input),
+                   " is ", plan->nameOf(output),
+                   "; read it earlier, or declare the schedule out_of_place"));
+  if (auto write = Trail(subject, order, outcome)
+                       .lastWrite(spot.rank, output, event().slice, now))
+    report.noteDeed(write->spot, concat("wrote ", plan->nameOf(output)));
+  return report.finish();
+}
+
+Refutation Machine::unequalMessage(uint32_t operand, uint32_t sender,
+                                   std::string_view expected,
+                                   std::string_view found) {
+  Spot spot = spotOf(operand);
+  Report report(subject, Check::UnequalExtents, spot.rank);
+  return report
+      .error(spot, concat("rank ", spot.rank,
+                          " receives a message of the wrong length ",
+                          report.when(spot)))
+      .note(concat("expected ", expected, "; found ", found))
+      .noteDeed(Trail(subject, order, outcome).sendOf(sender, spot), "sent it")
+      .finish();
+}
+
+void Machine::checkExtent(uint32_t operand, uint32_t position, Chunk chunk) {
+  uint32_t expected = extents[outcome.firstResult[now] + position];
+  uint32_t found = subject.extentClass(event().rank, chunk);
+  if (found == expected || outcome.unequalExtents)
+    return;
+  Spot spot = spotOf(operand);
+  Report report(subject, Check::UnequalExtents, spot.rank);
+  outcome.unequalExtents =
+      report
+          .error(spot, concat("rank ", spot.rank, "'s ", plan->nameOf(chunk),
+                              " has the wrong length ", report.when(spot)))
+          .note(concat("expected the length of ", nameOfExtent(expected),
+                       ", like the rest of the transfer; found that of ",
+                       nameOfExtent(found)))
+          .finish();
+}
+
+void Machine::receive(uint32_t source, uint32_t sender) {
+  uint32_t operand = row->sources.first + source;
+  uint32_t sent = outcome.firstResult[sender];
+  uint32_t width = outcome.firstResult[sender + 1] - sent;
+  if (width != row->width) {
+    auto name = [](uint32_t chunks) {
+      return chunks ? counted(chunks, "chunk") : "a signal";
+    };
+    failure = unequalMessage(operand, sender, name(row->width), name(width));
+    return;
+  }
+  if (uint32_t slice = order.events[sender].slice;
+      width && slice != event().slice) {
+    failure = unequalMessage(operand, sender, concat("slice ", event().slice),
+                             concat("slice ", slice));
+    return;
+  }
+  for (uint32_t position = 0; position < width; ++position) {
+    gathered(source, position) = outcome.results[sent + position];
+    uint32_t expected = extents[outcome.firstResult[now] + position];
+    if (extents[sent + position] != expected && !outcome.unequalExtents)
+      outcome.unequalExtents = unequalMessage(
+          operand, sender, concat("the length of ", nameOfExtent(expected)),
+          concat("that of ", nameOfExtent(extents[sent + position])));
+  }
+}
+
+ValueId Machine::loadInput(uint32_t operand, Chunk chunk) {
+  ValueId leaf = outcome.values.leaf(event().rank, chunk.index);
+  if (!subject.mayBeInPlace() || outcome.overwrittenInput)
+    return leaf;
+  Chunk alias{Buffer::Output, subject.aliasOf(event().rank, chunk.index)};
+  if (alias.index != kNone && cellOf(alias) != kNone && cellOf(alias) != leaf)
+    outcome.overwrittenInput = overwritten(operand, chunk, alias);
+  return leaf;
+}
+
+void Machine::load(uint32_t source) {
+  uint32_t operand = row->sources.first + source;
+  uint32_t position = 0;
+  plan->forEachChunk(plan->operands[operand].runs, [&](Chunk chunk) {
+    ValueId value = chunk.buffer == Buffer::Input ? loadInput(operand, chunk)
+                                                  : cellOf(chunk);
+    if (value == kNone && !failure)
+      failure = uninitialised(operand, chunk);
+    checkExtent(operand, position, chunk);
+    gathered(source, position++) = value;
+  });
+}
+
+void Machine::store(uint32_t operand) {
+  uint32_t position = 0;
+  plan->forEachChunk(plan->operands[operand].runs, [&](Chunk chunk) {
+    checkExtent(operand, position, chunk);
+    cellOf(chunk) = outcome.results[outcome.firstResult[now] + position++];
+  });
+}
+
+void Machine::runRow() {
+  plan->forEachChunk(row->shape, [this](Chunk chunk) {
+    extents.push_back(subject.extentClass(event().rank, chunk));
+  });
+
+  uint32_t count = row->sources.count;
+  if (size_t needed = size_t{row->width} * count; sources.size() < needed)
+    sources.resize(needed);
+  uint32_t nextSender = event().firstSender;
+  for (uint32_t source = 0; source < count && !failure; ++source) {
+    if (plan->operands[row->sources.first + source].isLink())
+      receive(source, order.senders[nextSender++]);
+    else
+      load(source);
+  }
+  if (failure)
+    return;
+
+  for (uint32_t position = 0; position < row->width; ++position)
+    outcome.results.push_back(
+        outcome.values.reduce({&gathered(0, position), count}, row->final));
+  for (uint32_t i = row->destinations.first; i < row->destinations.end(); ++i)
+    if (!plan->operands[i].isLink())
+      store(i);
+}
+
+tl::expected<Outcome, Refutation> Machine::run() {
+  for (; now < order.events.size(); ++now) {
+    plan = &subject.plans[event().rank];
+    row = &plan->rows[event().row];
+    outcome.firstResult.push_back(outcome.results.size());
+    if (subject.runs(event().rank, *row))
+      runRow();
+    if (failure)
+      return tl::unexpected(std::move(*failure));
+  }
+  return std::move(outcome);
+}
+
+tl::expected<Outcome, Refutation> execute(const Subject &subject,
+                                          const Order &order) {
+  return Machine(subject, order).run();
+}
+
+} // namespace ccc::prover

@@ -1,0 +1,145 @@
+#include "format/prover/Prover.h"
+
+#include "format/prover/Machine.h"
+#include "format/prover/Order.h"
+#include "format/prover/Postconditions.h"
+#include "format/prover/Races.h"
+#include "format/prover/Report.h"
+#include "format/prover/Subject.h"
+
+#include <algorithm>
+
+namespace ccc {
+
+using namespace prover;
+
+std::string_view nameOf(Check check) {
+  switch (check) {
+  case Check::Planning:
+    return "planning";
+  case Check::Limit:
+    return "limit";
+  case Check::Result:
+    return "result";
+  case Check::EqualBits:
+    return "equal-bits";
+  case Check::Deadlock:
+    return "deadlock";
+  case Check::Race:
+    return "race";
+  case Check::UninitialisedRead:
+    return "uninitialised-read";
+  case Check::ForbiddenAccess:
+    return "forbidden-access";
+  case Check::UnmatchedMessage:
+    return "unmatched-message";
+  case Check::UnequalExtents:
+    return "unequal-extents";
+  }
+  return "unknown";
+}
+
+/// Causes come before their effects, and what is wrong in any placement before
+/// what is wrong only in place.
+static Finding checkData(const Subject &subject, const Order &order) {
+  if (Finding found = findRace(subject, order, Placement::OutOfPlace))
+    return found;
+  auto outcome = execute(subject, order);
+  if (!outcome)
+    return outcome.error();
+  if (subject.program.collective == Collective::Barrier)
+    return checkBarrier(subject, order);
+  if (Finding found = checkOutputs(subject, order, *outcome))
+    return found;
+  if (outcome->unequalExtents || !subject.mayBeInPlace())
+    return outcome->unequalExtents;
+  if (Finding found = findRace(subject, order, Placement::InPlace))
+    return found;
+  return outcome->overwrittenInput;
+}
+
+static tl::expected<Proof, Refutation> proveChannel(Subject &subject) {
+  auto cases = sizesToTry(subject);
+  if (!cases)
+    return tl::unexpected(std::move(cases.error()));
+  Proof proof;
+  for (BlockSizes &sizes : *cases) {
+    subject.sizes = std::move(sizes);
+    auto order = findOrder(subject);
+    if (!order)
+      return tl::unexpected(std::move(order.error()));
+    if (Finding found = checkData(subject, *order))
+      return tl::unexpected(std::move(*found));
+    proof.depth = std::max(proof.depth, order->depth);
+  }
+  return proof;
+}
+
+namespace {
+
+/// Checks that the channels cut chunks alike, and each move their own share.
+/// Then they touch different bytes over different links, and cannot interfere.
+class Shares {
+public:
+  Finding take(const Subject &subject) {
+    const Plan &plan = subject.plans[0];
+    uint32_t channels = subject.shape.tuning.channels;
+    if (subject.channel == 0)
+      parts = plan.parts;
+    if (plan.parts != parts)
+      return refute(subject,
+                    concat(counted(parts, "chunk"),
+                           " in a block, as on channel 0; found ", plan.parts));
+    if (plan.shares != channels)
+      return refute(subject,
+                    concat(counted(channels, "share"),
+                           ", one for each channel; found ", plan.shares));
+    if (plan.share >= channels ||
+        std::ranges::find(taken, plan.share) != taken.end())
+      return refute(subject, concat("a share of its own; found ", plan.share));
+    taken.push_back(plan.share);
+    return std::nullopt;
+  }
+
+private:
+  static Refutation refute(const Subject &subject, std::string_view expected) {
+    return Report(subject, Check::Planning, 0)
+        .error(kScheduleSite,
+               "rank 0's channels do not cover each chunk exactly once")
+        .note(concat("expected ", expected))
+        .finish();
+  }
+
+  uint32_t parts = 0;
+  std::vector<uint32_t> taken;
+};
+
+} // namespace
+
+tl::expected<Proof, Refutation> prove(const Program &program,
+                                      const Shape &shape) {
+  if (shape.ranks == 0 || shape.tuning.channels == 0)
+    return tl::unexpected(
+        Report({program, shape, traitsOf(program.collective)}, Check::Planning,
+               0)
+            .error(kScheduleSite, "the shape has no rank or no channel")
+            .finish());
+
+  Proof proof;
+  Spending spending;
+  Shares shares;
+  for (uint32_t channel = 0; channel < shape.tuning.channels; ++channel) {
+    auto subject = planAllRanks(program, shape, channel, spending);
+    if (!subject)
+      return tl::unexpected(std::move(subject.error()));
+    if (Finding found = shares.take(*subject))
+      return tl::unexpected(std::move(*found));
+    auto part = proveChannel(*subject);
+    if (!part)
+      return part;
+    proof.depth = std::max(proof.depth, part->depth);
+  }
+  return proof;
+}
+
+} // namespace ccc

@@ -1,0 +1,180 @@
+#include "format/prover/Subject.h"
+
+#include "format/Limits.h"
+#include "format/planner/Planner.h"
+#include "format/prover/Report.h"
+
+#include <algorithm>
+#include <array>
+
+namespace ccc::prover {
+
+bool Subject::has(uint32_t rank, Buffer buffer) const {
+  if (buffer == Buffer::Scratch)
+    return true;
+  Blocks blocks = buffer == Buffer::Input ? traits.input : traits.output;
+  return blocks == Blocks::OneAtRoot ? rank == shape.root
+                                     : blocks != Blocks::None;
+}
+
+namespace {
+
+/// A total over the ranks that must stay within a limit.
+class Allowance {
+public:
+  Allowance(uint64_t spent, uint64_t limit, std::string_view unit)
+      : spent(spent), limit(limit), unit(unit) {}
+
+  /// Refuses early if even the least that a rank has needed is too much for the
+  /// rest, since running into the limit would take seconds and gigabytes.
+  Finding spend(const Subject &subject, uint32_t rank, uint64_t amount) {
+    constexpr uint32_t kSample = 16;
+    spent += amount;
+    least = std::min(least, amount);
+    uint64_t toCome = rank < kSample ? 0 : least * (subject.ranks() - rank - 1);
+    if (spent + toCome <= limit)
+      return std::nullopt;
+    return pastLimit(subject, limit, unit);
+  }
+
+private:
+  uint64_t spent;
+  uint64_t limit;
+  std::string_view unit;
+  uint64_t least = UINT64_MAX;
+};
+
+} // namespace
+
+static uint64_t cellsOf(const Subject &subject, const Plan &plan) {
+  uint64_t blocks = blockCount(subject.traits.input, subject.ranks()) +
+                    blockCount(subject.traits.output, subject.ranks());
+  return (blocks * plan.parts + plan.scratchExtents.size()) * plan.slices;
+}
+
+static uint64_t movesOf(const Plan &plan) {
+  uint64_t moves = 0;
+  for (const Row &row : plan.rows)
+    moves += uint64_t{std::max(row.width, 1U)} *
+             (row.sources.count + row.destinations.count);
+  return moves;
+}
+
+static Finding checkAgreement(const Subject &subject, uint32_t rank) {
+  auto cutsOf = [](const Plan &plan) {
+    return std::to_array<std::pair<std::string_view, uint32_t>>(
+        {{"number of chunks in a block", plan.parts},
+         {"bound on a message's chunks", plan.width},
+         {"protocol that slices must fit", static_cast<uint32_t>(plan.fit)},
+         {"number of slices", plan.slices},
+         {"number of shares", plan.shares},
+         {"share", plan.share}});
+  };
+  auto cuts = cutsOf(subject.plans[rank]), first = cutsOf(subject.plans[0]);
+  for (size_t i = 0; i < cuts.size(); ++i) {
+    auto [name, found] = cuts[i];
+    uint32_t expected = first[i].second;
+    if (found != expected)
+      return Report(subject, Check::Planning, rank)
+          .error(kScheduleSite,
+                 concat("rank ", rank, " and rank 0 disagree on the ", name))
+          .note(concat("expected ", expected, ", as on rank 0; found ", found,
+                       " before step 0"))
+          .finish();
+  }
+  return std::nullopt;
+}
+
+static Refutation forbid(const Subject &subject, Spot spot, Chunk chunk,
+                         bool writes) {
+  Report report(subject, Check::ForbiddenAccess, spot.rank);
+  report.error(spot, concat("rank ", spot.rank, writes ? " writes " : " reads ",
+                            subject.plans[spot.rank].nameOf(chunk), ' ',
+                            report.when(spot)));
+  if (writes && chunk.buffer == Buffer::Input)
+    return report
+        .note("expected a store to %out or to scratch; %in is read-only")
+        .finish();
+  return report
+      .note(concat("expected only the root, rank ", subject.shape.root,
+                   ", to use it; no other rank of a ", subject.traits.name,
+                   " has that buffer"))
+      .finish();
+}
+
+static Finding checkOperands(const Subject &subject, Spot spot, Range operands,
+                             bool writes) {
+  const Plan &plan = subject.plans[spot.rank];
+  uint32_t width = plan.rows[spot.row].width;
+  for (spot.operand = operands.first; spot.operand < operands.end();
+       ++spot.operand) {
+    const Operand &operand = plan.operands[spot.operand];
+    if (operand.isLink() && plan.width && width > plan.width) {
+      Report report(subject, Check::Planning, spot.rank);
+      return report
+          .error(spot, concat("rank ", spot.rank, " has a message of ",
+                              counted(width, "chunk"), ' ', report.when(spot)))
+          .note(concat("expected at most ", plan.width,
+                       ", which is what slots are sized for"))
+          .finish();
+    }
+    for (const Run &run : operand.runs.of(plan.runs))
+      if (!subject.has(spot.rank, run.buffer) ||
+          (writes && run.buffer == Buffer::Input))
+        return forbid(subject, spot, {run.buffer, run.first}, writes);
+  }
+  return std::nullopt;
+}
+
+static Finding checkAccesses(const Subject &subject, uint32_t rank) {
+  for (Spot spot{rank, 0}; const Row &row : subject.plans[rank].rows) {
+    if (Finding found = checkOperands(subject, spot, row.sources, false))
+      return found;
+    if (Finding found = checkOperands(subject, spot, row.destinations, true))
+      return found;
+    ++spot.row;
+  }
+  return std::nullopt;
+}
+
+tl::expected<Subject, Refutation> planAllRanks(const Program &program,
+                                               const Shape &shape,
+                                               uint32_t channel,
+                                               Spending &spending) {
+  Subject subject{program, shape, traitsOf(program.collective), channel};
+  subject.firstRow.push_back(0);
+  Allowance rows(spending.rows, limits::kRowsInProof, "rows");
+  Allowance fuel(spending.fuel, limits::kFuelInProof, "planner instructions");
+  Allowance cells(0, kCellsInProof, "chunks of buffer");
+  Allowance moves(0, kMovesInProof, "chunks moved");
+
+  for (uint32_t rank = 0; rank < shape.ranks; ++rank) {
+    uint64_t fuelUsed = 0;
+    auto made = makePlan(program, shape, rank, channel, {nullptr, &fuelUsed});
+    if (!made)
+      return tl::unexpected(
+          Report(subject, Check::Planning, rank).adopt(made.error()).finish());
+    const Plan &plan = subject.plans.emplace_back(std::move(*made));
+    for (const Finding &found :
+         {rows.spend(subject, rank, plan.rows.size()),
+          fuel.spend(subject, rank, fuelUsed),
+          cells.spend(subject, rank, cellsOf(subject, plan)),
+          moves.spend(subject, rank, movesOf(plan)),
+          checkAgreement(subject, rank), checkAccesses(subject, rank)})
+      if (found)
+        return tl::unexpected(*found);
+    spending.rows += plan.rows.size();
+    spending.fuel += fuelUsed;
+    subject.firstRow.push_back(subject.firstRow.back() + plan.rows.size());
+  }
+
+  subject.parts = subject.plans[0].parts;
+  subject.slices = subject.plans[0].slices;
+  subject.inputChunks =
+      blockCount(subject.traits.input, shape.ranks) * subject.parts;
+  subject.outputChunks =
+      blockCount(subject.traits.output, shape.ranks) * subject.parts;
+  return subject;
+}
+
+} // namespace ccc::prover
