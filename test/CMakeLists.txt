@@ -11,3 +11,8 @@ function(ccc_add_test name)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 LABELS "${ARG_LABELS}")
 endfunction()
+
+add_subdirectory(format)
+if(CCC_BUILD_COMPILER)
+  add_subdirectory(codegen)
+endif()

@@ -1,0 +1,3 @@
+ccc_add_test(ccc-movers-test
+  SOURCES ArithmeticTest.cpp LibraryTest.cpp LoopsTest.cpp Reference.cpp
+  LIBRARIES ccc-codegen-host ccc-mover-library)

@@ -1,0 +1,141 @@
+#include "test/codegen/Reference.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+namespace ccc::test {
+namespace {
+
+struct FloatFormat {
+  int exponentBits;
+  int fractionBits;
+
+  int bias() const { return (1 << (exponentBits - 1)) - 1; }
+  uint64_t leastNormal() const { return uint64_t{1} << fractionBits; }
+  uint64_t sign() const { return leastNormal() << exponentBits; }
+  uint64_t infinity() const { return sign() - leastNormal(); }
+  uint64_t quietNaN() const { return infinity() + leastNormal() / 2; }
+  uint64_t one() const { return bias() * leastNormal(); }
+
+  double decode(uint64_t bits) const {
+    uint64_t magnitude = bits & (sign() - 1);
+    int exponent = static_cast<int>(magnitude >> fractionBits);
+    uint64_t significand =
+        magnitude % leastNormal() + (exponent ? leastNormal() : 0);
+    double value = std::ldexp(static_cast<double>(significand),
+                              std::max(exponent, 1) - bias() - fractionBits);
+    if (magnitude >= infinity())
+      value = magnitude == infinity() ? HUGE_VAL : std::nan("");
+    return (bits & sign()) != 0 ? -value : value;
+  }
+
+  uint64_t encode(double value) const {
+    if (std::isnan(value))
+      return quietNaN();
+    uint64_t signBit = std::signbit(value) ? sign() : 0;
+    if (value == 0 || std::isinf(value))
+      return signBit | (value == 0 ? 0 : infinity());
+    int exponent = std::max(std::ilogb(value), 1 - bias());
+    auto significand = static_cast<uint64_t>(
+        std::nearbyint(std::ldexp(std::abs(value), fractionBits - exponent)));
+    uint64_t magnitude = (exponent + bias() - 1) * leastNormal() + significand;
+    return signBit | std::min(magnitude, infinity());
+  }
+};
+
+} // namespace
+
+static FloatFormat formatOf(ElementType type) {
+  switch (type) {
+  case ElementType::F16:
+    return {5, 10};
+  case ElementType::BF16:
+    return {8, 7};
+  case ElementType::F32:
+    return {8, 23};
+  default:
+    return {11, 52};
+  }
+}
+
+template <typename Float>
+static Float combineFloats(Operator op, Float left, Float right) {
+  if (op == Operator::Sum || op == Operator::Average)
+    return left + right;
+  if (op == Operator::Product)
+    return left * right;
+  if (std::isnan(left) || std::isnan(right))
+    return std::numeric_limits<Float>::quiet_NaN();
+  bool leftIsLess = left == right ? std::signbit(left) : left < right;
+  return leftIsLess == (op == Operator::Min) ? left : right;
+}
+
+template <typename Float>
+static uint64_t reduceFloats(FloatFormat format, Operator op,
+                             std::span<const uint64_t> operands,
+                             uint64_t divisor) {
+  auto total = static_cast<Float>(format.decode(operands.front()));
+  for (uint64_t operand : operands.subspan(1))
+    total =
+        combineFloats(op, total, static_cast<Float>(format.decode(operand)));
+  if (op == Operator::Average)
+    total /= static_cast<Float>(divisor);
+  return format.encode(total);
+}
+
+static uint64_t reduceIntegers(const ElementTraits &element, Operator op,
+                               std::span<const uint64_t> operands,
+                               uint64_t divisor) {
+  unsigned unused = 64 - element.bytes * 8;
+  auto wrap = [&](uint64_t bits) { return bits << unused >> unused; };
+  auto valueOf = [&](uint64_t bits) -> __int128 {
+    if (element.kind == NumberKind::Signed)
+      return static_cast<int64_t>(bits << unused) >> unused;
+    return bits;
+  };
+  uint64_t total = operands.front();
+  for (uint64_t operand : operands.subspan(1)) {
+    if (op == Operator::Sum || op == Operator::Average)
+      total = wrap(total + operand);
+    else if (op == Operator::Product)
+      total = wrap(total * operand);
+    else if ((valueOf(operand) < valueOf(total)) == (op == Operator::Min))
+      total = operand;
+  }
+  if (op == Operator::Average)
+    total = wrap(static_cast<uint64_t>(valueOf(total) / divisor));
+  return total;
+}
+
+uint64_t reduceElement(ElementType type, Operator op,
+                       std::span<const uint64_t> operands, uint64_t divisor) {
+  if (traitsOf(type).kind != NumberKind::Float)
+    return reduceIntegers(traitsOf(type), op, operands, divisor);
+  if (type == ElementType::F64)
+    return reduceFloats<double>(formatOf(type), op, operands, divisor);
+  return reduceFloats<float>(formatOf(type), op, operands, divisor);
+}
+
+std::vector<uint64_t> specialValues(ElementType type) {
+  uint64_t sign = uint64_t{1} << (traitsOf(type).bytes * 8 - 1);
+  std::vector<uint64_t> values = {0, 1, 2, 3, sign - 2, sign - 1};
+  if (traitsOf(type).kind == NumberKind::Float) {
+    FloatFormat format = formatOf(type);
+    // Half a unit in the last place of these two makes a tie when added.
+    uint64_t largest = format.infinity() - 1;
+    uint64_t halfUnit = (format.fractionBits + 1) * format.leastNormal();
+    for (uint64_t edge :
+         {format.leastNormal(), format.one(), format.one() - halfUnit,
+          format.infinity() - format.leastNormal() - halfUnit, largest,
+          format.quietNaN()})
+      values.insert(values.end(), {edge - 1, edge, edge + 1});
+    values.push_back(format.infinity() + 1);
+  }
+  for (uint64_t value : std::vector(values))
+    values.push_back(value | sign);
+  return values;
+}
+
+} // namespace ccc::test
