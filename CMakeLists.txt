@@ -17,6 +17,7 @@ if(CCC_BUILD_COMPILER)
   add_subdirectory(compiler)
 endif()
 add_subdirectory(tools/ccc)
+add_subdirectory(bench)
 
 if(CCC_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,103 @@
+"""The command line of scripts/compare."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Callable, Collection
+
+from . import report
+from .commands import CompareError, progress
+from .contenders import PEERS, RANKS, measure
+from .install import OPEN_MPI, prepare
+
+COLLECTIVES = ("allreduce", "allgather", "reduce_scatter", "alltoall", "broadcast", "reduce")
+
+# The limits of bench/method.h, and one float32 for each rank.
+MOST_SIZES = 64
+SIZE_RANGE = range(4 * RANKS, (32 << 20) + 1, 4 * RANKS)
+
+EXAMPLES = """examples:
+  scripts/compare
+  scripts/compare --collectives allreduce --rounds 15
+  scripts/compare --collectives allreduce --sizes 8,256,4K --peers ucx,mpich --rounds 51
+"""
+
+
+def _names_from(known: Collection[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = list(dict.fromkeys(name.strip().lower() for name in text.split(",")))
+        for name in names:
+            if name not in known:
+                raise argparse.ArgumentTypeError(f"'{name}' is not one of {', '.join(known)}")
+        return names
+
+    return parse
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch(r"(\d+) ?(?:([km])i?)?b?", text.strip().lower())
+    size = int(match[1]) << {None: 0, "k": 10, "m": 20}[match[2]] if match else 0
+    if size not in SIZE_RANGE:
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not a size such as 4K: a multiple of {SIZE_RANGE.step} up to 32M"
+        )
+    return size
+
+
+def _sizes(text: str) -> list[int]:
+    sizes = sorted({_size(word) for word in text.split(",")})
+    if len(sizes) > MOST_SIZES:
+        raise argparse.ArgumentTypeError(f"at most {MOST_SIZES} sizes fit in one run")
+    return sizes
+
+
+def _rounds(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a positive whole number")
+    return int(text)
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="scripts/compare",
+        description="Times one MPI program on Open MPI, on MPICH and, preloaded, on ccc.\n"
+        "The peers are installed from conda-forge into ~/.cache/ccc.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument(
+        "--rounds", type=_rounds, default=7, help="runs of each contender (default: %(default)s)"
+    )
+    for flag, parse, default in (
+        ("--collectives", _names_from(COLLECTIVES), ", ".join(COLLECTIVES)),
+        ("--sizes", _sizes, "8, 256, 4K, 64K, 1M, 32M"),
+        ("--peers", _names_from(PEERS), ", ".join(PEERS)),
+    ):
+        parser.add_argument(
+            flag, type=parse, default=default, metavar="LIST", help="default: %(default)s"
+        )
+    parser.add_argument("--json", action="store_true", help="print JSON, with every sample")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    libraries = list(dict.fromkeys([OPEN_MPI, *(PEERS[name].mpi for name in arguments.peers)]))
+    try:
+        if len(os.sched_getaffinity(0)) < RANKS:
+            raise CompareError(f"{RANKS} pinned ranks need {RANKS} cores")
+        prepare(libraries)
+        samples = measure(arguments.peers, arguments.collectives, arguments.sizes, arguments.rounds)
+    except CompareError as error:
+        progress(f"compare: error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    versions = {name: version for mpi in libraries for name, version in mpi.versions().items()}
+    print((report.as_json if arguments.json else report.as_text)(samples, versions))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,121 @@
+"""Who is timed, with which flags, and the rounds that time them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from .commands import CompareError, progress, run
+from .install import MPICH, OPEN_MPI, Mpi
+
+OURS = "ccc"
+FLOOR = "floor"
+RANKS = 2
+TIMEOUT_SECONDS = 600
+
+
+class Cell(NamedTuple):
+    collective: str
+    size: int
+
+
+# Microseconds, one for each round, by contender.
+Samples = dict[Cell, dict[str, list[float]]]
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    mpi: Mpi
+    flags: str
+    # Of the ranks alone, not of mpirun.
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    def command(self) -> list[str | Path]:
+        return [
+            self.mpi.prefix / "bin" / "mpirun",
+            *f"-n {RANKS} {self.flags}".split(),
+            "env",
+            *(f"{name}={value}" for name, value in self.environment.items()),
+            self.mpi.program("mpi_latency"),
+        ]
+
+
+_PINNED = "--allow-run-as-root --bind-to hwthread --map-by hwthread --mca mpi_yield_when_idle 0"
+_OB1 = f"{_PINNED} --mca pml ob1"
+_UCX = f"{_PINNED} --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
+_UCC = f"{_UCX} --mca coll_ucc_enable 1 --mca coll_ucc_priority 100"
+
+PEERS = {
+    peer.name: peer
+    for peer in (
+        Contender("ob1", OPEN_MPI, _OB1),
+        Contender("ucx", OPEN_MPI, _UCX, {"UCX_TLS": "sm,self"}),
+        Contender("ucc", OPEN_MPI, _UCC, {"UCX_TLS": "sm,self"}),
+        Contender("mpich", MPICH, "-bind-to hwthread"),
+    )
+}
+_PRELOADED = Contender(
+    OURS, OPEN_MPI, _OB1, {"LD_PRELOAD": str(OPEN_MPI.interposer), "CCC_LOG": "info"}
+)
+
+
+def parse_times(output: str) -> dict[Cell, float]:
+    lines = re.findall(r"^(\w+) (\d+) (\d+\.\d+)$", output, re.MULTILINE)
+    return {Cell(name, int(size)): float(time) for name, size, time in lines}
+
+
+def check_not_forwarded(log: str) -> None:
+    """Without this, a preload that failed would pass Open MPI's times off as ours."""
+    counts = re.findall(r"ccc-mpi: rank \d+ ran (\d+) calls and forwarded (\d+)", log)
+    if len(counts) != RANKS or any(ran == "0" or forwarded != "0" for ran, forwarded in counts):
+        raise CompareError(f"libccc-mpi.so did not run every call itself:\n{log}")
+
+
+def _time_mpi(
+    contender: Contender, collectives: Sequence[str], sizes: Sequence[int]
+) -> dict[Cell, float]:
+    request = [",".join(collectives), ",".join(map(str, sizes))]
+    output = run([*contender.command(), *request], timeout=TIMEOUT_SECONDS)
+    if contender.name == OURS:
+        check_not_forwarded(output.stderr)
+    times = parse_times(output.stdout)
+    if set(times) != {Cell(name, size) for name in collectives for size in sizes}:
+        raise CompareError(f"{contender.name} did not time every size:\n{output.stdout}")
+    return times
+
+
+def _time_floor(sizes: Sequence[int]) -> dict[Cell, float]:
+    """The better of the two ways that, like MPI, start from private buffers."""
+    command = [str(OPEN_MPI.program("floor")), "flagged,staged", ",".join(map(str, sizes))]
+    times = parse_times(run(command, timeout=TIMEOUT_SECONDS).stdout)
+    return {
+        Cell("allreduce", size): min(time for cell, time in times.items() if cell.size == size)
+        for size in sizes
+    }
+
+
+def measure(
+    peers: Sequence[str], collectives: Sequence[str], sizes: Sequence[int], rounds: int
+) -> Samples:
+    """Runs every contender once a round, so that all see the machine's slow spells."""
+    names = [*peers, OURS, *([FLOOR] if "allreduce" in collectives else [])]
+    contenders = {**PEERS, OURS: _PRELOADED}
+    samples: Samples = {
+        Cell(name, size): defaultdict(list) for name in collectives for size in sizes
+    }
+    for index in range(rounds):
+        # Nobody always runs first.
+        first = index % len(names)
+        order = names[first:] + names[:first]
+        progress(f"Round {index + 1} of {rounds}: {' '.join(order)}")
+        for name in order:
+            if name == FLOOR:
+                times = _time_floor(sizes)
+            else:
+                times = _time_mpi(contenders[name], collectives, sizes)
+            for cell, time in times.items():
+                samples[cell][name].append(time)
+    return samples

@@ -1,0 +1,123 @@
+"""Medians and ratios, as a table or as JSON.
+
+A ratio is the best peer's time over a contender's, so above 1 is faster.
+"""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean, median
+
+from .contenders import FLOOR, OURS, RANKS, Cell, Samples
+
+
+@dataclass(frozen=True)
+class Result:
+    cell: Cell
+    samples: Mapping[str, Sequence[float]]
+
+    def time(self, contender: str) -> float:
+        return median(self.samples[contender])
+
+    @property
+    def best_peer(self) -> str:
+        return min((name for name in self.samples if name not in (OURS, FLOOR)), key=self.time)
+
+    @property
+    def ratios(self) -> dict[str, float]:
+        """Ours and, where there is one, the floor's."""
+        best = self.time(self.best_peer)
+        return {name: best / self.time(name) for name in (OURS, FLOOR) if name in self.samples}
+
+
+def _by_collective(samples: Samples) -> dict[str, list[Result]]:
+    groups: dict[str, list[Result]] = {}
+    for cell, times in samples.items():
+        groups.setdefault(cell.collective, []).append(Result(cell, times))
+    return groups
+
+
+def _mean_ratios(results: Sequence[Result]) -> dict[str, float]:
+    return {
+        name: geometric_mean(result.ratios[name] for result in results)
+        for name in (OURS, FLOOR)
+        if all(name in result.ratios for result in results)
+    }
+
+
+def format_size(size: int) -> str:
+    for unit, shift in (("MiB", 20), ("KiB", 10)):
+        if size % (1 << shift) == 0:
+            return f"{size >> shift} {unit}"
+    return f"{size} B"
+
+
+def _format_time(microseconds: float) -> str:
+    return f"{microseconds:.{2 if microseconds < 100 else 0}f}"
+
+
+def _line(label: str, columns: Iterable[str]) -> str:
+    return f"{label:>15}" + "".join(f"{column:>11}" for column in columns)
+
+
+def _table(collective: str, results: Sequence[Result]) -> list[str]:
+    names = list(results[0].samples)
+    means = _mean_ratios(results)
+    lines = [_line(collective, [*names, "best peer", *(f"{name} gain" for name in means)])]
+    for result in results:
+        times = [_format_time(result.time(name)) for name in names]
+        ratios = [f"{ratio:.2f}x" for ratio in result.ratios.values()]
+        lines.append(_line(format_size(result.cell.size), [*times, result.best_peer, *ratios]))
+    blanks = [""] * (len(names) + 1)
+    lines.append(_line("geometric mean", [*blanks, *(f"{mean:.2f}x" for mean in means.values())]))
+    return lines
+
+
+def as_text(samples: Samples, versions: Mapping[str, str]) -> str:
+    groups = _by_collective(samples)
+    results = [result for group in groups.values() for result in group]
+    rounds = len(results[0].samples[OURS])
+    lines = [
+        f"float32 on {RANKS} pinned ranks; microseconds, the median of {rounds} "
+        + ("round." if rounds == 1 else "interleaved rounds."),
+        "A gain is the best peer's time over ccc's or the floor's.",
+        "Peers: " + ", ".join(f"{name} {version}" for name, version in versions.items()),
+    ]
+    for collective, group in groups.items():
+        lines += ["", *_table(collective, group)]
+    losses = [result for result in results if result.ratios[OURS] < 1]
+    lines += [
+        "",
+        f"Geometric mean over all cells: {_mean_ratios(results)[OURS]:.2f}x",
+        f"ccc loses {len(losses)} of {len(results)} cells" + (":" if losses else "."),
+    ]
+    lines += [
+        f"  {loss.cell.collective} at {format_size(loss.cell.size)}: "
+        f"{loss.ratios[OURS]:.2f}x of {loss.best_peer}"
+        for loss in losses
+    ]
+    return "\n".join(lines)
+
+
+def as_json(samples: Samples, versions: Mapping[str, str]) -> str:
+    groups = _by_collective(samples)
+    results = [result for group in groups.values() for result in group]
+    document = {
+        "ranks": RANKS,
+        "versions": versions,
+        "cells": [
+            {
+                **result.cell._asdict(),
+                "median_us": {name: result.time(name) for name in result.samples},
+                "best_peer": result.best_peer,
+                "gain": result.ratios,
+                "samples_us": result.samples,
+            }
+            for result in results
+        ],
+        "geometric_mean_gain": {
+            name: _mean_ratios(group) for name, group in {**groups, "all": results}.items()
+        },
+        "losses": [result.cell._asdict() for result in results if result.ratios[OURS] < 1],
+    }
+    return json.dumps(document, indent=2)
