@@ -14,7 +14,6 @@
 #include <cstdio>
 #include <cstring>
 #include <map>
-#include <set>
 
 // The launcher forks a supervisor, which starts the ranks and adopts their
 // orphans. So everything below the supervisor belongs to the job, and is ended
@@ -76,10 +75,9 @@ public:
   int run(const LaunchOptions &options) {
     if (Status started = startRanks(options); !started)
       stop(kExitUsage, started.error().message);
-    while (!running.empty() && status == kExitSuccess) {
+    // Reap first: starting the ranks may have consumed a SIGCHLD.
+    while (reap() && !running.empty() && status == kExitSuccess)
       checkSignals(1h);
-      reap();
-    }
     endEverything();
     return status;
   }
@@ -135,12 +133,12 @@ private:
   }
 
   void signalAll(int number) const {
-    std::vector<pid_t> descendants = findDescendants();
-    std::set<pid_t> targets(descendants.begin(), descendants.end());
+    // Parents first, or a script would go on to its next command.
     for (const auto &rank : running)
-      targets.insert(rank.first);
-    for (pid_t pid : targets)
-      kill(pid, number);
+      kill(rank.first, number);
+    for (pid_t pid : findDescendants())
+      if (!running.contains(pid))
+        kill(pid, number);
   }
 
   template <typename Action>

@@ -28,7 +28,7 @@ struct ProcessSpec {
 /// Returns once the program is running. It is killed if this process ends.
 Result<pid_t> startProcess(ProcessSpec spec);
 
-/// Children, their children and so on; none if /proc cannot be read.
+/// Children, then their children and so on; none if /proc cannot be read.
 std::vector<pid_t> findDescendants();
 
 /// "exited with status 3", "was killed by signal 9 (Killed)".
