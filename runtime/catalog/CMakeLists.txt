@@ -14,3 +14,13 @@ endif()
 add_library(ccc-mover-library STATIC MoverLibrary.cpp)
 target_link_libraries(ccc-mover-library PUBLIC ccc-format
                       PRIVATE ccc-base ${CMAKE_DL_LIBS})
+
+add_library(ccc-catalog STATIC
+  Catalog.cpp
+  LoadedBundle.cpp
+  ScheduleRequest.cpp
+)
+target_link_libraries(ccc-catalog PUBLIC ccc-base ccc-mover-library)
+if(CCC_BUILTIN_BUNDLE)
+  target_link_libraries(ccc-catalog PRIVATE ccc-builtin-bundle)
+endif()

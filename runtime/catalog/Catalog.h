@@ -1,0 +1,89 @@
+// The schedules that one communicator can run, and the choice among them. The
+// choice depends only on facts that all ranks share. One thread at a time may
+// use a catalog.
+
+#ifndef CCC_RUNTIME_CATALOG_CATALOG_H
+#define CCC_RUNTIME_CATALOG_CATALOG_H
+
+#include "runtime/base/Error.h"
+#include "runtime/base/Settings.h"
+#include "runtime/catalog/LoadedBundle.h"
+#include "runtime/catalog/ScheduleRequest.h"
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ccc {
+
+/// A schedule, with values for its parameters.
+class Candidate {
+public:
+  Candidate(const LoadedBundle &bundle, const Schedule &schedule,
+            uint32_t ranks, std::vector<int64_t> parameters = {});
+
+  const LoadedBundle &bundle() const { return *source; }
+  const Schedule &schedule() const { return *entry; }
+  const Program &program() const { return entry->program; }
+  Shape shapeFor(uint32_t root, Tuning tuning = {}) const;
+
+  Result<bool> applies(uint32_t root);
+  Result<bool> prefers(uint32_t root, uint64_t bytes);
+
+private:
+  const LoadedBundle *source;
+  const Schedule *entry;
+  /// Kept so that selection need not copy the parameters.
+  Shape shape;
+  std::vector<std::optional<bool>> appliesAtRoot;
+};
+
+class Catalog {
+public:
+  /// Loads `settings.bundles` and then the built-in bundle, and resolves
+  /// `settings.schedule`.
+  static Result<Catalog> load(const Settings &settings, uint32_t ranks);
+
+  /// The forced schedule, if there is one. Otherwise, in the first bundle that
+  /// has either, the first schedule that applies and prefers `bytes`, or else
+  /// the first that applies and has no preference. The result lives as long as
+  /// the catalog.
+  Result<const Candidate *> select(Collective collective, uint32_t root,
+                                   uint64_t bytes);
+
+  /// For sends and receives, which have no schedule.
+  const MoverSet &copyMovers() const { return bundles.back()->copyMovers(); }
+
+  /// What ranks must agree on, in one spelling.
+  std::string describeBundles() const;
+  std::string describeRequests() const;
+
+private:
+  struct Choices {
+    std::optional<Candidate> forced;
+    std::vector<std::vector<Candidate>> byBundle;
+  };
+
+  explicit Catalog(uint32_t ranks) : ranks(ranks) {}
+
+  Choices &choicesFor(Collective collective) {
+    return choices[static_cast<size_t>(collective)];
+  }
+  void add(const LoadedBundle &bundle);
+  Status force(const ScheduleRequest &request);
+  Status forceFrom(const LoadedBundle &bundle, const ScheduleRequest &request,
+                   std::span<const Schedule *const> matches);
+  Result<const Candidate *> selectForced(Candidate &forced,
+                                         uint32_t root) const;
+
+  uint32_t ranks;
+  std::vector<const LoadedBundle *> bundles;
+  std::vector<ScheduleRequest> requests;
+  std::array<Choices, kCollectives.size()> choices;
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_CATALOG_CATALOG_H

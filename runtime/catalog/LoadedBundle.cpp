@@ -1,0 +1,77 @@
+#include "runtime/catalog/LoadedBundle.h"
+
+#include "runtime/catalog/BuiltinBundle.h"
+
+#include <map>
+#include <mutex>
+#include <utility>
+
+namespace ccc {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::shared_ptr<const Bundle> builtin;
+  /// By checksum and highest target.
+  std::map<std::pair<uint64_t, std::string>, LoadedBundle> loaded;
+};
+
+Registry &registry() {
+  // Never destroyed: other threads may still be in a call at exit.
+  static auto *instance = new Registry;
+  return *instance;
+}
+
+/// The caller holds the registry's mutex.
+Result<const LoadedBundle *> loadOnce(std::shared_ptr<const Bundle> bundle,
+                                      std::string_view name,
+                                      std::string_view highestTarget) {
+  auto &loaded = registry().loaded;
+  std::pair key(bundle->checksum, std::string(highestTarget));
+  if (auto found = loaded.find(key); found != loaded.end())
+    return &found->second;
+  auto library = MoverLibrary::load(*bundle, highestTarget);
+  if (!library)
+    return makeError(library.error().code, name, ": ", library.error().message);
+  return &loaded.try_emplace(key, std::move(bundle), std::move(*library))
+              .first->second;
+}
+
+} // namespace
+
+LoadedBundle::LoadedBundle(std::shared_ptr<const Bundle> decoded,
+                           std::unique_ptr<MoverLibrary> code)
+    : bundle(std::move(decoded)), library(std::move(code)),
+      copies(library->copyMovers()) {
+  for (const ElementTraits &element : kElementTypes)
+    for (size_t op = 0; op < kOperatorNames.size(); ++op)
+      reductions.push_back(
+          library->movers(element.type, static_cast<Operator>(op)));
+}
+
+Result<const LoadedBundle *>
+LoadedBundle::fromFile(const std::string &path,
+                       std::string_view highestTarget) {
+  tl::expected<Bundle, std::string> bundle = readBundle(path);
+  if (!bundle)
+    return makeError(cccInvalidUsage, "cannot use the bundle ", bundle.error());
+  std::lock_guard lock(registry().mutex);
+  return loadOnce(std::make_shared<Bundle>(std::move(*bundle)), path,
+                  highestTarget);
+}
+
+Result<const LoadedBundle *>
+LoadedBundle::builtin(std::string_view highestTarget) {
+  constexpr std::string_view kName = "the built-in bundle";
+  std::lock_guard lock(registry().mutex);
+  std::shared_ptr<const Bundle> &decoded = registry().builtin;
+  if (!decoded) {
+    auto bundle = decodeBundle(builtinBundleBytes());
+    if (!bundle)
+      return makeError(cccInternalError, kName, ": ", bundle.error());
+    decoded = std::make_shared<Bundle>(std::move(*bundle));
+  }
+  return loadOnce(decoded, kName, highestTarget);
+}
+
+} // namespace ccc

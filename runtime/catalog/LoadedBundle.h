@@ -1,0 +1,49 @@
+// A bundle that is ready to run: decoded, with its movers loaded. Each is made
+// once, never changes and lives as long as the process, so any thread may use
+// it.
+
+#ifndef CCC_RUNTIME_CATALOG_LOADEDBUNDLE_H
+#define CCC_RUNTIME_CATALOG_LOADEDBUNDLE_H
+
+#include "format/Bundle.h"
+#include "runtime/base/Error.h"
+#include "runtime/catalog/MoverLibrary.h"
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ccc {
+
+class LoadedBundle {
+public:
+  /// In both, `highestTarget` is as for MoverLibrary::load. Files with equal
+  /// checksums give the same object.
+  static Result<const LoadedBundle *> fromFile(const std::string &path,
+                                               std::string_view highestTarget);
+  static Result<const LoadedBundle *> builtin(std::string_view highestTarget);
+
+  LoadedBundle(std::shared_ptr<const Bundle> bundle,
+               std::unique_ptr<MoverLibrary> library);
+
+  const std::vector<Schedule> &schedules() const { return bundle->schedules; }
+  uint64_t checksum() const { return bundle->checksum; }
+  std::string_view target() const { return library->target(); }
+
+  const MoverSet &copyMovers() const { return copies; }
+  const Result<MoverSet> &movers(ElementType type, Operator op) const {
+    return reductions[static_cast<size_t>(type) * kOperatorNames.size() +
+                      static_cast<size_t>(op)];
+  }
+
+private:
+  std::shared_ptr<const Bundle> bundle;
+  std::unique_ptr<MoverLibrary> library;
+  MoverSet copies;
+  std::vector<Result<MoverSet>> reductions;
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_CATALOG_LOADEDBUNDLE_H

@@ -1,0 +1,361 @@
+#include "runtime/comm/Arguments.h"
+
+#include "format/Limits.h"
+#include "runtime/base/Spelling.h"
+
+#include <algorithm>
+
+namespace ccc {
+namespace {
+
+static_assert(limits::kRanks - 1 <= UINT16_MAX, "Signature::root is 16 bits");
+
+/// No object is larger, and sums of two such lengths do not wrap.
+constexpr uint64_t kMaxBytes = PTRDIFF_MAX;
+
+/// How ccc.h spells a collective and its count.
+struct Spelling {
+  std::string_view function;
+  std::string_view count = "count";
+  std::string_view inPlace = "sendbuff == recvbuff";
+};
+
+Spelling spellingOf(Collective collective) {
+  switch (collective) {
+  case Collective::AllReduce:
+    return {"cccAllReduce"};
+  case Collective::Reduce:
+    return {"cccReduce"};
+  case Collective::Broadcast:
+    return {"cccBroadcast"};
+  case Collective::AllGather:
+    return {"cccAllGather", "sendcount",
+            "sendbuff == recvbuff + rank * sendcount"};
+  case Collective::ReduceScatter:
+    return {"cccReduceScatter", "recvcount",
+            "recvbuff == sendbuff + rank * recvcount"};
+  case Collective::AllToAll:
+    return {"cccAlltoAll"};
+  case Collective::AllToAllV:
+    return {"cccAlltoAllv"};
+  case Collective::Barrier:
+    return {"cccBarrier"};
+  }
+  return {};
+}
+
+template <typename... Pieces>
+tl::unexpected<Error> invalid(std::string_view function,
+                              const Pieces &...pieces) {
+  return makeError(cccInvalidArgument, function, ": ", pieces...);
+}
+
+Result<ElementType> checkType(std::string_view function, uint32_t datatype) {
+  switch (datatype) {
+  case cccInt8:
+    return ElementType::I8;
+  case cccUint8:
+    return ElementType::U8;
+  case cccInt16:
+    return ElementType::I16;
+  case cccUint16:
+    return ElementType::U16;
+  case cccInt32:
+    return ElementType::I32;
+  case cccUint32:
+    return ElementType::U32;
+  case cccInt64:
+    return ElementType::I64;
+  case cccUint64:
+    return ElementType::U64;
+  case cccFloat16:
+    return ElementType::F16;
+  case cccBfloat16:
+    return ElementType::BF16;
+  case cccFloat32:
+    return ElementType::F32;
+  case cccFloat64:
+    return ElementType::F64;
+  default:
+    return invalid(function, "datatype is ", static_cast<int32_t>(datatype),
+                   ", which is not a cccDataType_t");
+  }
+}
+
+Result<Operator> checkOperator(std::string_view function, uint32_t op) {
+  switch (op) {
+  case cccSum:
+    return Operator::Sum;
+  case cccProd:
+    return Operator::Product;
+  case cccMax:
+    return Operator::Max;
+  case cccMin:
+    return Operator::Min;
+  case cccAvg:
+    return Operator::Average;
+  default:
+    return invalid(function, "op is ", static_cast<int32_t>(op),
+                   ", which is not a cccRedOp_t");
+  }
+}
+
+Status checkRank(std::string_view function, std::string_view argument,
+                 int32_t rank, uint32_t ranks) {
+  if (rank >= 0 && static_cast<uint32_t>(rank) < ranks)
+    return {};
+  return invalid(function, argument, " is ", rank,
+                 ", but the communicator has ranks 0 to ", ranks - 1);
+}
+
+Status checkLength(std::string_view function, std::string_view argument,
+                   uint64_t count, ElementType type, uint32_t blocks) {
+  if (count <= kMaxBytes / traitsOf(type).bytes / std::max(blocks, 1U))
+    return {};
+  return invalid(function, argument, " is ", count,
+                 ", and a buffer of so many ", traitsOf(type).name,
+                 " elements overflows the address space");
+}
+
+Status checkPointer(std::string_view function, std::string_view argument,
+                    const void *pointer, uint64_t bytes, ElementType type) {
+  if (bytes == 0)
+    return {};
+  if (!pointer)
+    return tl::unexpected(nullArgument(function, argument));
+  const ElementTraits &element = traitsOf(type);
+  if (reinterpret_cast<uintptr_t>(pointer) % element.bytes != 0)
+    return invalid(function, argument, " is ", hexadecimal(pointer),
+                   ", which is not aligned to the ", element.bytes,
+                   " bytes of one ", element.name);
+  return {};
+}
+
+/// One buffer of an uneven collective, with its arguments' names.
+struct UnevenBuffer {
+  std::string_view bufferName, countsName, offsetsName;
+  const std::byte *buffer;
+  const size_t *counts;
+  const size_t *offsets;
+};
+
+Status checkExtents(std::string_view function, const UnevenBuffer &side,
+                    ElementType type, std::span<BlockExtent> extents) {
+  if (!side.counts)
+    return tl::unexpected(nullArgument(function, side.countsName));
+  if (!side.offsets)
+    return tl::unexpected(nullArgument(function, side.offsetsName));
+  uint64_t elementBytes = traitsOf(type).bytes;
+  uint64_t maxElements = kMaxBytes / elementBytes;
+  uint64_t longest = 0;
+  for (size_t peer = 0; peer < extents.size(); ++peer) {
+    uint64_t count = side.counts[peer];
+    // An empty block's displacement means nothing, so any value will do.
+    uint64_t offset = count ? side.offsets[peer] : 0;
+    if (count > maxElements || offset > maxElements - count)
+      return invalid(function, side.countsName, '[', peer, "] is ", count,
+                     " and ", side.offsetsName, '[', peer, "] is ", offset,
+                     ", which overflows the address space");
+    extents[peer] = {offset * elementBytes, count * elementBytes};
+    longest = std::max(longest, extents[peer].bytes);
+  }
+  return checkPointer(function, side.bufferName, side.buffer, longest, type);
+}
+
+} // namespace
+
+std::string_view functionOf(Collective collective) {
+  return spellingOf(collective).function;
+}
+
+std::string_view functionOf(Direction direction) {
+  return direction == Direction::Send ? "cccSend" : "cccRecv";
+}
+
+Error nullArgument(std::string_view function, std::string_view argument) {
+  return invalid(function, argument, " is NULL").value();
+}
+
+Error streamGiven(std::string_view function, const void *stream) {
+  return invalid(function, "stream is ", hexadecimal(stream),
+                 ", but host buffers take NULL")
+      .value();
+}
+
+Result<Signature> checkSignature(const CallKey &key, uint32_t ranks) {
+  Spelling spelling = spellingOf(key.collective);
+  Result<ElementType> type = checkType(spelling.function, key.datatype);
+  if (!type)
+    return tl::unexpected(type.error());
+  Result<Operator> op = checkOperator(spelling.function, key.op);
+  if (!op)
+    return tl::unexpected(op.error());
+  if (Status root = checkRank(spelling.function, "root", key.root, ranks);
+      !root)
+    return tl::unexpected(root.error());
+  const CollectiveTraits &traits = traitsOf(key.collective);
+  uint32_t blocks = std::max(blockCount(traits.input, ranks),
+                             blockCount(traits.output, ranks));
+  if (Status length = checkLength(spelling.function, spelling.count, key.count,
+                                  *type, blocks);
+      !length)
+    return tl::unexpected(length.error());
+  return Signature{key.count, static_cast<uint16_t>(key.root), key.collective,
+                   *type, *op};
+}
+
+BufferRules::BufferRules(const Signature &signature, uint32_t rank,
+                         uint32_t ranks)
+    : alignmentMask(traitsOf(signature.type).bytes - 1) {
+  const CollectiveTraits &traits = traitsOf(signature.collective);
+  uint64_t blockBytes = signature.blockBytes();
+  auto lengthOf = [&](Blocks blocks) -> uint64_t {
+    if (blocks == Blocks::OneAtRoot && rank != signature.root)
+      return 0;
+    return blockBytes * blockCount(blocks, ranks);
+  };
+  inputLength = lengthOf(traits.input);
+  outputLength = lengthOf(traits.output);
+  if (traits.output == Blocks::PerRank)
+    inPlaceDistance += rank * blockBytes;
+  if (traits.input == Blocks::PerRank)
+    inPlaceDistance -= rank * blockBytes;
+}
+
+Error BufferRules::explain(const Signature &signature,
+                           CallBuffers buffers) const {
+  Spelling spelling = spellingOf(signature.collective);
+  Status status = checkPointer(spelling.function, "sendbuff", buffers.input,
+                               inputLength, signature.type);
+  if (status)
+    status = checkPointer(spelling.function, "recvbuff", buffers.output,
+                          outputLength, signature.type);
+  if (status)
+    status = invalid(spelling.function, "sendbuff (", inputLength, " bytes at ",
+                     hexadecimal(buffers.input), ") overlaps recvbuff (",
+                     outputLength, " bytes at ", hexadecimal(buffers.output),
+                     "), but the call is in place only if ", spelling.inPlace);
+  return status.error();
+}
+
+ExtentChecker::ExtentChecker(uint32_t rank, uint32_t ranks)
+    : rank(rank), ranks(ranks) {
+  regions.reserve(2 * ranks);
+}
+
+Status ExtentChecker::check(const Signature &signature, CallBuffers buffers,
+                            const CountTables &tables,
+                            std::span<BlockExtent> extents) {
+  std::string_view function = functionOf(signature.collective);
+  regions.clear();
+  auto checkSide = [&](const UnevenBuffer &side, bool received) -> Status {
+    auto blocks = extents.subspan(received ? ranks : 0, ranks);
+    if (Status status = checkExtents(function, side, signature.type, blocks);
+        !status)
+      return status;
+    for (uint32_t peer = 0; peer < ranks; ++peer) {
+      auto begin =
+          reinterpret_cast<uintptr_t>(side.buffer) + blocks[peer].offset;
+      if (blocks[peer].bytes)
+        regions.push_back({begin, begin + blocks[peer].bytes, peer, received});
+    }
+    return {};
+  };
+  Status status = checkSide({"sendbuff", "sendcounts", "sdispls", buffers.input,
+                             tables.sendCounts, tables.sendOffsets},
+                            false);
+  if (status)
+    status = checkSide({"recvbuff", "recvcounts", "rdispls", buffers.output,
+                        tables.receiveCounts, tables.receiveOffsets},
+                       true);
+  if (status && tables.sendCounts[rank] != tables.receiveCounts[rank])
+    return invalid(function, "sendcounts[", rank, "] is ",
+                   tables.sendCounts[rank], " but recvcounts[", rank, "] is ",
+                   tables.receiveCounts[rank],
+                   ", and both describe this rank's block for itself");
+  return status ? checkOverlaps(function) : status;
+}
+
+Status ExtentChecker::checkOverlaps(std::string_view function) {
+  auto nameOf = [](const Region &region) {
+    return concat(region.received ? "the block from rank "
+                                  : "the block for rank ",
+                  region.peer, region.received ? " (rdispls[" : " (sdispls[",
+                  region.peer, "], ", region.end - region.begin, " bytes at ",
+                  hexadecimal(region.begin), ')');
+  };
+  std::ranges::sort(regions, {}, &Region::begin);
+  // Blocks that are only read may overlap each other.
+  Region furthest, furthestReceived;
+  for (const Region &region : regions) {
+    const Region &rival = region.received ? furthest : furthestReceived;
+    if (rival.end > region.begin)
+      return invalid(function, nameOf(region), " overlaps ", nameOf(rival));
+    if (region.end > furthest.end)
+      furthest = region;
+    if (region.received)
+      furthestReceived = region;
+  }
+  return {};
+}
+
+Result<Transfer> checkTransfer(const TransferArguments &arguments,
+                               uint32_t ranks) {
+  std::string_view function = functionOf(arguments.direction);
+  Result<ElementType> type = checkType(function, arguments.datatype);
+  if (!type)
+    return tl::unexpected(type.error());
+  uint64_t bytes = arguments.count * traitsOf(*type).bytes;
+  Status status = checkRank(function, "peer", arguments.peer, ranks);
+  if (status)
+    status = checkLength(function, "count", arguments.count, *type, 1);
+  if (status)
+    status = checkPointer(function,
+                          arguments.direction == Direction::Send ? "sendbuff"
+                                                                 : "recvbuff",
+                          arguments.buffer, bytes, *type);
+  if (!status)
+    return tl::unexpected(status.error());
+  // The engine only reads the data of a send.
+  auto *data = static_cast<std::byte *>(const_cast<void *>(arguments.buffer));
+  return Transfer{arguments.direction, static_cast<uint32_t>(arguments.peer),
+                  data, bytes, static_cast<uint32_t>(*type)};
+}
+
+Status checkSelfTransfers(std::span<const Transfer> transfers, uint32_t rank) {
+  auto next = [&](auto from, Direction direction) {
+    return std::find_if(from, transfers.end(), [&](const Transfer &transfer) {
+      return transfer.peer == rank && transfer.direction == direction;
+    });
+  };
+  auto send = next(transfers.begin(), Direction::Send);
+  auto receive = next(transfers.begin(), Direction::Receive);
+  while (send != transfers.end() && receive != transfers.end()) {
+    if (send->bytes != receive->bytes ||
+        send->argumentHash != receive->argumentHash)
+      return invalid(
+          functionOf(Direction::Receive), "rank ", rank, " sends itself ",
+          describeLength(send->bytes, send->argumentHash), " but expects ",
+          describeLength(receive->bytes, receive->argumentHash));
+    send = next(send + 1, Direction::Send);
+    receive = next(receive + 1, Direction::Receive);
+  }
+  if (send == receive)
+    return {};
+  bool sendIsLeft = send != transfers.end();
+  return invalid(functionOf(sendIsLeft ? Direction::Send : Direction::Receive),
+                 "peer is ", rank, ", this rank itself, but no ",
+                 functionOf(sendIsLeft ? Direction::Receive : Direction::Send),
+                 " in the same group pairs with it");
+}
+
+std::string describeLength(uint64_t bytes, uint32_t type) {
+  if (type >= kElementTypes.size())
+    return counted(bytes, "byte");
+  const ElementTraits &element = kElementTypes[type];
+  return concat(
+      counted(bytes / element.bytes, concat(element.name, " element")), " (",
+      counted(bytes, "byte"), ')');
+}
+
+} // namespace ccc

@@ -1,0 +1,113 @@
+// Checks of a call's arguments. They are local and have no side effects. Each
+// error names the function, the argument and its value.
+
+#ifndef CCC_RUNTIME_COMM_ARGUMENTS_H
+#define CCC_RUNTIME_COMM_ARGUMENTS_H
+
+#include "runtime/base/Error.h"
+#include "runtime/comm/Call.h"
+#include "runtime/engine/Execution.h"
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace ccc {
+
+/// "cccAllReduce".
+std::string_view functionOf(Collective collective);
+/// "cccSend" or "cccRecv".
+std::string_view functionOf(Direction direction);
+
+Result<Signature> checkSignature(const CallKey &key, uint32_t ranks);
+
+/// What one signature asks of one rank's pointers, in a form quick to test.
+class BufferRules {
+public:
+  BufferRules() = default;
+  BufferRules(const Signature &signature, uint32_t rank, uint32_t ranks);
+
+  /// 0 if this rank does not use the buffer.
+  uint64_t inputBytes() const { return inputLength; }
+
+  /// Drops the pointers that this rank does not use.
+  CallBuffers used(CallBuffers buffers) const {
+    return {inputLength ? buffers.input : nullptr,
+            outputLength ? buffers.output : nullptr};
+  }
+  /// This and the next two take the result of `used`.
+  bool overlap(CallBuffers buffers) const {
+    return address(buffers.input) < address(buffers.output) + outputLength &&
+           address(buffers.output) < address(buffers.input) + inputLength;
+  }
+  bool allow(CallBuffers buffers) const {
+    uintptr_t input = address(buffers.input);
+    uintptr_t output = address(buffers.output);
+    if ((input | output) & alignmentMask)
+      return false;
+    if ((!input && inputLength) || (!output && outputLength))
+      return false;
+    return input - output == inPlaceDistance || !overlap(buffers);
+  }
+  /// Why `allow` is false.
+  Error explain(const Signature &signature, CallBuffers buffers) const;
+
+private:
+  static uintptr_t address(const std::byte *pointer) {
+    return reinterpret_cast<uintptr_t>(pointer);
+  }
+
+  uint64_t inputLength = 0;
+  uint64_t outputLength = 0;
+  /// The input's address less the output's, in place.
+  uintptr_t inPlaceDistance = 0;
+  uintptr_t alignmentMask = 0;
+};
+
+/// Turns an uneven collective's tables into extents. Allocates only when made.
+class ExtentChecker {
+public:
+  ExtentChecker(uint32_t rank, uint32_t ranks);
+
+  /// Fills `extents` with the input's blocks and then the output's.
+  Status check(const Signature &signature, CallBuffers buffers,
+               const CountTables &tables, std::span<BlockExtent> extents);
+
+private:
+  struct Region {
+    uintptr_t begin = 0;
+    uintptr_t end = 0;
+    uint32_t peer = 0;
+    bool received = false;
+  };
+
+  Status checkOverlaps(std::string_view function);
+
+  uint32_t rank;
+  uint32_t ranks;
+  std::vector<Region> regions;
+};
+
+struct TransferArguments {
+  Direction direction = Direction::Send;
+  const void *buffer = nullptr;
+  uint64_t count = 0;
+  uint32_t datatype = 0;
+  int32_t peer = 0;
+};
+
+/// The transfer's `argumentHash` is its ElementType.
+Result<Transfer> checkTransfer(const TransferArguments &arguments,
+                               uint32_t ranks);
+/// A rank's sends to itself must pair up with its receives, in order.
+Status checkSelfTransfers(std::span<const Transfer> transfers, uint32_t rank);
+/// "8 f32 elements (32 bytes)", where `type` is such an `argumentHash`.
+std::string describeLength(uint64_t bytes, uint32_t type);
+
+Error nullArgument(std::string_view function, std::string_view argument);
+Error streamGiven(std::string_view function, const void *stream);
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_COMM_ARGUMENTS_H

@@ -1,0 +1,44 @@
+#include "runtime/comm/Boundary.h"
+
+#include "runtime/comm/Group.h"
+
+#include <new>
+#include <system_error>
+
+namespace ccc {
+namespace {
+
+thread_local std::string lastMessage;
+
+/// Short enough for a string to hold without allocating.
+constexpr const char *kOutOfMemory = "out of memory";
+
+} // namespace
+
+Error toError(const std::exception &exception) noexcept {
+  if (dynamic_cast<const std::bad_alloc *>(&exception))
+    return {cccSystemError, kOutOfMemory};
+  bool fromSystem = dynamic_cast<const std::system_error *>(&exception);
+  try {
+    return {fromSystem ? cccSystemError : cccInternalError, exception.what()};
+  } catch (const std::bad_alloc &) {
+    return {cccSystemError, kOutOfMemory};
+  }
+}
+
+cccResult_t report(Error &&error) noexcept {
+  lastMessage = std::move(error.message);
+  return error.code;
+}
+
+cccResult_t refuse(Error &&error) noexcept {
+  return atBoundary([&error]() -> Status {
+    if (Group *group = Group::ifOpen())
+      group->spoil(error);
+    return tl::unexpected(std::move(error));
+  });
+}
+
+const std::string &lastErrorMessage() { return lastMessage; }
+
+} // namespace ccc

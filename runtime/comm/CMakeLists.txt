@@ -1,0 +1,30 @@
+add_library(ccc-runtime SHARED
+  Arguments.cpp
+  Boundary.cpp
+  CallApi.cpp
+  CallBoard.cpp
+  CommApi.cpp
+  Communicator.cpp
+  Diagnosis.cpp
+  Group.cpp
+  Handle.cpp
+  PlanCache.cpp
+  Proofs.cpp
+)
+target_link_libraries(ccc-runtime PRIVATE ccc-catalog ccc-engine)
+target_include_directories(ccc-runtime INTERFACE
+                           ${PROJECT_SOURCE_DIR}/runtime/include)
+
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(ccc-runtime PROPERTIES
+  OUTPUT_NAME ccc
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${exports})
+# Loaded bundles and exit handlers outlive a dlclose, so the code must too.
+target_link_options(ccc-runtime PRIVATE LINKER:--version-script=${exports}
+                    LINKER:-z,nodelete)
+# A sanitizer's runtime is linked into the program, not into its libraries.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_options(ccc-runtime PRIVATE LINKER:-z,defs)
+endif()

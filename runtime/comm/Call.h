@@ -1,0 +1,55 @@
+// A collective call, as the user passed it and once it has been checked.
+
+#ifndef CCC_RUNTIME_COMM_CALL_H
+#define CCC_RUNTIME_COMM_CALL_H
+
+#include "format/Collective.h"
+#include "format/Element.h"
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ccc {
+
+/// The arguments that ranks must agree on, unchecked. Those that a collective
+/// does not have are 0.
+struct CallKey {
+  uint64_t count = 0;
+  uint32_t datatype = 0;
+  uint32_t op = 0;
+  int32_t root = 0;
+  Collective collective = Collective::Barrier;
+
+  bool operator==(const CallKey &) const = default;
+};
+
+/// The same arguments, known to be valid.
+struct Signature {
+  uint64_t count = 0;
+  uint16_t root = 0;
+  Collective collective = Collective::Barrier;
+  ElementType type = ElementType::I8;
+  Operator op = Operator::Sum;
+
+  uint64_t blockBytes() const { return count * traitsOf(type).bytes; }
+  bool operator==(const Signature &) const = default;
+};
+
+/// The tables of an uneven collective, in elements, with an entry for each
+/// rank.
+struct CountTables {
+  const size_t *sendCounts = nullptr;
+  const size_t *sendOffsets = nullptr;
+  const size_t *receiveCounts = nullptr;
+  const size_t *receiveOffsets = nullptr;
+};
+
+/// The arguments that are this rank's own.
+struct CallBuffers {
+  const std::byte *input = nullptr;
+  std::byte *output = nullptr;
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_COMM_CALL_H

@@ -1,0 +1,146 @@
+// The functions of ccc.h that communicate.
+
+#include "runtime/comm/Boundary.h"
+#include "runtime/comm/Group.h"
+
+using namespace ccc;
+
+namespace {
+
+/// Passes the communicator to `body`, which holds the call back if it is also
+/// given a group. `kind` names the function, and is read only for an error.
+template <typename Kind, typename Body>
+[[gnu::always_inline]] inline cccResult_t
+submit(Kind kind, cccComm_t comm, cccStream_t stream, Body &&body) {
+  return atSubmission([&]() -> Status {
+    if (!comm) [[unlikely]]
+      return tl::unexpected(nullArgument(functionOf(kind), "comm"));
+    if (stream) [[unlikely]]
+      return tl::unexpected(streamGiven(functionOf(kind), stream));
+    cccComm::Visit visit(*comm);
+    if (!visit.get()) [[unlikely]]
+      return tl::unexpected(visit.refusal());
+    try {
+      return body(*visit.get(), Group::ifOpen());
+    } catch (const std::exception &exception) {
+      // Peers must not wait for the rest of this call.
+      return tl::unexpected(visit.get()->fail(toError(exception)));
+    }
+  });
+}
+
+/// The one copy of the hot path.
+cccResult_t submitCollective(const CallKey &key, const void *input,
+                             void *output, cccComm_t comm, cccStream_t stream) {
+  CallBuffers buffers{static_cast<const std::byte *>(input),
+                      static_cast<std::byte *>(output)};
+  return submit(key.collective, comm, stream,
+                [&](Communicator &communicator, Group *group) -> Status {
+                  if (!group) [[likely]]
+                    return communicator.run(key, buffers);
+                  return group->hold(comm, communicator, key, buffers);
+                });
+}
+
+cccResult_t submitTransfer(const TransferArguments &arguments, cccComm_t comm,
+                           cccStream_t stream) {
+  return submit(arguments.direction, comm, stream,
+                [&](Communicator &communicator, Group *group) {
+                  return group ? group->hold(comm, communicator, arguments)
+                               : communicator.runTransfer(arguments);
+                });
+}
+
+} // namespace
+
+cccResult_t cccAllReduce(const void *sendbuff, void *recvbuff, size_t count,
+                         cccDataType_t datatype, cccRedOp_t op, cccComm_t comm,
+                         cccStream_t stream) {
+  return submitCollective(
+      {count, bitsOf(datatype), bitsOf(op), 0, Collective::AllReduce}, sendbuff,
+      recvbuff, comm, stream);
+}
+
+cccResult_t cccReduce(const void *sendbuff, void *recvbuff, size_t count,
+                      cccDataType_t datatype, cccRedOp_t op, int root,
+                      cccComm_t comm, cccStream_t stream) {
+  return submitCollective(
+      {count, bitsOf(datatype), bitsOf(op), root, Collective::Reduce}, sendbuff,
+      recvbuff, comm, stream);
+}
+
+cccResult_t cccBroadcast(const void *sendbuff, void *recvbuff, size_t count,
+                         cccDataType_t datatype, int root, cccComm_t comm,
+                         cccStream_t stream) {
+  return submitCollective(
+      {count, bitsOf(datatype), 0, root, Collective::Broadcast}, sendbuff,
+      recvbuff, comm, stream);
+}
+
+cccResult_t cccAllGather(const void *sendbuff, void *recvbuff, size_t sendcount,
+                         cccDataType_t datatype, cccComm_t comm,
+                         cccStream_t stream) {
+  return submitCollective(
+      {sendcount, bitsOf(datatype), 0, 0, Collective::AllGather}, sendbuff,
+      recvbuff, comm, stream);
+}
+
+cccResult_t cccReduceScatter(const void *sendbuff, void *recvbuff,
+                             size_t recvcount, cccDataType_t datatype,
+                             cccRedOp_t op, cccComm_t comm,
+                             cccStream_t stream) {
+  return submitCollective(
+      {recvcount, bitsOf(datatype), bitsOf(op), 0, Collective::ReduceScatter},
+      sendbuff, recvbuff, comm, stream);
+}
+
+cccResult_t cccAlltoAll(const void *sendbuff, void *recvbuff, size_t count,
+                        cccDataType_t datatype, cccComm_t comm,
+                        cccStream_t stream) {
+  return submitCollective({count, bitsOf(datatype), 0, 0, Collective::AllToAll},
+                          sendbuff, recvbuff, comm, stream);
+}
+
+cccResult_t cccAlltoAllv(const void *sendbuff, const size_t *sendcounts,
+                         const size_t *sdispls, void *recvbuff,
+                         const size_t *recvcounts, const size_t *rdispls,
+                         cccDataType_t datatype, cccComm_t comm,
+                         cccStream_t stream) {
+  CallKey key{0, bitsOf(datatype), 0, 0, Collective::AllToAllV};
+  CallBuffers buffers{static_cast<const std::byte *>(sendbuff),
+                      static_cast<std::byte *>(recvbuff)};
+  CountTables tables{sendcounts, sdispls, recvcounts, rdispls};
+  return submit(key.collective, comm, stream,
+                [&](Communicator &communicator, Group *group) {
+                  return group ? group->hold(comm, communicator, key, buffers,
+                                             tables)
+                               : communicator.runUneven(key, buffers, tables);
+                });
+}
+
+cccResult_t cccBarrier(cccComm_t comm, cccStream_t stream) {
+  return submitCollective({.collective = Collective::Barrier}, nullptr, nullptr,
+                          comm, stream);
+}
+
+cccResult_t cccSend(const void *sendbuff, size_t count, cccDataType_t datatype,
+                    int peer, cccComm_t comm, cccStream_t stream) {
+  return submitTransfer(
+      {Direction::Send, sendbuff, count, bitsOf(datatype), peer}, comm, stream);
+}
+
+cccResult_t cccRecv(void *recvbuff, size_t count, cccDataType_t datatype,
+                    int peer, cccComm_t comm, cccStream_t stream) {
+  return submitTransfer(
+      {Direction::Receive, recvbuff, count, bitsOf(datatype), peer}, comm,
+      stream);
+}
+
+cccResult_t cccGroupStart() {
+  Group::ofThisThread().start();
+  return cccSuccess;
+}
+
+cccResult_t cccGroupEnd() {
+  return atBoundary([] { return Group::ofThisThread().end(); });
+}

@@ -1,0 +1,223 @@
+// The functions of ccc.h that create, query and end communicators.
+
+#include "format/Limits.h"
+#include "runtime/base/Log.h"
+#include "runtime/comm/Boundary.h"
+#include "runtime/comm/Group.h"
+
+#include <initializer_list>
+
+using namespace ccc;
+
+namespace {
+
+struct NamedPointer {
+  std::string_view name;
+  const void *pointer;
+};
+
+/// As `atBoundary`, once no pointer is null.
+template <typename Body>
+cccResult_t withPointers(std::string_view function,
+                         std::initializer_list<NamedPointer> pointers,
+                         Body &&body) {
+  return atBoundary([&]() -> Status {
+    for (const NamedPointer &argument : pointers)
+      if (!argument.pointer)
+        return tl::unexpected(nullArgument(function, argument.name));
+    return body();
+  });
+}
+
+/// A larger structure is a later version's, whose other fields are ignored.
+Status checkSize(std::string_view function, std::string_view argument,
+                 size_t size, size_t expected) {
+  if (size >= expected)
+    return {};
+  return makeError(cccInvalidArgument, function, ": ", argument, "->size is ",
+                   size, ", but the structure has ", expected, " bytes");
+}
+
+Result<Settings> settingsFor(std::string_view function,
+                             const cccConfig_t *config) {
+  Result<Settings> settings = readSettings();
+  if (!settings)
+    return settings;
+  setLogLevel(settings->log);
+  if (!config)
+    return settings;
+  if (Status size = checkSize(function, "config", config->size, sizeof *config);
+      !size)
+    return tl::unexpected(size.error());
+  if (config->bundles) {
+    std::vector<std::string> first = splitPaths(config->bundles);
+    settings->bundles.insert(settings->bundles.begin(), first.begin(),
+                             first.end());
+  }
+  if (config->schedule)
+    settings->schedule = config->schedule;
+  if (config->timeoutSeconds != 0) {
+    auto timeout = toTimeout(config->timeoutSeconds);
+    if (!timeout)
+      return makeError(
+          cccInvalidArgument, function, ": config->timeoutSeconds is ",
+          std::to_string(config->timeoutSeconds), ", but must be positive");
+    settings->timeout = *timeout;
+  }
+  return settings;
+}
+
+Result<LaunchSettings> checkPlace(std::string_view function, int nranks,
+                                  const cccUniqueId &id, int rank) {
+  if (nranks < 1 || static_cast<uint32_t>(nranks) > limits::kRanks)
+    return makeError(cccInvalidArgument, function, ": nranks is ", nranks,
+                     ", but must be from 1 to ", limits::kRanks);
+  if (rank < 0 || rank >= nranks)
+    return makeError(cccInvalidArgument, function, ": rank is ", rank,
+                     ", but must be from 0 to ", nranks - 1);
+  return LaunchSettings{static_cast<uint32_t>(rank),
+                        static_cast<uint32_t>(nranks), id};
+}
+
+/// `findPlace` returns a Result<LaunchSettings>.
+template <typename FindPlace>
+cccResult_t initialize(std::string_view function, cccComm_t *comm,
+                       const cccConfig_t *config, FindPlace &&findPlace) {
+  return atSubmission([&]() -> Status {
+    if (!comm)
+      return tl::unexpected(nullArgument(function, "comm"));
+    *comm = nullptr;
+    Result<LaunchSettings> place = findPlace();
+    if (!place)
+      return tl::unexpected(place.error());
+    Result<Settings> settings = settingsFor(function, config);
+    if (!settings)
+      return tl::unexpected(settings.error());
+    Group *group = Group::ifOpen();
+    if (!group)
+      return cccComm::create(*place, *settings, comm);
+    group->holdCreation(*place, std::move(*settings), comm);
+    return {};
+  });
+}
+
+} // namespace
+
+cccResult_t cccGetVersion(int *version) {
+  return withPointers(__func__, {{"version", version}}, [&] {
+    *version = CCC_VERSION_CODE;
+    return Status();
+  });
+}
+
+const char *cccGetErrorString(cccResult_t result) {
+  switch (bitsOf(result)) {
+  case cccSuccess:
+    return "no error";
+  case cccSystemError:
+    return "the operating system refused a request";
+  case cccInternalError:
+    return "internal error";
+  case cccInvalidArgument:
+    return "invalid argument";
+  case cccInvalidUsage:
+    return "invalid usage";
+  case cccRemoteError:
+    return "a rank died, left or aborted";
+  case cccTimeout:
+    return "timed out";
+  default:
+    return "unknown result code";
+  }
+}
+
+const char *cccGetLastError(cccComm_t comm) {
+  if (comm)
+    atBoundary([comm] { return comm->health(); });
+  return lastErrorMessage().c_str();
+}
+
+cccResult_t cccGetUniqueId(cccUniqueId *id) {
+  return withPointers(__func__, {{"id", id}}, [&] {
+    return makeUniqueId().map([id](const cccUniqueId &made) { *id = made; });
+  });
+}
+
+cccResult_t cccCommInitRank(cccComm_t *comm, int nranks, cccUniqueId id,
+                            int rank) {
+  std::string_view function = __func__;
+  return initialize(function, comm, nullptr,
+                    [&] { return checkPlace(function, nranks, id, rank); });
+}
+
+cccResult_t cccCommInitRankConfig(cccComm_t *comm, int nranks, cccUniqueId id,
+                                  int rank, const cccConfig_t *config) {
+  std::string_view function = __func__;
+  return initialize(function, comm, config,
+                    [&] { return checkPlace(function, nranks, id, rank); });
+}
+
+cccResult_t cccCommInitFromEnv(cccComm_t *comm, const cccConfig_t *config) {
+  return initialize(__func__, comm, config, readLaunchSettings);
+}
+
+cccResult_t cccCommDestroy(cccComm_t comm) {
+  return withPointers(__func__, {{"comm", comm}}, [comm]() -> Status {
+    if (Group *group = Group::ifOpen(); group && group->holdsCallsOf(comm))
+      return makeError(cccInvalidUsage,
+                       "cccCommDestroy: an open group holds calls of this "
+                       "communicator; call cccGroupEnd first");
+    return cccComm::destroy(comm);
+  });
+}
+
+cccResult_t cccCommAbort(cccComm_t comm) {
+  return withPointers(__func__, {{"comm", comm}}, [comm] {
+    comm->abort();
+    return Status();
+  });
+}
+
+cccResult_t cccCommGetAsyncError(cccComm_t comm, cccResult_t *error) {
+  return withPointers(__func__, {{"comm", comm}, {"error", error}}, [&] {
+    Status health = comm->health();
+    *error = health ? cccSuccess : health.error().code;
+    return Status();
+  });
+}
+
+cccResult_t cccCommCount(cccComm_t comm, int *count) {
+  return withPointers(__func__, {{"comm", comm}, {"count", count}}, [&] {
+    *count = static_cast<int>(comm->ranks());
+    return Status();
+  });
+}
+
+cccResult_t cccCommUserRank(cccComm_t comm, int *rank) {
+  return withPointers(__func__, {{"comm", comm}, {"rank", rank}}, [&] {
+    *rank = static_cast<int>(comm->rank());
+    return Status();
+  });
+}
+
+cccResult_t cccCommGetLastCall(cccComm_t comm, cccCallInfo_t *info) {
+  std::string_view function = __func__;
+  return withPointers(
+      function, {{"comm", comm}, {"info", info}}, [&]() -> Status {
+        if (Status size = checkSize(function, "info", info->size, sizeof *info);
+            !size)
+          return size;
+        cccComm::Visit visit(*comm);
+        if (!visit.get())
+          return tl::unexpected(visit.refusal());
+        const ReadyPlan *plan = visit.get()->lastPlan();
+        if (!plan)
+          return makeError(cccInvalidUsage, function,
+                           ": no collective has run yet");
+        info->schedule = plan->candidate->program().name.c_str();
+        info->protocol = plan->protocolName.c_str();
+        info->slices = static_cast<int>(plan->tuning.slices);
+        info->channels = static_cast<int>(plan->tuning.channels);
+        return {};
+      });
+}

@@ -1,0 +1,185 @@
+#include "runtime/comm/Communicator.h"
+
+#include "runtime/base/Log.h"
+
+namespace ccc {
+namespace {
+
+std::vector<Agreement> agreementsOf(const Settings &settings,
+                                    const Catalog &catalog) {
+  auto number = [](std::optional<uint32_t> value) {
+    return value ? concat(*value) : "";
+  };
+  return {
+      {"the bundles' checksums", catalog.describeBundles()},
+      {"CCC_SCHEDULE", catalog.describeRequests()},
+      {"CCC_PROTOCOL",
+       std::string(settings.protocol ? nameOf(*settings.protocol) : "")},
+      {"CCC_SLICES", number(settings.slices)},
+      {"CCC_CHANNELS", number(settings.channels)},
+  };
+}
+
+} // namespace
+
+Result<std::unique_ptr<Communicator>>
+Communicator::create(const LaunchSettings &place, const Settings &settings) {
+  Result<Catalog> catalog = Catalog::load(settings, place.ranks);
+  if (!catalog)
+    return tl::unexpected(catalog.error());
+  auto job = Job::join({.id = place.id,
+                        .ranks = place.ranks,
+                        .rank = place.rank,
+                        .agreements = agreementsOf(settings, *catalog),
+                        .timeout = settings.timeout});
+  if (!job)
+    return tl::unexpected(job.error());
+  auto boardRegion = CallBoard::attach(**job);
+  if (!boardRegion)
+    return tl::unexpected((*job)->fail(boardRegion.error()));
+  return std::make_unique<Communicator>(std::move(*job), *boardRegion,
+                                        std::move(*catalog), settings);
+}
+
+Communicator::Communicator(std::unique_ptr<Job> joined,
+                           std::span<std::byte> boardRegion, Catalog catalog,
+                           const Settings &settings)
+    : job(std::move(joined)), board(*job, boardRegion), links(*job),
+      copyMovers(catalog.copyMovers()),
+      plans(std::move(catalog), settings, *job, links),
+      diagnosis(*job, board, settings.timeout), extentChecker(rank(), ranks()),
+      loneExtents(2 * ranks()) {}
+
+Status Communicator::checkJob() const {
+  if (job->failed())
+    return tl::unexpected(job->failure());
+  return {};
+}
+
+Status Communicator::health() {
+  if (!job->failed())
+    if (std::optional<Error> disagreement = board.findDisagreement())
+      return tl::unexpected(fail(*disagreement));
+  return checkJob();
+}
+
+Error Communicator::fail(const Error &error) { return job->fail(error); }
+
+Error Communicator::abort() {
+  return fail(
+      {cccRemoteError, job->describe(rank()) + " aborted the communicator"});
+}
+
+Status Communicator::checkWait(const Activity &activity,
+                               std::chrono::nanoseconds waited) {
+  if (!job->failed())
+    if (std::optional<Error> error = diagnosis.checkWait(activity, waited))
+      return tl::unexpected(fail(*error));
+  return checkJob();
+}
+
+Error Communicator::failMismatch(const Activity &activity) {
+  return fail(diagnosis.explainMismatch(activity));
+}
+
+Result<const PreparedCall *> Communicator::prepareSlowly(PreparedCall &slot,
+                                                         const CallKey &key,
+                                                         CallBuffers buffers) {
+  if (job->failed())
+    return tl::unexpected(job->failure());
+  Result<Signature> signature = checkSignature(key, ranks());
+  if (!signature)
+    return tl::unexpected(signature.error());
+  BufferRules rules(*signature, rank(), ranks());
+  if (!rules.allow(rules.used(buffers)))
+    return tl::unexpected(rules.explain(*signature, rules.used(buffers)));
+  if (Status status = fill(slot, key, *signature, rules); !status)
+    return tl::unexpected(status.error());
+  return &slot;
+}
+
+Status Communicator::fill(PreparedCall &slot, const CallKey &key,
+                          const Signature &signature,
+                          const BufferRules &rules) {
+  Result<const ReadyPlan *> plan = plans.find(signature);
+  if (!plan)
+    return tl::unexpected(plan.error());
+  const Candidate &candidate = *(*plan)->candidate;
+  const MoverSet *movers = &candidate.bundle().copyMovers();
+  if (traitsOf(signature.collective).reduces) {
+    const auto &found = candidate.bundle().movers(signature.type, signature.op);
+    if (!found)
+      return tl::unexpected(found.error());
+    movers = &*found;
+  }
+  CallBoard::Entry entry = CallBoard::Entry::of(signature);
+  slot = {.key = key,
+          .rules = rules,
+          .execution = (*plan)->execution.get(),
+          .plan = *plan,
+          .program = &candidate.program(),
+          .movers = movers,
+          .blockBytes = signature.blockBytes(),
+          .entry = entry,
+          .argumentHash = entry.hash(),
+          .worksInPlace = candidate.program().worksInPlace};
+  return {};
+}
+
+const std::byte *Communicator::stage(std::span<const std::byte> input) {
+  staging.assign(input.begin(), input.end());
+  return staging.data();
+}
+
+Result<const PreparedCall *>
+Communicator::prepareUneven(const CallKey &key, CallBuffers buffers,
+                            const CountTables &tables,
+                            std::span<BlockExtent> extents) {
+  Result<const PreparedCall *> call = prepare(key, buffers);
+  if (!call)
+    return call;
+  if (Status status = extentChecker.check((*call)->entry.signature(), buffers,
+                                          tables, extents);
+      !status)
+    return tl::unexpected(status.error());
+  return call;
+}
+
+Status Communicator::runUneven(const CallKey &key, CallBuffers buffers,
+                               const CountTables &tables) {
+  auto call = prepareUneven(key, buffers, tables, loneExtents);
+  if (!call)
+    return tl::unexpected(call.error());
+  return finish(start(**call, buffers, loneExtents.data()));
+}
+
+Result<Transfer>
+Communicator::prepareTransfer(const TransferArguments &arguments) const {
+  if (job->failed())
+    return tl::unexpected(job->failure());
+  return checkTransfer(arguments, ranks());
+}
+
+Result<Activity>
+Communicator::startTransfers(std::span<const Transfer> transfers) {
+  if (Status status =
+          transferExecution.startTransfers(transfers, copyMovers, links);
+      !status)
+    return tl::unexpected(fail(status.error()));
+  return Activity{&transferExecution, nullptr, board.published()};
+}
+
+Status Communicator::runTransfer(const TransferArguments &arguments) {
+  Result<Transfer> transfer = prepareTransfer(arguments);
+  if (!transfer)
+    return tl::unexpected(transfer.error());
+  std::span<const Transfer> alone(&*transfer, 1);
+  if (Status status = checkSelfTransfers(alone, rank()); !status)
+    return status;
+  Result<Activity> activity = startTransfers(alone);
+  if (!activity)
+    return tl::unexpected(activity.error());
+  return finish(*activity);
+}
+
+} // namespace ccc

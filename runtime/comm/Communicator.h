@@ -1,0 +1,173 @@
+// One rank's end of a communicator: it checks calls, starts them and waits.
+//
+// One thread at a time may use it, but for `health` and `fail`. A call that has
+// run before allocates nothing, takes no lock and, unless it has to wait, reads
+// no clock; that path is in this header so that it is inlined into the API.
+
+#ifndef CCC_RUNTIME_COMM_COMMUNICATOR_H
+#define CCC_RUNTIME_COMM_COMMUNICATOR_H
+
+#include "runtime/base/Backoff.h"
+#include "runtime/bootstrap/Job.h"
+#include "runtime/comm/Arguments.h"
+#include "runtime/comm/CallBoard.h"
+#include "runtime/comm/Diagnosis.h"
+#include "runtime/comm/PlanCache.h"
+#include "runtime/transport/LinkTable.h"
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace ccc {
+
+/// All that follows from a valid CallKey.
+struct alignas(64) PreparedCall {
+  /// At first, a key that no call has.
+  CallKey key{.root = -1, .collective = Collective::Barrier};
+  BufferRules rules;
+  Execution *execution = nullptr;
+  const ReadyPlan *plan = nullptr;
+  const Program *program = nullptr;
+  const MoverSet *movers = nullptr;
+  uint64_t blockBytes = 0;
+  CallBoard::Entry entry;
+  uint32_t argumentHash = 0;
+  bool worksInPlace = true;
+};
+
+class Communicator {
+public:
+  /// Returns once every rank has joined.
+  static Result<std::unique_ptr<Communicator>>
+  create(const LaunchSettings &place, const Settings &settings);
+  Communicator(std::unique_ptr<Job> joined, std::span<std::byte> boardRegion,
+               Catalog catalog, const Settings &settings);
+
+  uint32_t rank() const { return job->rank(); }
+  uint32_t ranks() const { return job->ranks(); }
+  /// Null before the first collective.
+  const ReadyPlan *lastPlan() const { return last; }
+
+  /// The error that broke the job. It first looks for a mismatch that no wait
+  /// has met, such as two roots of a broadcast.
+  Status health();
+  /// Breaks the job on every rank, and returns its first error.
+  Error fail(const Error &error);
+  Error abort();
+
+  // Whole calls.
+  Status run(const CallKey &key, CallBuffers buffers) {
+    Result<const PreparedCall *> call = prepare(key, buffers);
+    if (!call) [[unlikely]]
+      return tl::unexpected(std::move(call).error());
+    return finish(start(**call, (*call)->rules.used(buffers)));
+  }
+  Status runUneven(const CallKey &key, CallBuffers buffers,
+                   const CountTables &tables);
+  Status runTransfer(const TransferArguments &arguments);
+
+  // The parts of a call, for groups. Preparing sends nothing, and its errors
+  // leave a sound communicator sound unless the system refused something.
+
+  /// The result is valid until the next call is prepared.
+  Result<const PreparedCall *> prepare(const CallKey &key,
+                                       CallBuffers buffers) {
+    PreparedCall &call = cache[indexOf(key)];
+    if (call.key == key && !job->failed() &&
+        call.rules.allow(call.rules.used(buffers))) [[likely]]
+      return &call;
+    return prepareSlowly(call, key, buffers);
+  }
+  /// Also fills `extents`, which has two entries for each rank.
+  Result<const PreparedCall *> prepareUneven(const CallKey &key,
+                                             CallBuffers buffers,
+                                             const CountTables &tables,
+                                             std::span<BlockExtent> extents);
+  Result<Transfer> prepareTransfer(const TransferArguments &arguments) const;
+
+  /// One collective and one set of transfers may be active at a time.
+  Activity start(const PreparedCall &call, CallBuffers buffers,
+                 const BlockExtent *extents = nullptr) {
+    if (!call.worksInPlace && !extents && call.rules.overlap(buffers))
+        [[unlikely]]
+      buffers.input = stage({buffers.input, call.rules.inputBytes()});
+    uint64_t number = board.publish(call.entry);
+    last = call.plan;
+    call.execution->start(
+        {.input = buffers.input,
+         .output = buffers.output,
+         .blockBytes = call.blockBytes,
+         .inputBlocks = extents,
+         .outputBlocks = extents ? extents + ranks() : nullptr,
+         .movers = call.movers,
+         .divisor = ranks(),
+         .stamp = {static_cast<uint32_t>(number), call.argumentHash}});
+    return {call.execution, call.program, number};
+  }
+  /// The transfers have passed `checkSelfTransfers`.
+  Result<Activity> startTransfers(std::span<const Transfer> transfers);
+
+  Backoff makeBackoff() {
+    return {job->doorbell(rank()), job->oversubscribed()};
+  }
+  /// The error that broke the job, if it is known to be broken.
+  Status checkJob() const;
+  /// These two break the job if they find an error; see Diagnosis.
+  Status checkWait(const Activity &activity, std::chrono::nanoseconds waited);
+  Error failMismatch(const Activity &activity);
+
+private:
+  static constexpr unsigned kCacheBits = 8;
+
+  static size_t indexOf(const CallKey &key) {
+    uint64_t rest = static_cast<uint64_t>(key.collective) | key.op << 4 |
+                    key.datatype << 8 | static_cast<uint32_t>(key.root) << 16;
+    // Fibonacci hashing: the top bits of the product depend on all the others.
+    return (key.count + (rest << 32)) * 0x9E3779B97F4A7C15 >> (64 - kCacheBits);
+  }
+
+  Result<const PreparedCall *>
+  prepareSlowly(PreparedCall &slot, const CallKey &key, CallBuffers buffers);
+  Status fill(PreparedCall &slot, const CallKey &key,
+              const Signature &signature, const BufferRules &rules);
+  const std::byte *stage(std::span<const std::byte> input);
+
+  Status finish(const Activity &activity) {
+    Backoff backoff = makeBackoff();
+    for (;;) {
+      Progress progress = activity.execution->advance();
+      if (progress == Progress::Done)
+        return {};
+      if (progress == Progress::Mismatch) [[unlikely]]
+        return tl::unexpected(failMismatch(activity));
+      if (progress == Progress::Advanced) {
+        if (job->failed()) [[unlikely]]
+          return checkJob();
+        backoff.reset();
+      } else if (backoff.pause()) [[unlikely]] {
+        if (Status status = checkWait(activity, backoff.waited()); !status)
+          return status;
+      }
+    }
+  }
+
+  std::unique_ptr<Job> job;
+  CallBoard board;
+  const ReadyPlan *last = nullptr;
+  LinkTable links;
+  const MoverSet &copyMovers;
+  PlanCache plans;
+  Diagnosis diagnosis;
+  Execution transferExecution;
+  ExtentChecker extentChecker;
+  std::vector<BlockExtent> loneExtents;
+  /// A copy of the input, for a schedule that does not work in place.
+  std::vector<std::byte> staging;
+  std::array<PreparedCall, 1U << kCacheBits> cache;
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_COMM_COMMUNICATOR_H

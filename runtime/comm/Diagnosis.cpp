@@ -1,0 +1,135 @@
+#include "runtime/comm/Diagnosis.h"
+
+#include "runtime/base/Spelling.h"
+#include "runtime/bootstrap/Job.h"
+#include "runtime/comm/Arguments.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace ccc {
+namespace {
+
+/// Longer lists of ranks end with a count.
+constexpr size_t kNamedAtMost = 8;
+
+/// "0.25 s".
+std::string inSeconds(std::chrono::nanoseconds duration) {
+  std::array<char, 32> digits{};
+  auto result = std::to_chars(digits.begin(), digits.end(),
+                              std::chrono::duration<double>(duration).count(),
+                              std::chars_format::fixed);
+  return concat(std::string_view(digits.data(), result.ptr), " s");
+}
+
+} // namespace
+
+Diagnosis::Diagnosis(const Job &job, const CallBoard &board,
+                     std::chrono::nanoseconds timeout)
+    : job(job), board(board), timeout(timeout) {
+  obstacles.reserve(std::max(256U, 8 * job.ranks()));
+  knownToHaveLeft.fill(std::vector<bool>(job.ranks()));
+}
+
+std::string Diagnosis::nameOf(const Activity &activity) const {
+  if (!activity.program)
+    return "a send or receive";
+  return concat(traitsOf(activity.program->collective).name, " #",
+                activity.call);
+}
+
+Error Diagnosis::explainMismatch(const Activity &activity) const {
+  const Mismatch &mismatch = activity.execution->mismatch();
+  auto lengths = [&](uint32_t sentType, uint32_t expectedType) {
+    return concat(job.describe(mismatch.peer), " sent ",
+                  describeLength(mismatch.sentBytes, sentType), ", rank ",
+                  job.rank(), " expected ",
+                  describeLength(mismatch.expectedBytes, expectedType));
+  };
+  if (!activity.program)
+    return {cccInvalidUsage,
+            "a send does not match its receive: " +
+                lengths(mismatch.sent.arguments, mismatch.expected.arguments)};
+  if (std::optional<Error> disagreement = board.findDisagreement())
+    return *disagreement;
+
+  std::string text = concat(nameOf(activity), " does not match: ");
+  if (mismatch.sent == mismatch.expected) {
+    auto type =
+        static_cast<uint32_t>(board.lookUp(job.rank(), activity.call)->type);
+    return {cccInvalidUsage, text + lengths(type, type)};
+  }
+  // The peer has run so far ahead that the board no longer has its arguments.
+  auto ahead =
+      static_cast<int32_t>(mismatch.sent.call - mismatch.expected.call);
+  return {cccInvalidUsage,
+          concat(text, job.describe(mismatch.peer), " sent a message of call #",
+                 activity.call + ahead, ", with other arguments than rank ",
+                 job.rank(), " passed")};
+}
+
+std::optional<Error> Diagnosis::checkWait(const Activity &activity,
+                                          std::chrono::nanoseconds waited) {
+  if (std::optional<Error> disagreement = board.findDisagreement())
+    return disagreement;
+  activity.execution->obstacles(obstacles);
+  if (std::optional<Error> desertion = findDeserter(activity))
+    return desertion;
+  if (waited > timeout)
+    return explainTimeout(activity);
+  return std::nullopt;
+}
+
+std::optional<Error> Diagnosis::findDeserter(const Activity &activity) {
+  std::vector<bool> &left = knownToHaveLeft[activity.program != nullptr];
+  for (const Obstacle &obstacle : obstacles)
+    if (left[obstacle.peer])
+      return Error{cccRemoteError,
+                   concat(nameOf(activity), " cannot finish: ",
+                          job.describe(obstacle.peer), " has left, and rank ",
+                          job.rank(), " waits ", describe(activity, obstacle))};
+  for (const Obstacle &obstacle : obstacles)
+    left[obstacle.peer] = job.hasLeft(obstacle.peer);
+  return std::nullopt;
+}
+
+std::string Diagnosis::describe(const Activity &activity,
+                                const Obstacle &obstacle) const {
+  std::string text = obstacle.direction == Direction::Send ? "to send to "
+                                                           : "to receive from ";
+  if (!activity.program)
+    return text + job.describe(obstacle.peer);
+  return concat(text, "rank ", obstacle.peer, " at ",
+                activity.program->locate(obstacle.site).str());
+}
+
+std::string Diagnosis::describeLatecomers(uint64_t call) const {
+  std::vector<std::string> named;
+  size_t late = 0;
+  for (uint32_t rank = 0; rank < job.ranks(); ++rank)
+    if (board.latest(rank) < call && ++late <= kNamedAtMost)
+      named.push_back(job.describe(rank));
+  if (late == 0)
+    return "every rank has arrived";
+  if (late > named.size())
+    named.push_back(concat("and ", late - named.size(), " more"));
+  return commaSeparated(named) + (late == 1 ? " has" : " have") +
+         " not arrived";
+}
+
+Error Diagnosis::explainTimeout(const Activity &activity) const {
+  std::string text = concat(nameOf(activity), " timed out after ",
+                            inSeconds(timeout), " without progress: ");
+  if (activity.program)
+    text += describeLatecomers(activity.call) + "; ";
+  std::vector<std::string> waits;
+  for (const Obstacle &obstacle : obstacles) {
+    std::string wait = describe(activity, obstacle);
+    if (waits.size() < kNamedAtMost && !std::ranges::count(waits, wait))
+      waits.push_back(std::move(wait));
+  }
+  return {cccTimeout,
+          concat(text, "rank ", job.rank(), " waits ", commaSeparated(waits))};
+}
+
+} // namespace ccc

@@ -1,0 +1,62 @@
+// The slow side of a wait: deciding whether it is hopeless, and saying why.
+// Nothing here changes the job; the caller breaks it with the error.
+
+#ifndef CCC_RUNTIME_COMM_DIAGNOSIS_H
+#define CCC_RUNTIME_COMM_DIAGNOSIS_H
+
+#include "format/Program.h"
+#include "runtime/base/Error.h"
+#include "runtime/comm/CallBoard.h"
+#include "runtime/engine/Execution.h"
+
+#include <array>
+#include <chrono>
+#include <optional>
+#include <vector>
+
+namespace ccc {
+
+/// An execution that has started.
+struct Activity {
+  Execution *execution = nullptr;
+  /// Null for sends and receives.
+  const Program *program = nullptr;
+  /// The number of this rank's last collective.
+  uint64_t call = 0;
+};
+
+class Diagnosis {
+public:
+  Diagnosis(const Job &job, const CallBoard &board,
+            std::chrono::nanoseconds timeout);
+
+  /// After Progress::Mismatch.
+  Error explainMismatch(const Activity &activity) const;
+
+  /// After Progress::Blocked. The caller must advance the execution between two
+  /// checks: a peer is blamed for leaving only if it had left by the one
+  /// before, since its last messages may have arrived after the last poll.
+  /// Allocates only for an error.
+  std::optional<Error> checkWait(const Activity &activity,
+                                 std::chrono::nanoseconds waited);
+
+private:
+  std::string nameOf(const Activity &activity) const;
+  std::string describe(const Activity &activity,
+                       const Obstacle &obstacle) const;
+  std::string describeLatecomers(uint64_t call) const;
+  Error explainTimeout(const Activity &activity) const;
+  std::optional<Error> findDeserter(const Activity &activity);
+
+  const Job &job;
+  const CallBoard &board;
+  std::chrono::nanoseconds timeout;
+  std::vector<Obstacle> obstacles;
+  /// For sends and receives, and for collectives: the ranks that had left by
+  /// the last check.
+  std::array<std::vector<bool>, 2> knownToHaveLeft;
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_COMM_DIAGNOSIS_H

@@ -1,0 +1,267 @@
+#include "runtime/comm/Group.h"
+
+#include "runtime/comm/Boundary.h"
+
+#include <algorithm>
+#include <thread>
+
+namespace ccc {
+
+/// One communicator's part of a group.
+class Group::Member {
+public:
+  struct HeldCall {
+    PreparedCall call;
+    CallBuffers buffers;
+    /// For an uneven collective, an index into `extents`.
+    std::optional<size_t> firstExtent;
+  };
+
+  cccComm_t handle = nullptr;
+  std::vector<HeldCall> calls;
+  std::vector<BlockExtent> extents;
+  std::vector<Transfer> transfers;
+
+  Communicator &communicator() const { return *visit->get(); }
+  bool finished() const { return !collective && !exchange; }
+
+  /// The last checks; nothing is sent.
+  Status enter() {
+    visit.emplace(*handle);
+    if (!visit->get())
+      return tl::unexpected(visit->refusal());
+    if (Status status = communicator().checkJob(); !status)
+      return status;
+    return checkSelfTransfers(transfers, communicator().rank());
+  }
+
+  Status start() {
+    startNextCall();
+    if (transfers.empty())
+      return {};
+    return communicator().startTransfers(transfers).map(
+        [this](const Activity &activity) { exchange = activity; });
+  }
+
+  /// Whether anything ran.
+  Result<bool> advance() {
+    bool ran = false;
+    for (std::optional<Activity> *activity : {&exchange, &collective}) {
+      if (!*activity)
+        continue;
+      Progress progress = (*activity)->execution->advance();
+      if (progress == Progress::Mismatch)
+        return tl::unexpected(communicator().failMismatch(**activity));
+      ran |= progress != Progress::Blocked;
+      if (progress == Progress::Done)
+        activity->reset();
+    }
+    if (!collective)
+      startNextCall();
+    // Also when finished, since an abort waits for the whole group.
+    return communicator().checkJob().map([ran] { return ran; });
+  }
+
+  Status checkWait(std::chrono::nanoseconds waited) {
+    for (const std::optional<Activity> &activity : {collective, exchange})
+      if (activity)
+        if (Status status = communicator().checkWait(*activity, waited);
+            !status)
+          return status;
+    return {};
+  }
+
+  /// Its links are in the middle of a call, so they cannot be used again.
+  void abandon(const Error &cause) {
+    if (!finished())
+      communicator().fail(
+          {cause.code, concat("rank ", communicator().rank(),
+                              " gave up a group of calls: ", cause.message)});
+  }
+
+  void clear() {
+    visit.reset();
+    collective.reset();
+    exchange.reset();
+    calls.clear();
+    extents.clear();
+    transfers.clear();
+    started = 0;
+  }
+
+private:
+  void startNextCall() {
+    if (started == calls.size())
+      return;
+    const HeldCall &held = calls[started++];
+    collective = communicator().start(
+        held.call, held.buffers,
+        held.firstExtent ? &extents[*held.firstExtent] : nullptr);
+  }
+
+  std::optional<cccComm::Visit> visit;
+  size_t started = 0;
+  std::optional<Activity> collective;
+  std::optional<Activity> exchange;
+};
+
+Group::Group() = default;
+
+Group::~Group() {
+  // Relaxed, as all changes of the count: see `ifOpen`.
+  if (depth)
+    openGroups.fetch_sub(1, std::memory_order_relaxed);
+}
+
+Group &Group::ofThisThread() {
+  thread_local Group group;
+  return group;
+}
+
+void Group::start() {
+  if (depth++ == 0)
+    openGroups.fetch_add(1, std::memory_order_relaxed);
+}
+
+Status Group::end() {
+  if (depth == 0)
+    return makeError(cccInvalidUsage,
+                     "cccGroupEnd: this thread has no open group");
+  if (--depth != 0)
+    return {};
+  openGroups.fetch_sub(1, std::memory_order_relaxed);
+  // Whatever happens, the visits must end and the next group start empty.
+  auto clearAtExit = [](Group *group) { group->clear(); };
+  std::unique_ptr<Group, decltype(clearAtExit)> cleanup(this);
+  if (spoiledBy)
+    return makeError(spoiledBy->code, "cccGroupEnd ran nothing, because of ",
+                     spoiledBy->message);
+  if (Status status = createAll(); !status)
+    return status;
+  Status status = catchExceptions([this] { return runAll(); });
+  if (!status)
+    for (const auto &member : members())
+      member->abandon(status.error());
+  return status;
+}
+
+void Group::clear() {
+  for (const auto &member : members())
+    member->clear();
+  memberCount = 0;
+  creations.clear();
+  spoiledBy.reset();
+}
+
+Status Group::createAll() {
+  {
+    // A creation returns only when all ranks have joined, so each has a thread.
+    std::vector<std::jthread> threads;
+    threads.reserve(creations.size());
+    for (Creation &creation : creations)
+      threads.emplace_back([&creation] {
+        creation.status = catchExceptions([&creation] {
+          return cccComm::create(creation.place, creation.settings,
+                                 creation.result);
+        });
+      });
+  }
+  for (const Creation &creation : creations)
+    if (!creation.status)
+      return creation.status;
+  return {};
+}
+
+Status Group::runAll() {
+  for (const auto &member : members())
+    if (Status status = member->enter(); !status)
+      return status;
+  for (const auto &member : members())
+    if (Status status = member->start(); !status)
+      return status;
+  // A thread can sleep on only one doorbell. Sleeps are bounded, so the other
+  // communicators are still polled.
+  for (const auto &member : members())
+    if (Status status = advanceAllUntilFinished(*member); !status)
+      return status;
+  return {};
+}
+
+Status Group::advanceAllUntilFinished(const Member &awaited) {
+  Backoff backoff = awaited.communicator().makeBackoff();
+  while (!awaited.finished()) {
+    bool anyRan = false;
+    for (const auto &member : members()) {
+      Result<bool> ran = member->advance();
+      if (!ran)
+        return tl::unexpected(ran.error());
+      anyRan |= *ran;
+    }
+    if (anyRan)
+      backoff.reset();
+    else if (backoff.pause())
+      for (const auto &member : members())
+        if (Status status = member->checkWait(backoff.waited()); !status)
+          return status;
+  }
+  return {};
+}
+
+void Group::spoil(const Error &error) {
+  if (spoiledBy)
+    return;
+  // The code first, since copying the message may throw.
+  spoiledBy.emplace().code = error.code;
+  spoiledBy->message = error.message;
+}
+
+bool Group::holdsCallsOf(cccComm_t handle) const {
+  return std::ranges::count(members(), handle, &Member::handle) != 0;
+}
+
+Group::Member &Group::memberFor(cccComm_t handle) {
+  for (const auto &member : members())
+    if (member->handle == handle)
+      return *member;
+  if (memberCount == pool.size())
+    pool.push_back(std::make_unique<Member>());
+  Member &member = *pool[memberCount++];
+  member.handle = handle;
+  return member;
+}
+
+Status Group::hold(cccComm_t handle, Communicator &communicator,
+                   const CallKey &key, CallBuffers buffers) {
+  return communicator.prepare(key, buffers).map([&](const PreparedCall *call) {
+    memberFor(handle).calls.push_back({*call, call->rules.used(buffers)});
+  });
+}
+
+Status Group::hold(cccComm_t handle, Communicator &communicator,
+                   const CallKey &key, CallBuffers buffers,
+                   const CountTables &tables) {
+  Member &member = memberFor(handle);
+  size_t first = member.extents.size();
+  member.extents.resize(first + 2 * communicator.ranks());
+  return communicator
+      .prepareUneven(key, buffers, tables,
+                     std::span(member.extents).subspan(first))
+      .map([&](const PreparedCall *call) {
+        member.calls.push_back({*call, buffers, first});
+      });
+}
+
+Status Group::hold(cccComm_t handle, Communicator &communicator,
+                   const TransferArguments &arguments) {
+  return communicator.prepareTransfer(arguments).map(
+      [&](const Transfer &transfer) {
+        memberFor(handle).transfers.push_back(transfer);
+      });
+}
+
+void Group::holdCreation(const LaunchSettings &place, Settings settings,
+                         cccComm_t *result) {
+  creations.push_back({place, std::move(settings), result});
+}
+
+} // namespace ccc

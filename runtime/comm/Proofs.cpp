@@ -1,0 +1,123 @@
+#include "runtime/comm/Proofs.h"
+
+#include "format/Limits.h"
+#include "format/prover/Prover.h"
+#include "runtime/base/Backoff.h"
+#include "runtime/base/Log.h"
+#include "runtime/bootstrap/Job.h"
+#include "runtime/catalog/Catalog.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+namespace ccc {
+namespace {
+
+/// One page of shared memory for each shape.
+struct Verdict {
+  /// One more than the rank that claimed the proof.
+  std::atomic<uint32_t> claim;
+  std::atomic<uint32_t> reached;
+  /// 0 if refuted.
+  uint32_t depth;
+  uint32_t length;
+  std::array<char, 4080> refutation;
+};
+static_assert(sizeof(Verdict) == 4096);
+
+RegionKey keyOf(const Candidate &candidate, const Shape &shape) {
+  const Tuning &tuning = shape.tuning;
+  std::string text =
+      concat(candidate.bundle().checksum(), ' ',
+             &candidate.schedule() - candidate.bundle().schedules().data(), ' ',
+             shape.root, ' ', nameOf(tuning.protocol), ' ', tuning.slices, ' ',
+             tuning.channels);
+  for (int64_t value : shape.parameters)
+    text += concat(' ', value);
+  XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
+  return {kProofRegion, hash.low64, hash.high64};
+}
+
+uint32_t runUnproven(const Schedule &schedule, const Shape &shape) {
+  log(LogLevel::Warn, schedule.program.name, " runs unproven on ",
+      counted(shape.ranks, "rank"), "; `ccc check --ranks ", shape.ranks,
+      "` proves it offline");
+  uint32_t depth = 1;
+  for (const ProvenShape &proof : schedule.proofs)
+    depth = std::max(depth, proof.depth);
+  return depth;
+}
+
+void reach(Verdict &verdict, const Schedule &schedule, const Shape &shape) {
+  log(LogLevel::Info, "proving ", schedule.program.name, " for ",
+      counted(shape.ranks, "rank"));
+  tl::expected<Proof, Refutation> proof =
+      tl::unexpected(Refutation{.check = Check::Limit});
+  if (shape.ranks <= limits::kRanksProvenAtRunTime)
+    proof = prove(schedule.program, shape);
+  if (proof)
+    verdict.depth = proof->depth;
+  else if (proof.error().check == Check::Limit)
+    verdict.depth = runUnproven(schedule, shape);
+  else
+    verdict.length = proof.error().diagnostic.str().copy(
+        verdict.refutation.data(), verdict.refutation.size());
+  // Release: pairs with the load in `await`.
+  verdict.reached.store(1, std::memory_order_release);
+}
+
+Status await(const Verdict &verdict, Job &job, const Program &program,
+             uint32_t prover, std::chrono::nanoseconds timeout) {
+  Backoff backoff(job.doorbell(job.rank()), job.oversubscribed());
+  // Acquire: pairs with the store in `reach`.
+  while (!verdict.reached.load(std::memory_order_acquire)) {
+    if (!backoff.pause())
+      continue;
+    if (job.failed())
+      return tl::unexpected(job.failure());
+    if (backoff.waited() > timeout)
+      return tl::unexpected(
+          job.fail({cccTimeout, concat("rank ", job.rank(), " timed out while ",
+                                       job.describe(prover), " was proving ",
+                                       program.name)}));
+  }
+  return {};
+}
+
+} // namespace
+
+Result<uint32_t> provenDepth(Job &job, const Candidate &candidate,
+                             const Shape &shape,
+                             std::chrono::nanoseconds timeout) {
+  const Schedule &schedule = candidate.schedule();
+  if (std::optional<uint32_t> depth = schedule.provenDepth(shape))
+    return *depth;
+  auto region = job.attach(keyOf(candidate, shape), sizeof(Verdict));
+  if (!region)
+    return tl::unexpected(job.fail(region.error()));
+  auto &verdict = *reinterpret_cast<Verdict *>(region->data());
+
+  uint32_t claim = 0;
+  // Relaxed: it only elects the prover. `reached` orders the verdict.
+  if (verdict.claim.compare_exchange_strong(claim, job.rank() + 1,
+                                            std::memory_order_relaxed)) {
+    reach(verdict, schedule, shape);
+    for (uint32_t rank = 0; rank < job.ranks(); ++rank)
+      job.doorbell(rank).ring();
+  } else if (Status status =
+                 await(verdict, job, schedule.program, claim - 1, timeout);
+             !status) {
+    return tl::unexpected(status.error());
+  }
+  if (verdict.depth)
+    return verdict.depth;
+  return makeError(cccInvalidUsage, "the schedule ", schedule.program.name,
+                   " is refuted: ",
+                   std::string_view(verdict.refutation.data(), verdict.length));
+}
+
+} // namespace ccc

@@ -1,0 +1,27 @@
+// No shape runs unproven, up to a limit on the rank count. What a bundle has no
+// proof for is proven by whichever rank needs it first; the verdict stays in
+// shared memory for ranks that come later.
+
+#ifndef CCC_RUNTIME_COMM_PROOFS_H
+#define CCC_RUNTIME_COMM_PROOFS_H
+
+#include "format/Shape.h"
+#include "runtime/base/Error.h"
+
+#include <chrono>
+#include <cstdint>
+
+namespace ccc {
+
+class Candidate;
+class Job;
+
+/// The slots that each link needs for this shape. A refutation is the same
+/// error on every rank and leaves the job sound; other errors break it.
+Result<uint32_t> provenDepth(Job &job, const Candidate &candidate,
+                             const Shape &shape,
+                             std::chrono::nanoseconds timeout);
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_COMM_PROOFS_H
