@@ -18,7 +18,10 @@ namespace ccc {
 ///
 /// Pointers are aligned to the element only, and `bytes` may be 0. A
 /// destination may be the very same memory as a source, but may not overlap one
-/// otherwise. Only an average reads `divisor`.
+/// otherwise. Only an average reads `divisor`, which is from 1 to 2^24.
+///
+/// The counts must be right even where the shape implies them, since a general
+/// mover may stand in for any shape.
 using Mover = void (*)(const std::byte *const *sources, uint64_t sourceCount,
                        std::byte *const *destinations,
                        uint64_t destinationCount, uint64_t bytes,

@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 # The files that include CLI11. They only parse options, and optimising them
 # would triple their build time.
 add_library(ccc-command-line OBJECT
+  Inspect.cpp
   Main.cpp
   Run.cpp
 )
@@ -26,3 +27,13 @@ add_library(ccc-launcher STATIC
 )
 target_link_libraries(ccc-launcher PUBLIC ccc-bootstrap)
 target_link_libraries(ccc PRIVATE ccc-launcher)
+
+add_library(ccc-bundle-report STATIC BundleReport.cpp)
+target_link_libraries(ccc-bundle-report PUBLIC ccc-format
+                      PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(ccc PRIVATE ccc-bundle-report)
+if(TARGET ccc-builtin-bundle)
+  set_source_files_properties(Inspect.cpp PROPERTIES
+                              COMPILE_DEFINITIONS CCC_HAS_BUILTIN_BUNDLE)
+  target_link_libraries(ccc PRIVATE ccc-builtin-bundle)
+endif()

@@ -37,6 +37,7 @@ struct Command {
 /// Prints "ccc: error: MESSAGE" on stderr and returns `status`.
 int reportError(ExitStatus status, std::string_view message);
 
+Command addInspectCommand(CLI::App &app);
 Command addRunCommand(CLI::App &app);
 
 } // namespace ccc

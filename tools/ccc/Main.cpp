@@ -29,6 +29,7 @@ std::vector<Command> addCommands(CLI::App &app) {
     app.add_subcommand(std::string(command.name),
                        std::string(command.description));
   std::vector<Command> commands;
+  commands.push_back(addInspectCommand(app));
   commands.push_back(addRunCommand(app));
   return commands;
 }
