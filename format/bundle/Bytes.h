@@ -81,7 +81,7 @@ public:
   T fixed() {
     T value{};
     if (std::string_view data = raw(sizeof(T)); !data.empty())
-      std::memcpy(&value, data.data(), sizeof(T));
+      std::memcpy(&value, data.data(), data.size());
     return value;
   }
 
