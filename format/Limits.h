@@ -22,6 +22,12 @@ inline constexpr uint64_t kFuelInProof = 1U << 30;
 inline constexpr uint32_t kCallDepth = 128;
 /// Names that are in scope at once, plus intermediate results.
 inline constexpr uint32_t kRegisters = 1U << 14;
+/// Of brackets, of expressions, and of calls and imports.
+inline constexpr uint32_t kNesting = 64;
+inline constexpr uint32_t kOperators = 256;
+/// In one schedule, once its calls are inlined.
+inline constexpr uint32_t kStatements = 1U << 17;
+inline constexpr uint64_t kSourceBytes = 4U << 20;
 inline constexpr uint32_t kLanes = 256;
 inline constexpr uint32_t kPorts = 256;
 /// Chunks in one message. A wider row is split.

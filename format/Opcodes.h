@@ -74,7 +74,7 @@ enum class Immediate : uint8_t {
   X(Nodes,      2, Unused)                                                     \
   X(Uniform,    2, Unused)    /* whether its nodes are equally large */        \
   X(Member,     3, Unused)    /* the communicator's rank at position c */      \
-  X(Offers,     2, Unused)    /* a = the protocols of a link to rank b */      \
+  X(Offers,     3, Unused)    /* whether a link to rank b has protocol c */    \
   /* Views. Pick adds to a list, which the next user of a list takes. */       \
   X(Buffer,     2, Value)     /* a = a Buffer, its blocks in team b's order */ \
   X(Split,      3, Unused)    /* a = view b cut into c chunks */               \

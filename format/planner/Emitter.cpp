@@ -7,11 +7,6 @@
 
 namespace ccc::planner {
 
-static Protocol checkedProtocol(int64_t number) {
-  return static_cast<Protocol>(
-      checkedHandle(number, static_cast<size_t>(Protocol::LL) + 1, "protocol"));
-}
-
 Emitter::Emitter(Evaluator &evaluator, PlanTrace *trace)
     : evaluator(evaluator), tracing(trace != nullptr),
       chunkBudget(limits::kChunks, "chunks and operands"), views(chunkBudget),

@@ -139,7 +139,7 @@ int64_t Evaluator::run(uint32_t entry, Emitter *emitter) {
     case Opcode::Nodes:      a = teams.nodeCount(b); break;
     case Opcode::Uniform:    a = teams.hasUniformNodes(b); break;
     case Opcode::Member:     a = teams[b].member(c()); break;
-    case Opcode::Offers:     a = teams.offers(b); break;
+    case Opcode::Offers:     a = teams.offers(b, c()); break;
     default:
       if (!emitter)
         fault("builds rows in a condition");

@@ -41,6 +41,11 @@ inline size_t checkedHandle(int64_t handle, size_t count, const char *what) {
   return static_cast<size_t>(handle);
 }
 
+inline Protocol checkedProtocol(int64_t number) {
+  return static_cast<Protocol>(
+      checkedHandle(number, static_cast<size_t>(Protocol::LL) + 1, "protocol"));
+}
+
 inline uint32_t checkedRange(int64_t value, uint32_t least, uint32_t most,
                              const char *what) {
   if (value < least || value > most)

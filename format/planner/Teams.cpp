@@ -119,9 +119,11 @@ bool Teams::hasUniformNodes(int64_t handle) {
          }) != 0;
 }
 
-ProtocolSet Teams::offers(int64_t peer) const {
+bool Teams::offers(int64_t peer, int64_t protocol) const {
   auto member = static_cast<uint32_t>(checkedHandle(peer, shape.ranks, "rank"));
-  return nodeOf(member) == nodeOf(rank) ? shape.withinNode : shape.betweenNodes;
+  ProtocolSet offered =
+      nodeOf(member) == nodeOf(rank) ? shape.withinNode : shape.betweenNodes;
+  return (offered & setOf(checkedProtocol(protocol))) != 0;
 }
 
 } // namespace ccc::planner

@@ -53,8 +53,8 @@ public:
 
   int64_t nodeCount(int64_t handle);
   bool hasUniformNodes(int64_t handle);
-  /// The protocols of a link to `peer`.
-  ProtocolSet offers(int64_t peer) const;
+  /// Whether a link to `peer` can use `protocol`.
+  bool offers(int64_t peer, int64_t protocol) const;
 
 private:
   enum class Query : uint8_t { Node, Rail, Rotate, Reroot, Nodes, Uniform };

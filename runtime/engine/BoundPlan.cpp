@@ -64,14 +64,16 @@ private:
                       std::back_inserter(operands));
     // Only a mover's first destination can bypass the caches.
     auto destinations = std::span(operands).subspan(sources.size());
-    auto others = std::ranges::stable_partition(
+    auto output = std::ranges::find_if(
         destinations, [&](const Operand &each) { return isInOutput(each); });
+    if (output != destinations.end())
+      std::rotate(destinations.begin(), output, output + 1);
 
     BoundRow result;
     result.operands = {sizeOf(bound.operands), sizeOf(operands)};
     result.sourceCount = row.sources.count;
     result.final = row.final;
-    result.writesOutput = others.begin() != destinations.begin();
+    result.writesOutput = output != destinations.end();
     for (const Operand &operand : operands)
       addOperand(operand);
     for (const Operand &operand : operands)
