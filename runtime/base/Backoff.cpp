@@ -17,6 +17,8 @@ static constexpr std::chrono::nanoseconds kYieldTime = 2ms;
 /// sleep after that needs to be short.
 static constexpr std::chrono::nanoseconds kFirstSleep = 250us;
 static constexpr std::chrono::nanoseconds kLongestSleep = 16ms;
+/// Waits for a peer that is merely late do not pay for the idle hook.
+static constexpr std::chrono::nanoseconds kIdleTime = 100us;
 
 bool Backoff::yieldOrSleep() {
   if (phase == Phase::Spinning) {
@@ -25,6 +27,8 @@ bool Backoff::yieldOrSleep() {
     sched_yield();
     return false;
   }
+  if (onIdle.function && waited() >= kIdleTime)
+    onIdle.function(onIdle.context);
   if (phase == Phase::Yielding) {
     if (waited() < kYieldTime) {
       sched_yield();
@@ -34,7 +38,9 @@ bool Backoff::yieldOrSleep() {
     nextSleep = kFirstSleep;
   } else {
     bool rung = doorbell.sleep(nextSleep);
-    nextSleep = rung ? kFirstSleep : std::min(2 * nextSleep, kLongestSleep);
+    nextSleep = rung || onIdle.function
+                    ? kFirstSleep
+                    : std::min(2 * nextSleep, kLongestSleep);
   }
   // The caller's checks and poll come between this and the next sleep.
   doorbell.announceSleep();

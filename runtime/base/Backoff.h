@@ -11,6 +11,7 @@
 #define CCC_RUNTIME_BASE_BACKOFF_H
 
 #include "runtime/base/Doorbell.h"
+#include "runtime/base/IdleHook.h"
 
 #include <chrono>
 #include <cstdint>
@@ -20,9 +21,11 @@ namespace ccc {
 class Backoff {
 public:
   /// A rank that competes for its core does not spin: the peer that it waits
-  /// for may need that core.
-  Backoff(Doorbell &doorbell, bool oversubscribed)
-      : doorbell(doorbell), spinLimit(oversubscribed ? 0 : kSpins) {}
+  /// for may need that core. A long wait runs `onIdle` often, and so sleeps
+  /// only briefly.
+  Backoff(Doorbell &doorbell, bool oversubscribed, IdleHook onIdle = {})
+      : doorbell(doorbell), onIdle(onIdle),
+        spinLimit(oversubscribed ? 0 : kSpins) {}
   Backoff(const Backoff &) = delete;
   Backoff &operator=(const Backoff &) = delete;
   ~Backoff() { reset(); }
@@ -63,6 +66,7 @@ private:
   bool yieldOrSleep();
 
   Doorbell &doorbell;
+  IdleHook onIdle;
   uint32_t spinLimit;
   uint32_t spins = 0;
   Phase phase = Phase::Spinning;

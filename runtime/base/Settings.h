@@ -7,6 +7,7 @@
 
 #include "format/Rows.h"
 #include "runtime/base/Error.h"
+#include "runtime/base/IdleHook.h"
 #include "runtime/base/Log.h"
 
 #include <chrono>
@@ -30,6 +31,8 @@ struct Settings {
   std::optional<uint32_t> channels;
   /// An element of kHostTargets, or empty for no cap.
   std::string_view hostTarget;
+  /// Only a cccConfig_t sets it.
+  IdleHook onIdle;
 };
 
 /// Reads the environment afresh. The caller passes `log` to setLogLevel.

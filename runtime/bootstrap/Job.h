@@ -7,6 +7,7 @@
 #ifndef CCC_RUNTIME_BOOTSTRAP_JOB_H
 #define CCC_RUNTIME_BOOTSTRAP_JOB_H
 
+#include "runtime/base/Backoff.h"
 #include "runtime/base/Doorbell.h"
 #include "runtime/base/Error.h"
 #include "runtime/bootstrap/UniqueId.h"
@@ -35,6 +36,7 @@ struct JoinRequest {
   uint32_t rank = 0;
   std::vector<Agreement> agreements;
   std::chrono::nanoseconds timeout;
+  IdleHook onIdle;
 };
 
 /// Names a region of shared memory. Its first word says who uses it.
@@ -66,6 +68,10 @@ public:
   /// size.
   Result<std::span<std::byte>> attach(const RegionKey &key, size_t bytes);
   Doorbell &doorbell(uint32_t rank) { return doorbells[rank]; }
+  /// For one wait of this rank.
+  Backoff makeBackoff() {
+    return {doorbell(ownRank), competesForCores, onIdle};
+  }
 
   bool failed() const {
     // Relaxed: `failure` acquires the message.
@@ -83,7 +89,7 @@ public:
   bool hasLeft(uint32_t rank) const;
 
 private:
-  explicit Job(std::unique_ptr<Member> joined);
+  Job(std::unique_ptr<Member> joined, IdleHook onIdle);
 
   std::unique_ptr<Member> member;
   // Copies of what every call needs.
@@ -92,6 +98,7 @@ private:
   uint32_t ownRank;
   uint32_t rankCount;
   bool competesForCores;
+  IdleHook onIdle;
 };
 
 } // namespace ccc

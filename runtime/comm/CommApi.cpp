@@ -64,6 +64,7 @@ Result<Settings> settingsFor(std::string_view function,
           std::to_string(config->timeoutSeconds), ", but must be positive");
     settings->timeout = *timeout;
   }
+  settings->onIdle = {config->onIdle, config->onIdleContext};
   return settings;
 }
 

@@ -31,7 +31,8 @@ Communicator::create(const LaunchSettings &place, const Settings &settings) {
                         .ranks = place.ranks,
                         .rank = place.rank,
                         .agreements = agreementsOf(settings, *catalog),
-                        .timeout = settings.timeout});
+                        .timeout = settings.timeout,
+                        .onIdle = settings.onIdle});
   if (!job)
     return tl::unexpected(job.error());
   auto boardRegion = CallBoard::attach(**job);

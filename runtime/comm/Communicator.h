@@ -109,9 +109,7 @@ public:
   /// The transfers have passed `checkSelfTransfers`.
   Result<Activity> startTransfers(std::span<const Transfer> transfers);
 
-  Backoff makeBackoff() {
-    return {job->doorbell(rank()), job->oversubscribed()};
-  }
+  Backoff makeBackoff() { return job->makeBackoff(); }
   /// The error that broke the job, if it is known to be broken.
   Status checkJob() const;
   /// These two break the job if they find an error; see Diagnosis.

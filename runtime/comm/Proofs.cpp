@@ -72,7 +72,7 @@ void reach(Verdict &verdict, const Schedule &schedule, const Shape &shape) {
 
 Status await(const Verdict &verdict, Job &job, const Program &program,
              uint32_t prover, std::chrono::nanoseconds timeout) {
-  Backoff backoff(job.doorbell(job.rank()), job.oversubscribed());
+  Backoff backoff = job.makeBackoff();
   // Acquire: pairs with the store in `reach`.
   while (!verdict.reached.load(std::memory_order_acquire)) {
     if (!backoff.pause())

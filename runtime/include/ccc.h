@@ -86,8 +86,14 @@ typedef struct {
   const char *schedule;
   /* As CCC_TIMEOUT. */
   double timeoutSeconds;
+  /* If set, a call that has waited for about 0.1 ms calls this on its own
+   * thread, several times a millisecond, until it can go on. It is for driving
+   * another library that a peer may be blocked in. It must not call ccc. */
+  void (*onIdle)(void *context);
+  void *onIdleContext;
 } cccConfig_t;
-#define CCC_CONFIG_INITIALIZER {sizeof(cccConfig_t), NULL, NULL, 0.0}
+#define CCC_CONFIG_INITIALIZER                                                 \
+  {sizeof(cccConfig_t), NULL, NULL, 0.0, NULL, NULL}
 
 CCC_API cccResult_t cccGetVersion(int *version);
 CCC_API const char *cccGetErrorString(cccResult_t result);
