@@ -1,0 +1,198 @@
+// The six collectives, out of place and by each one's MPI_IN_PLACE rule.
+
+#include "test/mpi/Harness.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+
+namespace ccc::test {
+namespace {
+
+using Ints = std::vector<int>;
+
+class Collectives : public testing::TestWithParam<int> {
+protected:
+  int count = GetParam();
+  MPI_Comm world = MPI_COMM_WORLD;
+};
+
+TEST_P(Collectives, Allreduce) {
+  Ints in = valuesOf(rank, count), out(count, -1);
+  ours(MPI_Allreduce(in.data(), out.data(), count, MPI_INT, MPI_SUM, world));
+  EXPECT_EQ(out, sums(count));
+  ours(MPI_Allreduce(MPI_IN_PLACE, in.data(), count, MPI_INT, MPI_SUM, world));
+  EXPECT_EQ(in, sums(count));
+}
+
+TEST_P(Collectives, Reduce) {
+  for (int root = 0; root < ranks; ++root) {
+    bool isRoot = rank == root;
+    Ints in = valuesOf(rank, count), out(count, -1);
+    ours(MPI_Reduce(in.data(), out.data(), count, MPI_INT, MPI_SUM, root,
+                    world));
+    EXPECT_EQ(out, isRoot ? sums(count) : Ints(count, -1));
+    ours(MPI_Reduce(isRoot ? MPI_IN_PLACE : in.data(),
+                    isRoot ? in.data() : nullptr, count, MPI_INT, MPI_SUM, root,
+                    world));
+    EXPECT_EQ(in, isRoot ? sums(count) : valuesOf(rank, count));
+  }
+}
+
+TEST_P(Collectives, ReduceScatterBlock) {
+  Ints in = valuesOf(rank, count * ranks), out(count, -1);
+  ours(MPI_Reduce_scatter_block(in.data(), out.data(), count, MPI_INT, MPI_SUM,
+                                world));
+  EXPECT_EQ(out, sums(count, rank * count));
+  ours(MPI_Reduce_scatter_block(MPI_IN_PLACE, in.data(), count, MPI_INT,
+                                MPI_SUM, world));
+  in.resize(count);
+  EXPECT_EQ(in, sums(count, rank * count));
+}
+
+TEST_P(Collectives, Bcast) {
+  for (int root = 0; root < ranks; ++root) {
+    Ints data = valuesOf(rank, count);
+    ours(MPI_Bcast(data.data(), count, MPI_INT, root, world));
+    EXPECT_EQ(data, valuesOf(root, count));
+  }
+}
+
+TEST_P(Collectives, Allgather) {
+  Ints in = valuesOf(rank, count), out(count * ranks, -1);
+  ours(MPI_Allgather(in.data(), count, MPI_INT, out.data(), count, MPI_INT,
+                     world));
+  EXPECT_EQ(out, gathered(count));
+  std::ranges::fill(out, -1);
+  std::ranges::copy(in, out.begin() + rank * count);
+  ours(MPI_Allgather(MPI_IN_PLACE, -1, MPI_DATATYPE_NULL, out.data(), count,
+                     MPI_INT, world));
+  EXPECT_EQ(out, gathered(count));
+}
+
+TEST_P(Collectives, Alltoall) {
+  Ints in = valuesOf(rank, count * ranks), out(count * ranks, -1);
+  ours(MPI_Alltoall(in.data(), count, MPI_INT, out.data(), count, MPI_INT,
+                    world));
+  EXPECT_EQ(out, gathered(count, rank * count));
+  ours(MPI_Alltoall(MPI_IN_PLACE, -1, MPI_DATATYPE_NULL, in.data(), count,
+                    MPI_INT, world));
+  EXPECT_EQ(in, gathered(count, rank * count));
+}
+
+INSTANTIATE_TEST_SUITE_P(Counts, Collectives,
+                         testing::Values(0, 1, 7, 1000, 100003));
+
+/// Negative operands tell signed from unsigned, and three elements the width.
+template <typename T>
+void expectReductionsOf(MPI_Datatype type) {
+  auto operand = [](int owner, int index) {
+    return static_cast<T>((owner + index) % 2 ? -1 : 2);
+  };
+  for (MPI_Op op : {MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX}) {
+    std::array<T, 3> in{}, out{}, expected{};
+    for (int index = 0; index < 3; ++index) {
+      in[index] = operand(rank, index);
+      T total = operand(0, index);
+      for (int owner = 1; owner < ranks; ++owner) {
+        T value = operand(owner, index);
+        // 1U keeps a product of unsigned shorts from overflowing an int.
+        T product = std::is_unsigned_v<T> ? 1U * total * value : total * value;
+        total = op == MPI_SUM    ? total + value
+                : op == MPI_PROD ? product
+                : op == MPI_MIN  ? std::min(total, value)
+                                 : std::max(total, value);
+      }
+      expected[index] = total;
+    }
+    ours(MPI_Allreduce(in.data(), out.data(), 3, type, op, MPI_COMM_WORLD));
+    EXPECT_EQ(out, expected);
+  }
+}
+
+TEST(Reductions, EveryTypeAndOperator) {
+  expectReductionsOf<float>(MPI_FLOAT);
+  expectReductionsOf<double>(MPI_DOUBLE);
+  expectReductionsOf<signed char>(MPI_SIGNED_CHAR);
+  expectReductionsOf<unsigned char>(MPI_UNSIGNED_CHAR);
+  expectReductionsOf<short>(MPI_SHORT);
+  expectReductionsOf<unsigned short>(MPI_UNSIGNED_SHORT);
+  expectReductionsOf<int>(MPI_INT);
+  expectReductionsOf<unsigned>(MPI_UNSIGNED);
+  expectReductionsOf<long>(MPI_LONG);
+  expectReductionsOf<unsigned long>(MPI_UNSIGNED_LONG);
+  expectReductionsOf<long long>(MPI_LONG_LONG);
+  expectReductionsOf<unsigned long long>(MPI_UNSIGNED_LONG_LONG);
+  expectReductionsOf<int8_t>(MPI_INT8_T);
+  expectReductionsOf<uint8_t>(MPI_UINT8_T);
+  expectReductionsOf<int16_t>(MPI_INT16_T);
+  expectReductionsOf<uint16_t>(MPI_UINT16_T);
+  expectReductionsOf<int32_t>(MPI_INT32_T);
+  expectReductionsOf<uint32_t>(MPI_UINT32_T);
+  expectReductionsOf<int64_t>(MPI_INT64_T);
+  expectReductionsOf<uint64_t>(MPI_UINT64_T);
+  expectReductionsOf<MPI_Aint>(MPI_AINT);
+  expectReductionsOf<MPI_Count>(MPI_COUNT);
+  expectReductionsOf<MPI_Offset>(MPI_OFFSET);
+}
+
+TEST(Reductions, OnlySomeRanksAreUnaligned) {
+  constexpr int kCount = 333;
+  Ints in = valuesOf(rank, kCount * ranks), out(kCount);
+  std::vector<char> storage(in.size() * sizeof(int) + 1);
+  char *data = storage.data() + rank % 2;
+  auto fill = [&] { std::memcpy(data, in.data(), in.size() * sizeof(int)); };
+  auto result = [&] {
+    std::memcpy(out.data(), data, kCount * sizeof(int));
+    return out;
+  };
+  fill();
+  ours(MPI_Allreduce(MPI_IN_PLACE, data, kCount, MPI_INT, MPI_SUM,
+                     MPI_COMM_WORLD));
+  EXPECT_EQ(result(), sums(kCount));
+  fill();
+  ours(MPI_Reduce_scatter_block(MPI_IN_PLACE, data, kCount, MPI_INT, MPI_SUM,
+                                MPI_COMM_WORLD));
+  EXPECT_EQ(result(), sums(kCount, rank * kCount));
+}
+
+TEST(Reductions, OtherOperatorsAndTypesAreForwarded) {
+  int bit = 1 << rank, bits = 0;
+  forwarded(MPI_Allreduce(&bit, &bits, 1, MPI_INT, MPI_BOR, MPI_COMM_WORLD));
+  EXPECT_EQ(bits, (1 << ranks) - 1);
+
+  long double one = 1, total = 0;
+  forwarded(
+      MPI_Allreduce(&one, &total, 1, MPI_LONG_DOUBLE, MPI_SUM, MPI_COMM_WORLD));
+  EXPECT_EQ(total, ranks);
+
+  MPI_Op keepLeft = MPI_OP_NULL;
+  MPI_Op_create(
+      [](void *left, void *right, int *count, MPI_Datatype *) {
+        std::memcpy(right, left, *count * sizeof(int));
+      },
+      /*commute=*/0, &keepLeft);
+  forwarded(MPI_Allreduce(&bit, &bits, 1, MPI_INT, keepLeft, MPI_COMM_WORLD));
+  EXPECT_EQ(bits, 1);
+  MPI_Op_free(&keepLeft);
+}
+
+TEST(Broadcasts, TheRootMayBeReadOnly) {
+  constexpr int kCount = 1 << 16;
+  constexpr size_t kBytes = kCount * sizeof(int);
+  auto *data = static_cast<int *>(mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  std::ranges::copy(valuesOf(rank, kCount), data);
+  if (rank == 0)
+    mprotect(data, kBytes, PROT_READ);
+  ours(MPI_Bcast(data, 1, MPI_INT, 0, MPI_COMM_WORLD));
+  ours(MPI_Bcast(data, kCount, MPI_INT, 0, MPI_COMM_WORLD));
+  EXPECT_EQ(Ints(data, data + kCount), valuesOf(0, kCount));
+  munmap(data, kBytes);
+}
+
+} // namespace
+} // namespace ccc::test
