@@ -37,3 +37,19 @@ if(TARGET ccc-builtin-bundle)
                               COMPILE_DEFINITIONS CCC_HAS_BUILTIN_BUNDLE)
   target_link_libraries(ccc PRIVATE ccc-builtin-bundle)
 endif()
+
+if(TARGET ccc-runtime)
+add_library(ccc-bench STATIC
+  bench/FailurePipe.cpp
+  bench/Options.cpp
+  bench/Pattern.cpp
+  bench/Rank.cpp
+  bench/Report.cpp
+  bench/Workload.cpp
+)
+target_link_libraries(ccc-bench PUBLIC ccc-format
+                      PRIVATE ccc-runtime nlohmann_json::nlohmann_json)
+target_link_libraries(ccc PRIVATE ccc-bench)
+target_sources(ccc-command-line PRIVATE Bench.cpp)
+target_compile_definitions(ccc-command-line PRIVATE CCC_HAVE_RUNTIME)
+endif()

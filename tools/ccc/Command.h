@@ -39,6 +39,7 @@ int reportError(ExitStatus status, std::string_view message);
 
 Command addInspectCommand(CLI::App &app);
 Command addRunCommand(CLI::App &app);
+Command addBenchCommand(CLI::App &app);
 
 } // namespace ccc
 

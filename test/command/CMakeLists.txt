@@ -1,0 +1,17 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+ccc_add_test(bench-parts SOURCES BenchPartsTest.cpp LIBRARIES ccc-bench)
+
+add_library(faulty-allreduce MODULE FaultyAllReduce.cpp)
+set_target_properties(faulty-allreduce PROPERTIES LIBRARY_OUTPUT_DIRECTORY
+                      ${PROJECT_BINARY_DIR}/test/lib)
+
+add_test(NAME command COMMAND Python3::Interpreter
+         ${CMAKE_CURRENT_SOURCE_DIR}/test_command.py --verbose)
+set_tests_properties(command PROPERTIES TIMEOUT 900 ENVIRONMENT
+  "CCC=$<TARGET_FILE:ccc>;FAULTY_ALLREDUCE=$<TARGET_FILE:faulty-allreduce>")
+
+add_test(NAME compare COMMAND Python3::Interpreter
+         ${CMAKE_CURRENT_SOURCE_DIR}/test_compare.py)
+set_tests_properties(compare PROPERTIES TIMEOUT 60 ENVIRONMENT
+                     "PYTHONPATH=${PROJECT_SOURCE_DIR}/bench")

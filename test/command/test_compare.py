@@ -1,0 +1,49 @@
+"""The arithmetic and the safeguards of scripts/compare, on made-up times."""
+
+import json
+import unittest
+
+from compare import report
+from compare.commands import CompareError
+from compare.contenders import Cell, check_not_forwarded
+
+SAMPLES = {
+    Cell("allreduce", 8): {
+        "ob1": [8, 9, 1],
+        "mpich": [9] * 3,
+        "ccc": [1, 1, 7],
+        "floor": [0.5] * 3,
+    },
+    Cell("allreduce", 4096): {"ob1": [4] * 3, "mpich": [2] * 3, "ccc": [4] * 3, "floor": [2] * 3},
+    Cell("broadcast", 8): {"ob1": [2] * 3, "mpich": [3] * 3, "ccc": [1] * 3},
+}
+
+
+class Compare(unittest.TestCase):
+    def test_gains_are_against_the_best_median(self):
+        found = json.loads(report.as_json(SAMPLES, {}))
+        self.assertEqual([cell["best_peer"] for cell in found["cells"]], ["ob1", "mpich", "ob1"])
+        self.assertEqual([cell["gain"]["ccc"] for cell in found["cells"]], [8, 0.5, 2])
+        self.assertAlmostEqual(found["geometric_mean_gain"]["allreduce"]["ccc"], 2)
+        self.assertAlmostEqual(found["geometric_mean_gain"]["allreduce"]["floor"], 4)
+        self.assertEqual(found["losses"], [{"collective": "allreduce", "size": 4096}])
+
+    def test_the_table_names_the_losses(self):
+        text = report.as_text(SAMPLES, {})
+        self.assertIn("loses 1 of 3 cells:\n  allreduce at 4 KiB: 0.50x of mpich", text)
+
+    def test_our_times_must_be_ours(self):
+        line = "ccc-mpi: rank {} ran {} calls and forwarded {}\n".format
+        check_not_forwarded(line(0, 5, 0) + line(1, 5, 0))
+        for log in (
+            "",
+            line(0, 5, 0),
+            line(0, 5, 0) + line(1, 5, 1),
+            line(0, 0, 0) + line(1, 0, 0),
+        ):
+            with self.assertRaises(CompareError):
+                check_not_forwarded(log)
+
+
+if __name__ == "__main__":
+    unittest.main()

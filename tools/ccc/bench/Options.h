@@ -1,0 +1,86 @@
+// What `ccc bench` is asked to do: as typed, and as checked.
+
+#ifndef CCC_TOOLS_CCC_BENCH_OPTIONS_H
+#define CCC_TOOLS_CCC_BENCH_OPTIONS_H
+
+#include "format/Collective.h"
+#include "format/Element.h"
+
+#include <tl/expected.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ccc::bench {
+
+inline constexpr uint32_t kMostRanks = 1024;
+inline constexpr std::string_view kSendRecv = "sendrecv";
+
+/// An empty string or a zero leaves the choice to the bench or the library.
+struct Arguments {
+  std::string collective;
+  uint32_t ranks = 0;
+  std::string minBytes;
+  std::string maxBytes;
+  uint32_t factor = 4;
+  std::string type = "f32";
+  std::string op = "sum";
+  uint32_t root = 0;
+  std::vector<std::string> bundles;
+  std::string schedule;
+  std::string protocol;
+  uint32_t slices = 0;
+  uint32_t channels = 0;
+  uint32_t iterations = 0;
+  /// Negative if not given.
+  int32_t warmup = -1;
+  bool json = false;
+};
+
+/// One line of the table.
+struct Case {
+  ElementType type;
+  Operator op;
+  /// Elements in one block; for alltoallv, on average.
+  uint64_t count;
+};
+
+struct Options {
+  Arguments given;
+  /// Empty for sendrecv, which is a group and has no schedule.
+  std::optional<Collective> collective;
+  std::vector<Case> cases;
+
+  std::string_view name() const;
+  bool reduces() const { return collective && traitsOf(*collective).reduces; }
+  bool rooted() const { return collective && traitsOf(*collective).rooted(); }
+  bool movesData() const { return collective != Collective::Barrier; }
+  bool runsInPlace() const;
+  /// Of a rank that has the buffer.
+  uint32_t inputBlocks() const;
+  uint32_t outputBlocks() const;
+  /// Of the larger buffer.
+  uint64_t bytesOf(const Case &) const;
+  uint64_t largestBytes() const;
+};
+
+tl::expected<Options, std::string> checkArguments(const Arguments &arguments);
+
+/// "8", "4K", "32mb", "1GiB": all multiples are of 1024.
+std::optional<uint64_t> parseSize(std::string_view text);
+
+/// Whether the forcing list `forced` names `used`, a schedule of `collective`.
+bool namesSchedule(std::string_view forced, std::string_view used,
+                   std::string_view collective);
+
+/// For messages and help: names separated by commas.
+std::string listCollectives();
+std::string listTypes();
+std::string listOperators();
+
+} // namespace ccc::bench
+
+#endif // CCC_TOOLS_CCC_BENCH_OPTIONS_H

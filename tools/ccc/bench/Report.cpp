@@ -1,0 +1,148 @@
+#include "tools/ccc/bench/Report.h"
+
+#include "format/Text.h"
+
+#include <nlohmann/json.hpp>
+
+#include <cinttypes>
+#include <cstdio>
+
+namespace ccc::bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// In GB/s, of 10^9 bytes.
+double algorithmBandwidth(const Options &options, const Case &test,
+                          const Measurement &measured) {
+  auto bytes = static_cast<double>(options.bytesOf(test));
+  return measured.seconds > 0 ? bytes / measured.seconds * 1e-9 : 0;
+}
+
+std::string typeOf(const Options &options, const Case &test) {
+  return std::string(options.movesData() ? traitsOf(test.type).name : "none");
+}
+
+std::string operatorOf(const Options &options, const Case &test) {
+  return std::string(options.reduces() ? nameOf(test.op) : "none");
+}
+
+int rootOf(const Options &options) {
+  return options.rooted() ? static_cast<int>(options.given.root) : -1;
+}
+
+void printColumns(const Options &options, const Case &test,
+                  const std::optional<Measurement> &measured) {
+  if (!measured) {
+    std::printf(" %9s %7s %7s %6s", "N/A", "N/A", "N/A", "N/A");
+    return;
+  }
+  double microseconds = measured->seconds * 1e6;
+  double algbw = algorithmBandwidth(options, test, *measured);
+  std::printf(" %9.*f %7.2f %7.2f %6s", microseconds < 1000 ? 2 : 0,
+              microseconds, algbw, algbw * busFactor(options),
+              options.movesData() ? concat(measured->wrong).c_str() : "N/A");
+}
+
+/// One name, or "a/b" if the two placements differ.
+std::string describe(const Outcome &outcome, std::string Measurement::*field) {
+  auto text = [field](const Measurement &measured) {
+    return (measured.*field).empty() ? "-" : measured.*field;
+  };
+  std::string first = text(outcome.outOfPlace);
+  if (!outcome.inPlace || text(*outcome.inPlace) == first)
+    return first;
+  return concat(first, '/', text(*outcome.inPlace));
+}
+
+Json toJson(const Options &options, const Case &test,
+            const Measurement &measured) {
+  double algbw = algorithmBandwidth(options, test, measured);
+  return {
+      {"time_us", measured.seconds * 1e6},   {"algbw", algbw},
+      {"busbw", algbw * busFactor(options)}, {"wrong", measured.wrong},
+      {"iterations", measured.iterations},   {"schedule", measured.schedule},
+      {"protocol", measured.protocol},       {"slices", measured.slices},
+      {"channels", measured.channels}};
+}
+
+} // namespace
+
+double busFactor(const Options &options) {
+  double ranks = options.given.ranks;
+  if (!options.collective || options.rooted())
+    return 1;
+  return (options.collective == Collective::AllReduce ? 2 : 1) * (ranks - 1) /
+         ranks;
+}
+
+void printHeader(const Options &options) {
+  std::printf("# ccc bench %s: %s on this machine\n#\n",
+              std::string(options.name()).c_str(),
+              counted(options.given.ranks, "rank").c_str());
+  std::printf("#%41s %24s %30s\n", "", "out-of-place", "in-place");
+  std::printf("# %10s %11s %5s %6s %5s", "size", "count", "type", "redop",
+              "root");
+  for (int placement = 0; placement < 2; ++placement)
+    std::printf(" %9s %7s %7s %6s", "time", "algbw", "busbw", "#wrong");
+  std::printf("  %-8s  %s\n", "protocol", "schedule");
+  std::printf("# %10s %11s %18s", "(B)", "(elements)", "");
+  std::printf(" %9s %7s %7s %6s", "(us)", "(GB/s)", "(GB/s)", "");
+  std::printf(" %9s %7s %7s\n", "(us)", "(GB/s)", "(GB/s)");
+}
+
+void printLine(const Options &options, const Outcome &outcome) {
+  const Case &test = outcome.test;
+  std::printf("%12" PRIu64 " %11" PRIu64 " %5s %6s %5d", options.bytesOf(test),
+              test.count, typeOf(options, test).c_str(),
+              operatorOf(options, test).c_str(), rootOf(options));
+  printColumns(options, test, outcome.outOfPlace);
+  printColumns(options, test, outcome.inPlace);
+  std::printf("  %-8s  %s\n", describe(outcome, &Measurement::protocol).c_str(),
+              describe(outcome, &Measurement::schedule).c_str());
+  std::fflush(stdout);
+}
+
+void printFooter(const Options &options, const std::vector<Outcome> &outcomes) {
+  if (!options.movesData())
+    return;
+  uint64_t wrong = 0, measurements = 0;
+  double total = 0;
+  for (const Outcome &outcome : outcomes) {
+    wrong += outcome.wrong();
+    total += algorithmBandwidth(options, outcome.test, outcome.outOfPlace);
+    if (outcome.inPlace)
+      total += algorithmBandwidth(options, outcome.test, *outcome.inPlace);
+    measurements += outcome.inPlace ? 2 : 1;
+  }
+  std::printf("# Wrong elements    : %" PRIu64 " %s\n", wrong,
+              wrong == 0 ? "OK" : "FAILED");
+  std::printf("# Avg bus bandwidth : %.2f GB/s\n",
+              total * busFactor(options) / static_cast<double>(measurements));
+}
+
+void printJson(const Options &options, const std::vector<Outcome> &outcomes) {
+  Json results = Json::array();
+  uint64_t wrong = 0;
+  for (const Outcome &outcome : outcomes) {
+    const Case &test = outcome.test;
+    wrong += outcome.wrong();
+    results.push_back(
+        {{"size", options.bytesOf(test)},
+         {"count", test.count},
+         {"type", typeOf(options, test)},
+         {"redop", operatorOf(options, test)},
+         {"root", rootOf(options)},
+         {"out_of_place", toJson(options, test, outcome.outOfPlace)},
+         {"in_place",
+          outcome.inPlace ? toJson(options, test, *outcome.inPlace) : Json()}});
+  }
+  Json document = {{"collective", options.name()},
+                   {"ranks", options.given.ranks},
+                   {"wrong", wrong},
+                   {"results", results}};
+  std::puts(
+      document.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
+}
+
+} // namespace ccc::bench

@@ -1,0 +1,65 @@
+// One rank's side of one case: where its buffers lie, how it fills them, the
+// call itself, and the check of what came out.
+
+#ifndef CCC_TOOLS_CCC_BENCH_WORKLOAD_H
+#define CCC_TOOLS_CCC_BENCH_WORKLOAD_H
+
+#include "runtime/include/ccc.h"
+#include "tools/ccc/bench/Options.h"
+#include "tools/ccc/bench/Pattern.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace ccc::bench {
+
+class Workload {
+public:
+  /// Both arenas must have room for the larger buffer. Passing the same one
+  /// twice makes the call in place.
+  Workload(const Options &options, const Case &test, uint32_t rank,
+           std::byte *inputArena, std::byte *outputArena);
+
+  /// Writes the next call's input. It differs from the last call's, so an
+  /// output that the call leaves alone counts as wrong.
+  void refill();
+  cccResult_t call(cccComm_t comm) const;
+  /// Elements of this rank's output that the last call got wrong.
+  uint64_t countWrong() const;
+
+private:
+  /// Counts and displacements of an alltoallv.
+  struct Table {
+    std::vector<size_t> counts;
+    std::vector<size_t> starts;
+  };
+
+  uint64_t countBetween(uint32_t from, uint32_t to) const;
+  Table tableOf(uint32_t owner, bool sending) const;
+  cccResult_t shiftRight(cccComm_t comm) const;
+  /// Compares `elements` of the output, from `at`, with the input of rank
+  /// `source`, from `start`.
+  uint64_t countMiscopied(uint64_t at, uint64_t elements, uint32_t source,
+                          uint64_t start) const;
+
+  std::optional<Collective> collective;
+  Case test;
+  uint32_t rank;
+  uint32_t ranks;
+  uint32_t root;
+  cccDataType_t type;
+  cccRedOp_t op;
+  std::span<std::byte> input;
+  std::span<std::byte> output;
+  Table sends;
+  Table receives;
+  Pattern own;
+  /// Where in the pattern the input starts.
+  uint64_t phase = 0;
+};
+
+} // namespace ccc::bench
+
+#endif // CCC_TOOLS_CCC_BENCH_WORKLOAD_H
