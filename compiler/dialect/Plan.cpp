@@ -1,0 +1,39 @@
+#include "compiler/dialect/Plan.h"
+
+using namespace mlir;
+
+#include "compiler/dialect/PlanDialect.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "compiler/dialect/PlanOps.cpp.inc"
+
+namespace ccc::plan {
+
+void PlanDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "compiler/dialect/PlanOps.cpp.inc"
+      >();
+}
+
+ParseResult ProgramOp::parse(OpAsmParser &parser, OperationState &state) {
+  return parseSchedule(parser, state);
+}
+
+void ProgramOp::print(OpAsmPrinter &printer) { printSchedule(printer, *this); }
+
+LogicalResult ProgramOp::verify() {
+  if (getChunks())
+    return emitOpError("cuts its buffers with plan.cut, not chunks(...)");
+  return verifySchedule(*this, /*hasBuffers=*/false);
+}
+
+LogicalResult StepOp::verify() {
+  return sched::verifyStepNesting(*this, /*inStep=*/false);
+}
+
+LogicalResult RowOp::verify() {
+  return sched::verifyStepNesting(*this, /*inStep=*/true);
+}
+
+} // namespace ccc::plan
