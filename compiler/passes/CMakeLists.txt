@@ -1,0 +1,15 @@
+ccc_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Compiler)
+
+add_library(ccc-passes STATIC
+  ${CCC_GENERATED}
+  AssignChannels.cpp
+  ChooseProtocols.cpp
+  CutChunks.cpp
+  FuseRows.cpp
+  InlineCalls.cpp
+  LowerToPlan.cpp
+  Pipeline.cpp
+  PipelineTiles.cpp
+)
+target_link_libraries(ccc-passes PUBLIC ccc-dialects)
+ccc_use_dialect_header(ccc-passes)

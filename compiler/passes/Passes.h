@@ -1,0 +1,23 @@
+// The passes from `sched` to `plan`, and the order they run in.
+
+#ifndef CCC_COMPILER_PASSES_PASSES_H
+#define CCC_COMPILER_PASSES_PASSES_H
+
+#include "compiler/dialect/Plan.h"
+#include "compiler/passes/Optimisations.h"
+
+#include "mlir/Pass/Pass.h"
+
+namespace ccc {
+
+#define GEN_PASS_DECL
+#include "compiler/passes/Passes.h.inc"
+
+void buildPipeline(mlir::OpPassManager &manager,
+                   const Optimisations &optimisations);
+/// For `ccc-opt`: every pass, and the whole pipeline as `--sched-compile`.
+void registerPasses();
+
+} // namespace ccc
+
+#endif // CCC_COMPILER_PASSES_PASSES_H
