@@ -21,3 +21,9 @@ add_library(ccc-codegen-host STATIC
 )
 target_link_libraries(ccc-codegen-host PUBLIC ccc-format
                       PRIVATE ccc-llvm Threads::Threads)
+
+include(${PROJECT_SOURCE_DIR}/cmake/Mlir.cmake)
+add_subdirectory(dialect)
+add_subdirectory(passes)
+add_subdirectory(codegen/planner)
+add_subdirectory(driver)

@@ -1,0 +1,215 @@
+#include "compiler/driver/Check.h"
+
+#include "compiler/driver/Frontend.h"
+#include "compiler/driver/Sweep.h"
+#include "format/planner/Planner.h"
+
+#include "llvm/Support/Parallel.h"
+
+#include <algorithm>
+#include <set>
+
+namespace ccc {
+namespace {
+
+/// One algorithm, lowered in each of the ways that checking it may need.
+struct Candidate {
+  Program asWritten;
+  Verdict optimised;
+  Verdict unfused;
+};
+
+std::vector<int64_t> parameterValues(const Program &program,
+                                     const CheckOptions &options) {
+  std::vector<int64_t> values;
+  bool changed = false;
+  for (const Parameter &parameter : program.parameters) {
+    auto given = options.parameters.find(parameter.name);
+    values.push_back(given == options.parameters.end() ? parameter.defaultValue
+                                                       : given->second);
+    changed |= values.back() != parameter.defaultValue;
+  }
+  return changed ? values : std::vector<int64_t>();
+}
+
+/// Proves `verdict`'s program for one shape, if it applies. False if refuted.
+bool proveShape(Verdict &verdict, const Shape &shape) {
+  const Program &program = verdict.schedule.program;
+  auto refute = [&](Refutation refutation) {
+    verdict.refutation = std::move(refutation);
+    verdict.failingRanks = shape.ranks;
+    return false;
+  };
+  auto refuteCondition = [&](Diagnostic diagnostic) {
+    diagnostic.message.insert(0, "with " + counted(shape.ranks, "rank") + ", ");
+    return refute({Check::Planning, 0, std::move(diagnostic)});
+  };
+  auto applicable = applies(program, shape);
+  if (!applicable)
+    return refuteCondition(applicable.error());
+  if (!*applicable)
+    return true;
+  for (uint64_t bytes : {uint64_t{0}, uint64_t{1} << 40})
+    if (auto preferred = prefers(program, shape, bytes); !preferred)
+      return refuteCondition(preferred.error());
+  auto proof = prove(program, shape);
+  if (!proof)
+    return refute(proof.error());
+  verdict.schedule.proofs.push_back({shape, proof->depth});
+  return true;
+}
+
+/// Proves one rank count under each of `tunings`. False if refuted.
+bool proveRanks(Verdict &verdict, uint32_t ranks,
+                const std::vector<Tuning> &tunings,
+                const CheckOptions &options) {
+  const Program &program = verdict.schedule.program;
+  for (Shape &shape : shapesFor(program, ranks)) {
+    shape.parameters = parameterValues(program, options);
+    for (const Tuning &tuning : tunings) {
+      shape.tuning = tuning;
+      if (!proveShape(verdict, shape))
+        return false;
+    }
+  }
+  return true;
+}
+
+bool proveOptimised(Verdict &verdict, const CheckOptions &options) {
+  return std::ranges::all_of(options.ranks, [&](uint32_t ranks) {
+    return proveRanks(
+        verdict, ranks,
+        tuningsFor(ranks, options.optimisations.channels, options.allTunings),
+        options);
+  });
+}
+
+Verdict judge(Candidate &candidate, const CheckOptions &options) {
+  // The schedule as written takes several times the memory of what ships, so at
+  // scale it is proven only to learn whose fault a failure is.
+  Verdict asWritten{{candidate.asWritten}};
+  for (uint32_t ranks : options.ranks)
+    if (ranks <= limits::kRanksProvenAtRunTime &&
+        !proveRanks(asWritten, ranks, {{}}, options))
+      return asWritten;
+
+  Verdict &verdict = candidate.optimised;
+  if (proveOptimised(verdict, options)) {
+    if (verdict.schedule.proofs.empty())
+      verdict.refutation = {
+          Check::Limit,
+          0,
+          {verdict.schedule.program.locate(0),
+           concat("nothing is proven: 'requires' holds for none of the rank "
+                  "counts ",
+                  formatRankCounts(options.ranks),
+                  "; name some that it holds for with --ranks")}};
+    return verdict;
+  }
+  if (verdict.refutation->check == Check::Limit)
+    return verdict;
+  if (verdict.failingRanks > limits::kRanksProvenAtRunTime &&
+      !proveRanks(asWritten, verdict.failingRanks, {{}}, options))
+    return asWritten.refutation->check == Check::Limit ? verdict : asWritten;
+
+  // Fusion cannot see which peers will coincide or which chunks will overlap.
+  Diagnostic &failure = verdict.refutation->diagnostic;
+  if (options.optimisations.fuse &&
+      proveOptimised(candidate.unfused, options)) {
+    candidate.unfused.warning = {
+        failure.location,
+        concat('@', verdict.schedule.program.name,
+               " is compiled without fusion, so it will run more slowly"),
+        {{{}, "if fused, then " + failure.message}}};
+    return candidate.unfused;
+  }
+  failure.notes.push_back(
+      {{},
+       "the schedule is right as written, and fails only once optimised; "
+       "please report this, and meanwhile see --without"});
+  return verdict;
+}
+
+tl::expected<void, Diagnostic> addCandidates(const SourceFile &file,
+                                             Sources &sources,
+                                             const CheckOptions &options,
+                                             std::vector<Candidate> &out) {
+  auto parsed = ParsedFile::parse(file, sources);
+  if (!parsed)
+    return tl::unexpected(parsed.error());
+  Optimisations unfused = options.optimisations;
+  unfused.fuse = false;
+  std::vector<ParsedFile::Lowered> forms;
+  for (const Optimisations &each :
+       {Optimisations::none(), options.optimisations, unfused}) {
+    auto lowered = parsed->lower(each);
+    if (!lowered)
+      return tl::unexpected(lowered.error());
+    forms.push_back(std::move(*lowered));
+  }
+  for (size_t i = 0; i < forms[0].programs.size(); ++i)
+    out.push_back({forms[0].programs[i],
+                   {{forms[1].programs[i]}, forms[1].plans[i]},
+                   {{forms[2].programs[i]}, forms[2].plans[i]}});
+  return {};
+}
+
+std::optional<Diagnostic> findMisuse(const std::vector<Candidate> &candidates,
+                                     const CheckOptions &options) {
+  std::map<std::string, SourceLocation> names;
+  std::set<std::string> parameters;
+  for (const Candidate &candidate : candidates) {
+    const Program &program = candidate.asWritten;
+    auto [first, isNew] = names.try_emplace(program.name, program.locate(0));
+    if (!isNew)
+      return Diagnostic{program.locate(0),
+                        concat("two schedules are called @", program.name),
+                        {{first->second, "this is the other"}}};
+    for (const Parameter &parameter : program.parameters)
+      parameters.insert(parameter.name);
+  }
+  for (const auto &[name, value] : options.parameters)
+    if (!parameters.contains(name))
+      return Diagnostic{{}, concat("no schedule has a parameter '", name, "'")};
+  return std::nullopt;
+}
+
+} // namespace
+
+tl::expected<std::vector<Verdict>, Diagnostic>
+checkFiles(const std::vector<std::string> &paths, Sources &sources,
+           const CheckOptions &options) {
+  std::vector<Candidate> candidates;
+  std::set<const SourceFile *> seen;
+  for (const std::string &path : paths) {
+    auto file = sources.read(path, /*imported=*/false);
+    if (!file)
+      return tl::unexpected(file.error());
+    if (!seen.insert(*file).second)
+      continue;
+    if (auto added = addCandidates(**file, sources, options, candidates);
+        !added)
+      return tl::unexpected(added.error());
+  }
+  if (candidates.empty())
+    return tl::unexpected(Diagnostic{
+        {},
+        concat(paths.size() == 1 ? paths.front() + " has" : "the files have",
+               " no public sched.algorithm")});
+  if (std::optional<Diagnostic> misuse = findMisuse(candidates, options))
+    return tl::unexpected(*misuse);
+
+  std::vector<Verdict> verdicts(candidates.size());
+  auto judgeOne = [&](size_t i) {
+    verdicts[i] = judge(candidates[i], options);
+  };
+  // A proof at scale may take a gigabyte, so those run one at a time.
+  if (options.ranks.back() <= limits::kRanksProvenAtRunTime)
+    llvm::parallelFor(0, candidates.size(), judgeOne);
+  else
+    for (size_t i = 0; i < candidates.size(); ++i)
+      judgeOne(i);
+  return verdicts;
+}
+
+} // namespace ccc

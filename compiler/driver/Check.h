@@ -1,0 +1,46 @@
+// Compiles schedule files to programs and proves each over a sweep of shapes.
+
+#ifndef CCC_COMPILER_DRIVER_CHECK_H
+#define CCC_COMPILER_DRIVER_CHECK_H
+
+#include "compiler/driver/Sources.h"
+#include "compiler/passes/Optimisations.h"
+#include "format/Bundle.h"
+#include "format/prover/Prover.h"
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ccc {
+
+struct CheckOptions {
+  /// Ascending, so that the first failure is the smallest.
+  std::vector<uint32_t> ranks;
+  /// Values that replace the defaults of parameters with these names.
+  std::map<std::string, int64_t> parameters;
+  Optimisations optimisations;
+  bool allTunings = false;
+};
+
+struct Verdict {
+  /// What would ship, and the shapes that it is proven for so far.
+  Schedule schedule;
+  /// In the `plan` dialect.
+  std::string plan;
+  std::optional<Refutation> refutation;
+  /// Of the shape that was refuted.
+  uint32_t failingRanks = 0;
+  std::optional<Diagnostic> warning;
+};
+
+/// A verdict for each public algorithm of the files, in order. Fails only if a
+/// file cannot be read or is not well formed.
+tl::expected<std::vector<Verdict>, Diagnostic>
+checkFiles(const std::vector<std::string> &paths, Sources &sources,
+           const CheckOptions &options);
+
+} // namespace ccc
+
+#endif // CCC_COMPILER_DRIVER_CHECK_H

@@ -1,0 +1,158 @@
+#include "compiler/driver/Frontend.h"
+
+#include "compiler/codegen/planner/Bytecode.h"
+#include "compiler/passes/Passes.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/IR/AsmState.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+
+namespace ccc {
+
+static SourceLocation locate(Location location) {
+  auto known = location->findInstanceOf<FileLineColLoc>();
+  if (!known)
+    return {};
+  return {known.getFilename().str(), known.getLine(), known.getColumn()};
+}
+
+/// What to write instead of an operator that MLIR's lexer has no token for.
+static StringRef hintFor(StringRef text) {
+  static constexpr std::array<std::pair<StringLiteral, StringLiteral>, 9>
+      kHints = {{{"!=", "write 'ne' for '!='"},
+                 {"!", "write 'not' for '!'"},
+                 {"% ", "write 'mod' for '%'"},
+                 {"^", "write 'xor' for '^'"},
+                 {"&", "write 'and' for '&' and '&&'"},
+                 {"|", "write 'or' for '|' and '||'"},
+                 {"= ", "to compare, write '=='"},
+                 {"#", "a comment starts with '//'"},
+                 {";", "statements need no ';'"}}};
+  for (auto [start, hint] : kHints)
+    if (text.ltrim().starts_with(start))
+      return hint;
+  return {};
+}
+
+struct ParsedFile::State {
+  explicit State(Sources &sources)
+      : sources(sources), context(MLIRContext::Threading::DISABLED) {
+    context.loadDialect<sched::SchedDialect, plan::PlanDialect>();
+    context.printOpOnDiagnostic(false);
+    context.getDiagEngine().registerHandler(
+        [this](mlir::Diagnostic &reported) { keep(reported); });
+  }
+
+  /// Later errors mostly follow from the first.
+  void keep(mlir::Diagnostic &reported) {
+    if (error || reported.getSeverity() != DiagnosticSeverity::Error)
+      return;
+    std::string message = reported.str();
+    // The caret shows which statement it is.
+    if (StringRef rest = message; rest.consume_front("custom op 'sched."))
+      message = rest.split("' ").second.str();
+    error = {locate(reported.getLocation()), message};
+    for (mlir::Diagnostic &note : reported.getNotes())
+      error->notes.push_back({locate(note.getLocation()), note.str()});
+    if (StringRef hint = hintFor(sources.textAt(error->location));
+        !hint.empty())
+      error->notes.push_back({{}, hint.str()});
+  }
+
+  tl::unexpected<Diagnostic> takeError() {
+    return tl::unexpected(std::exchange(error, std::nullopt)
+                              .value_or(Diagnostic{{}, "internal error"}));
+  }
+
+  /// Appends the file's top-level ops to the module.
+  LogicalResult append(const SourceFile &file, bool imported) {
+    llvm::SourceMgr buffers;
+    buffers.AddNewSourceBuffer(
+        llvm::MemoryBuffer::getMemBuffer(file.text, file.path), SMLoc());
+    OwningOpRef<ModuleOp> parsed = ModuleOp::create(UnknownLoc::get(&context));
+    Block *top = parsed->getBody();
+    if (failed(parseAsmSourceFile(
+            buffers, top, ParserConfig(&context, /*verifyAfterParse=*/false))))
+      return failure();
+    // Printed IR comes wrapped in a module.
+    if (llvm::hasSingleElement(*top) && isa<ModuleOp>(top->front()) &&
+        top->front().getNumRegions() == 1 &&
+        top->front().getRegion(0).hasOneBlock())
+      top = &top->front().getRegion(0).front();
+    for (Operation &op : llvm::make_early_inc_range(*top)) {
+      if (!isa<sched::AlgorithmOp, sched::FuncOp, sched::ImportOp>(op))
+        return op.emitError("expected sched.algorithm, sched.func or "
+                            "sched.import at the top of a file");
+      if (imported && isa<sched::AlgorithmOp>(op))
+        SymbolTable::setSymbolVisibility(&op, SymbolTable::Visibility::Private);
+      op.moveBefore(module->getBody(), module->getBody()->end());
+    }
+    return success();
+  }
+
+  LogicalResult load(const SourceFile &root) {
+    module = ModuleOp::create(UnknownLoc::get(&context));
+    DenseSet<const SourceFile *> loaded{&root};
+    if (failed(append(root, /*imported=*/false)))
+      return failure();
+    while (!module->getOps<sched::ImportOp>().empty()) {
+      sched::ImportOp import = *module->getOps<sched::ImportOp>().begin();
+      if (failed(mlir::verify(import)))
+        return failure();
+      auto file = sources.readImport(import.getPath().name.str(),
+                                     locate(import.getLoc()));
+      if (!file) {
+        error = file.error();
+        return failure();
+      }
+      import.erase();
+      if (loaded.insert(*file).second && failed(append(**file, true)))
+        return failure();
+    }
+    return mlir::verify(*module);
+  }
+
+  Sources &sources;
+  MLIRContext context;
+  OwningOpRef<ModuleOp> module;
+  std::optional<Diagnostic> error;
+};
+
+ParsedFile::ParsedFile(Sources &sources)
+    : state(std::make_unique<State>(sources)) {}
+ParsedFile::ParsedFile(ParsedFile &&) noexcept = default;
+ParsedFile::~ParsedFile() = default;
+
+tl::expected<ParsedFile, Diagnostic> ParsedFile::parse(const SourceFile &file,
+                                                       Sources &sources) {
+  ParsedFile parsed(sources);
+  if (failed(parsed.state->load(file)))
+    return parsed.state->takeError();
+  return parsed;
+}
+
+tl::expected<ParsedFile::Lowered, Diagnostic>
+ParsedFile::lower(const Optimisations &optimisations) const {
+  OwningOpRef<ModuleOp> module = state->module->clone();
+  PassManager passes(&state->context);
+  buildPipeline(passes, optimisations);
+  if (failed(passes.run(*module)))
+    return state->takeError();
+
+  Lowered lowered;
+  for (auto source : module->getOps<plan::ProgramOp>()) {
+    FailureOr<Program> program = emitBytecode(source);
+    if (failed(program))
+      return state->takeError();
+    lowered.programs.push_back(std::move(*program));
+    llvm::raw_string_ostream os(lowered.plans.emplace_back());
+    source->print(os, OpPrintingFlags().assumeVerified().useLocalScope());
+  }
+  return lowered;
+}
+
+} // namespace ccc

@@ -1,0 +1,136 @@
+#include "compiler/driver/Sources.h"
+
+#include "format/Files.h"
+#include "format/Limits.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+
+namespace ccc {
+
+namespace fs = std::filesystem;
+
+/// MLIR's parser recurses once for each bracket, and stops at a NUL byte.
+static std::optional<Diagnostic> findUnparsable(const SourceFile &file) {
+  const std::string &text = file.text;
+  SourceLocation at{file.path, 1, 1};
+  uint32_t depth = 0;
+  bool inComment = false, inString = false;
+  for (size_t i = 0; i < text.size(); ++i, ++at.column) {
+    char c = text[i];
+    if (c == '\0')
+      return Diagnostic{{},
+                        concat(file.path,
+                               ": this is not a schedule: it is a "
+                               "binary or UTF-16 file, not UTF-8 text")};
+    if (c == '\n' || c == '\r')
+      inComment = inString = false;
+    if (c == '\n')
+      at = {file.path, at.line + 1, 0};
+    if (inString && c == '\\')
+      ++i, ++at.column;
+    else if (c == '"' && !inComment)
+      inString = !inString;
+    if (inString || inComment)
+      continue;
+    inComment = c == '/' && text[i + 1] == '/';
+    if (c == '(' || c == '[' || c == '{')
+      ++depth;
+    else if ((c == ')' || c == ']' || c == '}') && depth > 0)
+      --depth;
+    if (depth > limits::kNesting)
+      return Diagnostic{
+          at, concat("brackets nest more than ", limits::kNesting, " deep")};
+  }
+  return std::nullopt;
+}
+
+/// Drops a byte order mark, and makes every line end in one '\n'.
+static std::string normalise(std::string_view raw) {
+  if (constexpr std::string_view kMark = "\xEF\xBB\xBF"; raw.starts_with(kMark))
+    raw.remove_prefix(kMark.size());
+  std::string text;
+  for (size_t i = 0; i < raw.size(); ++i)
+    if (raw[i] != '\r')
+      text += raw[i];
+    else if (i + 1 == raw.size() || raw[i + 1] != '\n')
+      text += '\n';
+  return text;
+}
+
+tl::expected<const SourceFile *, Diagnostic>
+Sources::read(const std::string &path, bool imported) {
+  std::error_code unresolved;
+  std::string canonical = fs::canonical(path, unresolved).string();
+  const std::string &key = unresolved ? path : canonical;
+  if (auto known = byCanonicalPath.find(key); known != byCanonicalPath.end()) {
+    known->second->imported &= imported;
+    return known->second;
+  }
+  auto raw = readFile(path, limits::kSourceBytes);
+  if (!raw)
+    return tl::unexpected(Diagnostic{{}, raw.error()});
+  SourceFile &file = files.emplace_back(path, normalise(*raw), imported);
+  if (std::optional<Diagnostic> problem = findUnparsable(file))
+    return tl::unexpected(*problem);
+  return byCanonicalPath[key] = &file;
+}
+
+tl::expected<const SourceFile *, Diagnostic>
+Sources::readImport(const std::string &path, const SourceLocation &from) {
+  std::vector<fs::path> folders{fs::path(from.file).parent_path()};
+  folders.insert(folders.end(), importFolders.begin(), importFolders.end());
+  Diagnostic missing{from, concat("cannot find \"", path, '"')};
+  for (const fs::path &folder : folders) {
+    std::string candidate = (folder / path).lexically_normal().string();
+    if (std::error_code ignored; !fs::is_regular_file(candidate, ignored)) {
+      missing.notes.push_back({{}, "tried " + candidate});
+      continue;
+    }
+    auto file = read(candidate, /*imported=*/true);
+    if (!file && file.error().location.line == 0)
+      file.error().location = from;
+    return file;
+  }
+  return tl::unexpected(missing);
+}
+
+std::string_view Sources::lineAt(const SourceLocation &location) const {
+  auto file = std::ranges::find(files, location.file, &SourceFile::path);
+  if (file == files.end() || location.line == 0)
+    return {};
+  std::string_view rest = file->text;
+  for (uint32_t line = 1; line < location.line; ++line) {
+    size_t end = rest.find('\n');
+    if (end == std::string_view::npos)
+      return {};
+    rest.remove_prefix(end + 1);
+  }
+  return rest.substr(0, rest.find('\n'));
+}
+
+std::string_view Sources::textAt(const SourceLocation &location) const {
+  std::string_view line = lineAt(location);
+  return line.substr(std::min<size_t>(line.size(), location.column - 1));
+}
+
+std::string Sources::render(const Diagnostic &diagnostic,
+                            std::string_view severity) const {
+  const SourceLocation &at = diagnostic.location;
+  std::string text = concat(at.line ? at.str() : "ccc", ": ", severity, ": ",
+                            diagnostic.message, '\n');
+  constexpr size_t kLongestShownLine = 400;
+  if (std::string_view line = lineAt(at);
+      !line.empty() && line.size() <= kLongestShownLine) {
+    std::string margin(line.substr(0, at.column - 1));
+    std::ranges::replace_if(margin, [](char c) { return c != '\t'; }, ' ');
+    text += concat(line, '\n', margin, "^\n");
+  }
+  for (const Diagnostic::Note &note : diagnostic.notes)
+    text += concat(note.location.line ? note.location.str() + ": " : "",
+                   "note: ", note.message, '\n');
+  return text;
+}
+
+} // namespace ccc

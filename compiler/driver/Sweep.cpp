@@ -1,0 +1,102 @@
+#include "compiler/driver/Sweep.h"
+
+#include "format/Limits.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <algorithm>
+#include <set>
+
+namespace ccc {
+
+/// Up to here, every root is tried, and also other orders and channels.
+static constexpr uint32_t kSmall = 8;
+
+tl::expected<std::vector<uint32_t>, std::string>
+parseRankCounts(std::string_view text) {
+  std::set<uint32_t> counts;
+  for (llvm::StringRef item : llvm::split(text, ',')) {
+    auto [from, to] = item.split('-');
+    uint32_t first = 0, last = 0;
+    if (from.trim().getAsInteger(10, first) ||
+        (item.contains('-') ? to : from).trim().getAsInteger(10, last) ||
+        first < 1 || first > last || last > limits::kRanks)
+      return tl::unexpected(concat("'", item.str(),
+                                   "' is not a rank count from 1 to ",
+                                   limits::kRanks, " or a range such as 1-16"));
+    for (uint32_t count = first; count <= last; ++count)
+      counts.insert(count);
+  }
+  return std::vector(counts.begin(), counts.end());
+}
+
+std::string formatRankCounts(const std::vector<uint32_t> &counts) {
+  std::string text;
+  for (size_t first = 0, end = 0; first < counts.size(); first = end) {
+    for (end = first + 1;
+         end < counts.size() && counts[end] == counts[end - 1] + 1;)
+      ++end;
+    text += concat(text.empty() ? "" : ",", counts[first]);
+    if (end - first > 1)
+      text += concat('-', counts[end - 1]);
+  }
+  return text;
+}
+
+template <typename Entry>
+static std::vector<uint32_t> tabulate(uint32_t ranks, Entry entry) {
+  std::vector<uint32_t> table(ranks);
+  for (uint32_t rank = 0; rank < ranks; ++rank)
+    table[rank] = entry(rank);
+  return table;
+}
+
+/// One node first. Where the count does not divide, the nodes are uneven.
+static std::set<std::vector<uint32_t>> layoutsFor(uint32_t ranks) {
+  std::set<std::vector<uint32_t>> layouts{{}};
+  if (ranks == 1)
+    return layouts;
+  for (uint32_t perNode : {1U, 2U, 3U, 8U, (ranks + 1) / 2})
+    if (perNode < ranks)
+      layouts.insert(tabulate(ranks, [&](uint32_t r) { return r / perNode; }));
+  layouts.insert(tabulate(ranks, [](uint32_t r) { return r % 2; }));
+  layouts.insert(tabulate(ranks, [](uint32_t r) { return r != 0; }));
+  return layouts;
+}
+
+static std::set<uint32_t> rootsFor(uint32_t ranks) {
+  if (ranks > kSmall)
+    return {0, 1, ranks / 2, ranks - 1};
+  std::vector<uint32_t> all = tabulate(ranks, [](uint32_t r) { return r; });
+  return {all.begin(), all.end()};
+}
+
+std::vector<Shape> shapesFor(const Program &program, uint32_t ranks) {
+  std::vector<std::vector<uint32_t>> orders{{}};
+  if (ranks > 1 && ranks <= kSmall)
+    // The odd ranks, then the even ones.
+    orders.push_back(tabulate(ranks, [&](uint32_t at) {
+      return at < ranks / 2 ? 2 * at + 1 : 2 * (at - ranks / 2);
+    }));
+  auto layouts = layoutsFor(program.usesNodes ? ranks : 1);
+  auto roots = rootsFor(traitsOf(program.collective).rooted() ? ranks : 1);
+
+  std::vector<Shape> shapes;
+  for (const std::vector<uint32_t> &order : orders)
+    for (const std::vector<uint32_t> &layout : layouts)
+      for (uint32_t root : roots)
+        shapes.push_back(
+            {.ranks = ranks, .root = root, .nodeOf = layout, .order = order});
+  return shapes;
+}
+
+std::vector<Tuning> tuningsFor(uint32_t ranks, bool hasChannels, bool all) {
+  std::vector<Tuning> tunings{{}};
+  if (ranks <= limits::kRanksProvenAtRunTime || all)
+    tunings.insert(tunings.end(), {kLatencyTuning, kBandwidthTuning});
+  if (ranks <= kSmall && hasChannels)
+    tunings.push_back({Protocol::Simple, 2, 2});
+  return tunings;
+}
+
+} // namespace ccc

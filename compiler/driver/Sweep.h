@@ -1,0 +1,34 @@
+// The shapes that the compiler proves a schedule for.
+
+#ifndef CCC_COMPILER_DRIVER_SWEEP_H
+#define CCC_COMPILER_DRIVER_SWEEP_H
+
+#include "format/Program.h"
+#include "format/Shape.h"
+
+#include <tl/expected.hpp>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ccc {
+
+inline constexpr std::string_view kDefaultRanks = "1-33,63-65,127-129";
+
+/// Reads "1-16,64" into ascending rank counts.
+tl::expected<std::vector<uint32_t>, std::string>
+parseRankCounts(std::string_view text);
+std::string formatRankCounts(const std::vector<uint32_t> &counts);
+
+/// Roots, node layouts and team orders for one rank count, plainest first.
+std::vector<Shape> shapesFor(const Program &program, uint32_t ranks);
+
+/// Those that the runtime chooses among, plainest first. Past the size that the
+/// runtime could prove itself, only the first unless `all`.
+std::vector<Tuning> tuningsFor(uint32_t ranks, bool hasChannels, bool all);
+
+} // namespace ccc
+
+#endif // CCC_COMPILER_DRIVER_SWEEP_H

@@ -1,0 +1,36 @@
+# Selection tries the schedules in this order.
+set(schedules
+  allreduce/one_shot.mlir
+  allreduce/two_shot.mlir
+  allreduce/tree.mlir
+  allreduce/ring.mlir
+  allgather/all_pairs.mlir
+  allgather/ring.mlir
+  reduce_scatter/all_pairs.mlir
+  reduce_scatter/ring.mlir
+  alltoall/all_pairs.mlir
+  alltoallv/all_pairs.mlir
+  broadcast/knomial.mlir
+  broadcast/chain.mlir
+  reduce/knomial.mlir
+  reduce/chain.mlir
+  barrier/dissemination.mlir
+)
+
+# Users' files may import these.
+set(share ${PROJECT_BINARY_DIR}/share/ccc)
+foreach(file IN LISTS schedules ITEMS trees.mlir)
+  configure_file(${file} ${share}/schedules/${file} COPYONLY)
+endforeach()
+
+# Relative paths, since the bundle records them.
+list(TRANSFORM schedules PREPEND schedules/ OUTPUT_VARIABLE paths)
+add_custom_command(
+  OUTPUT ${share}/builtin.cccb
+  COMMAND ccc-compiler compile ${paths} -o ${share}/builtin.cccb
+  DEPENDS ccc-compiler ${schedules} trees.mlir
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMENT "Proving and compiling the built-in schedules"
+  VERBATIM)
+add_custom_target(ccc-builtin-schedules DEPENDS ${share}/builtin.cccb)
+set(CCC_BUILTIN_BUNDLE ${share}/builtin.cccb PARENT_SCOPE)

@@ -1,0 +1,27 @@
+// One-shot all-pairs allreduce. Every rank sends its whole input to every other
+// and adds up all the inputs itself, in rank order so that all get the same
+// bits.
+//
+// Cost: one hop; each rank sends (size - 1) * n bytes.
+// Wins on short messages, and on two ranks at any length.
+
+sched.algorithm @one_shot_allreduce(%in, %out) allreduce
+    prefer(size <= 2 or size <= 16 and bytes * size <= 16384) {
+  step {
+    %mine = load %in[0]
+    for %k = 1 to size { send %mine to (rank + %k) }
+  }
+  step {
+    %sum = reduce final {
+      for %peer = 0 to size {
+        if (%peer == rank) {
+          take %in[0]
+        } else {
+          %got = recv from (%peer)
+          take %got
+        }
+      }
+    }
+    store %sum, %out[0]
+  }
+}

@@ -1,0 +1,10 @@
+// All-pairs alltoallv. Every block goes straight to its owner, so no rank needs
+// to know any counts but its own.
+//
+// Cost: one hop; each rank sends what it holds for the others.
+
+sched.import "../alltoall/all_pairs.mlir"
+
+sched.algorithm @all_pairs_alltoallv(%in, %out) alltoallv {
+  call @all_pairs_alltoall(%in, %out)
+}

@@ -1,0 +1,38 @@
+// K-nomial tree reduce: the mirror image of the broadcast. Each rank adds up its
+// subtree, in order of distance from the root, and sends the sum to its parent.
+//
+// Cost: log(size) hops; the root receives (%radix - 1) * log(size) * n bytes.
+// Wins on short messages.
+
+sched.import "../trees.mlir"
+
+sched.algorithm @knomial_reduce(%in, %out, %radix = 4) reduce
+    requires(%radix >= 2) prefer(size <= 2 or bytes <= 8192 * size) {
+  %me = let (rank - root) mod size
+  %reach = let @knomial_reach(%me, %radix, size)
+  step {
+    if (%me == 0) {
+      %sum = reduce final {
+        take %in[0]
+        for %gap = 1 to %reach times %radix {
+          for %child = %gap to min(%gap * %radix, size) by %gap {
+            %got = recv from (root + %child)
+            take %got
+          }
+        }
+      }
+      store %sum, %out[0]
+    } else {
+      %sum = reduce {
+        take %in[0]
+        for %gap = 1 to %reach times %radix {
+          for %child = %me + %gap to min(%me + %gap * %radix, size) by %gap {
+            %got = recv from (root + %child)
+            take %got
+          }
+        }
+      }
+      send %sum to (root + @knomial_parent(%me, %radix))
+    }
+  }
+}

@@ -1,0 +1,24 @@
+"""Runs the RUN lines of the files here. test/lit/CMakeLists.txt gives the paths."""
+
+import os
+
+import lit.formats
+
+config.name = "ccc"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = os.path.dirname(__file__)
+config.test_exec_root = os.path.join(lit_config.params["build"], "test", "lit")
+
+project = os.path.dirname(os.path.dirname(config.test_source_root))
+config.environment["PATH"] = os.pathsep.join(
+    [
+        os.path.join(lit_config.params["build"], "bin"),
+        lit_config.params["llvm_tools"],
+        os.environ["PATH"],
+    ]
+)
+# `%exits 2 COMMAND` passes if COMMAND exits with status 2, and merges its stderr.
+config.substitutions.append(("%exits", f"bash {config.test_source_root}/Inputs/exits"))
+config.substitutions.append(("%project", project))

@@ -1,0 +1,12 @@
+add_executable(ccc-compiler
+  ../ccc/Command.cpp
+  Commands.cpp
+  Main.cpp
+  Report.cpp
+)
+# These only parse options and print, and are slow to optimise.
+set_source_files_properties(Main.cpp Report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_definitions(ccc-compiler PRIVATE CCC_VERSION="${PROJECT_VERSION}")
+find_package(CLI11 REQUIRED)
+target_link_libraries(ccc-compiler PRIVATE ccc-driver ccc-codegen-host
+                      CLI11::CLI11 nlohmann_json::nlohmann_json)

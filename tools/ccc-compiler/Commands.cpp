@@ -1,0 +1,199 @@
+#include "tools/ccc-compiler/Commands.h"
+
+#include "compiler/codegen/targets/Host.h"
+#include "compiler/driver/Check.h"
+#include "compiler/driver/Sweep.h"
+#include "format/Files.h"
+#include "format/planner/Planner.h"
+#include "tools/ccc-compiler/Report.h"
+#include "tools/ccc/Command.h"
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <iostream>
+
+namespace ccc {
+
+namespace fs = std::filesystem;
+using Text = tl::expected<std::string, std::string>;
+
+static std::vector<std::string> importFolders(const CompilerOptions &options) {
+  std::vector<std::string> folders = options.importFolders;
+  std::error_code error;
+  fs::path self = fs::read_symlink("/proc/self/exe", error);
+  if (!error)
+    folders.push_back(self.parent_path().parent_path() / "share/ccc/schedules");
+  return folders;
+}
+
+static tl::expected<CheckOptions, Diagnostic>
+toCheckOptions(const CompilerOptions &options) {
+  auto ranks = parseRankCounts(options.ranks);
+  if (!ranks)
+    return tl::unexpected(Diagnostic{{}, "--ranks: " + ranks.error()});
+  auto keeps = [&](std::string_view pass) {
+    return std::ranges::find(options.without, pass) == options.without.end();
+  };
+  CheckOptions result{.ranks = *ranks,
+                      .optimisations = {keeps("fuse"),
+                                        keeps("chunk") ? limits::kWidth : 1,
+                                        keeps("pipeline"), keeps("channels"),
+                                        keeps("protocols")},
+                      .allTunings = options.allTunings};
+  for (const std::string &setting : options.parameters) {
+    size_t equals = std::min(setting.find('='), setting.size());
+    const char *end = setting.data() + setting.size();
+    auto [stop, error] =
+        std::from_chars(std::min(setting.data() + equals + 1, end), end,
+                        result.parameters[setting.substr(0, equals)]);
+    if (error != std::errc() || stop != end)
+      return tl::unexpected(
+          Diagnostic{{}, concat("--set: '", setting, "' is not NAME=INTEGER")});
+  }
+  return result;
+}
+
+/// Reports the verdicts. They are returned only if all is proven; otherwise the
+/// exit status is.
+static tl::expected<std::vector<Verdict>, ExitStatus>
+proveAll(const CompilerOptions &options, Sources &sources, bool listProven) {
+  Report report{sources, options.json};
+  auto verdicts = toCheckOptions(options).and_then([&](const auto &checked) {
+    return checkFiles(options.files, sources, checked);
+  });
+  if (!verdicts) {
+    report.error(verdicts.error());
+    return tl::unexpected(kExitUsage);
+  }
+  report.verdicts(*verdicts, listProven);
+  if (std::ranges::any_of(*verdicts, [](const Verdict &verdict) {
+        return verdict.refutation.has_value();
+      }))
+    return tl::unexpected(kExitFailure);
+  return std::move(*verdicts);
+}
+
+int runCheck(const CompilerOptions &options) {
+  Sources sources(importFolders(options));
+  auto verdicts = proveAll(options, sources, /*listProven=*/true);
+  return verdicts ? kExitSuccess : verdicts.error();
+}
+
+/// The rows of every rank, for the plainest shape of each rank count.
+static Text listRows(const Schedule &schedule) {
+  std::string text;
+  uint32_t latest = 0;
+  for (const auto &[shape, depth] : schedule.proofs) {
+    if (std::exchange(latest, shape.ranks) == shape.ranks)
+      continue;
+    for (uint32_t rank = 0; rank < shape.ranks; ++rank) {
+      auto plan = makePlan(schedule.program, shape, rank, /*channel=*/0);
+      if (!plan)
+        return tl::unexpected(plan.error().str());
+      text += concat('@', schedule.program.name, ", rank ", rank, " of ",
+                     shape.ranks, '\n', plan->str());
+    }
+  }
+  return text;
+}
+
+static Text listPlanners(const std::vector<Verdict> &verdicts, bool asRows) {
+  std::string text;
+  for (const Verdict &verdict : verdicts) {
+    Text listing = asRows ? listRows(verdict.schedule) : verdict.plan + '\n';
+    if (!listing)
+      return listing;
+    text += *listing;
+  }
+  return text;
+}
+
+/// What a later compiler needs, beside the sources, to build the same bundle.
+static std::vector<std::string> recordOptions(const CompilerOptions &options) {
+  std::vector<std::string> recorded{"--ranks=" + options.ranks};
+  auto record = [&](const char *flag, const std::vector<std::string> &values) {
+    for (const std::string &value : values)
+      recorded.push_back(flag + value);
+  };
+  record("--target=", options.targets);
+  record("--set=", options.parameters);
+  record("--without=", options.without);
+  record("-I", options.importFolders);
+  if (options.allTunings)
+    recorded.emplace_back("--all-tunings");
+  return recorded;
+}
+
+static Text generate(const CompilerOptions &options, const Sources &sources,
+                     std::vector<Verdict> verdicts) {
+  if (options.emit == "plan" || options.emit == "rows")
+    return listPlanners(verdicts, options.emit == "rows");
+
+  bool reduces = std::ranges::any_of(verdicts, [](const Verdict &verdict) {
+    return traitsOf(verdict.schedule.program.collective).reduces;
+  });
+  auto movers =
+      compileHostMovers(options.emit.empty()     ? HostOutput::SharedObject
+                        : options.emit == "llvm" ? HostOutput::LLVM
+                                                 : HostOutput::Assembly,
+                        reduces);
+  if (!movers)
+    return tl::unexpected(movers.error());
+  if (!options.emit.empty()) {
+    std::string text;
+    for (const CodeObject &object : *movers)
+      text += concat(options.emit == "llvm" ? "; " : "# ", object.target, '\n',
+                     object.image);
+    return text;
+  }
+  Bundle bundle{.producer = "ccc " CCC_VERSION,
+                .codeObjects = std::move(*movers),
+                .sources = sources.all(),
+                .options = recordOptions(options)};
+  for (Verdict &verdict : verdicts)
+    bundle.schedules.push_back(std::move(verdict.schedule));
+  // Reading it back applies the runtime's limits now, rather than in a job.
+  std::string bytes = encodeBundle(bundle);
+  if (auto decoded = decodeBundle(bytes); !decoded)
+    return tl::unexpected("the bundle could not be loaded: " + decoded.error());
+  return bytes;
+}
+
+static bool overwritesSource(const std::string &output,
+                             const Sources &sources) {
+  return std::ranges::any_of(sources.all(), [&](const SourceFile &source) {
+    std::error_code absent;
+    return fs::equivalent(source.path, output, absent);
+  });
+}
+
+int runCompile(const CompilerOptions &options) {
+  bool toStdout = options.output.empty() || options.output == "-";
+  if (toStdout && options.emit.empty())
+    return reportError(kExitUsage, "name the bundle to write with -o");
+  if (toStdout && options.json)
+    return reportError(kExitUsage, "--json needs stdout, so --emit needs -o");
+  if (options.emit == "rows" && options.ranks == kDefaultRanks)
+    return reportError(kExitUsage, "--emit rows needs --ranks, such as 4");
+
+  Sources sources(importFolders(options));
+  auto verdicts = proveAll(options, sources, /*listProven=*/!toStdout);
+  if (!verdicts)
+    return verdicts.error();
+  if (overwritesSource(options.output, sources))
+    return reportError(kExitUsage,
+                       options.output + " is one of the schedule files");
+  Text output = generate(options, sources, std::move(*verdicts));
+  if (!output)
+    return reportError(kExitFailure, output.error());
+  if (toStdout)
+    return std::cout << *output << std::flush
+               ? kExitSuccess
+               : reportError(kExitFailure, "cannot write to stdout");
+  if (auto written = writeFileAtomically(options.output, *output); !written)
+    return reportError(kExitUsage, written.error());
+  return kExitSuccess;
+}
+
+} // namespace ccc

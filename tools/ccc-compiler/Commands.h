@@ -1,0 +1,34 @@
+// `ccc check` and `ccc compile`, once their options are parsed.
+
+#ifndef CCC_TOOLS_CCC_COMPILER_COMMANDS_H
+#define CCC_TOOLS_CCC_COMPILER_COMMANDS_H
+
+#include <string>
+#include <vector>
+
+namespace ccc {
+
+/// As given on the command line.
+struct CompilerOptions {
+  std::vector<std::string> files;
+  std::vector<std::string> importFolders;
+  std::string ranks;
+  /// NAME=VALUE.
+  std::vector<std::string> parameters;
+  std::vector<std::string> without;
+  bool allTunings = false;
+  bool json = false;
+
+  std::string output;
+  std::vector<std::string> targets{"host"};
+  /// Empty for a bundle.
+  std::string emit;
+};
+
+/// Both return the exit status.
+int runCheck(const CompilerOptions &options);
+int runCompile(const CompilerOptions &options);
+
+} // namespace ccc
+
+#endif // CCC_TOOLS_CCC_COMPILER_COMMANDS_H

@@ -1,0 +1,114 @@
+#include "tools/ccc-compiler/Report.h"
+
+#include "compiler/driver/Sweep.h"
+
+#include <nlohmann/json.hpp>
+
+#include <iostream>
+
+namespace ccc {
+
+using Json = nlohmann::ordered_json;
+
+static void print(const Json &report) {
+  std::cout << report.dump(2, ' ', false, Json::error_handler_t::replace)
+            << '\n';
+}
+
+static Json toJson(const SourceLocation &at, const std::string &message) {
+  if (at.line == 0)
+    return {{"message", message}};
+  return {{"message", message},
+          {"file", at.file},
+          {"line", at.line},
+          {"column", at.column}};
+}
+
+static Json toJson(const Diagnostic &diagnostic) {
+  Json result = toJson(diagnostic.location, diagnostic.message);
+  result["notes"] = Json::array();
+  for (const Diagnostic::Note &note : diagnostic.notes)
+    result["notes"].push_back(toJson(note.location, note.message));
+  return result;
+}
+
+namespace {
+struct Coverage {
+  explicit Coverage(const Schedule &schedule) {
+    for (const ProvenShape &proof : schedule.proofs) {
+      if (ranks.empty() || ranks.back() != proof.shape.ranks)
+        ranks.push_back(proof.shape.ranks);
+      depth = std::max(depth, proof.depth);
+      if (proof.shape.tuning.slices == 1)
+        unslicedDepth = std::max(unslicedDepth, proof.depth);
+    }
+  }
+
+  std::vector<uint32_t> ranks;
+  uint32_t depth = 1;
+  uint32_t unslicedDepth = 1;
+};
+} // namespace
+
+static Json toJson(const Verdict &verdict) {
+  const Program &program = verdict.schedule.program;
+  Json result = {{"name", program.name},
+                 {"collective", traitsOf(program.collective).name},
+                 {"proven", !verdict.refutation}};
+  if (verdict.refutation) {
+    result["refutation"] = toJson(verdict.refutation->diagnostic);
+    result["refutation"].update({{"check", nameOf(verdict.refutation->check)},
+                                 {"ranks", verdict.failingRanks},
+                                 {"rank", verdict.refutation->rank}});
+    return result;
+  }
+  Coverage coverage(verdict.schedule);
+  result.update({{"ranks", coverage.ranks},
+                 {"shapes", verdict.schedule.proofs.size()},
+                 {"in_place",
+                  program.worksInPlace && !traitsOf(program.collective).uneven},
+                 {"depth", coverage.depth}});
+  if (verdict.warning)
+    result["warning"] = toJson(*verdict.warning);
+  return result;
+}
+
+static std::string describeProof(const Schedule &schedule) {
+  Coverage coverage(schedule);
+  return concat('@', schedule.program.name, ": proven for ",
+                formatRankCounts(coverage.ranks), " ranks (",
+                counted(schedule.proofs.size(), "shape"), "); links need ",
+                counted(coverage.unslicedDepth, "slot"),
+                coverage.depth > coverage.unslicedDepth
+                    ? concat(", or ", coverage.depth, " when pipelined")
+                    : "");
+}
+
+void Report::error(const Diagnostic &diagnostic) const {
+  if (json)
+    print({{"proven", false}, {"error", toJson(diagnostic)}});
+  else
+    std::cerr << sources.render(diagnostic, "error");
+}
+
+void Report::verdicts(const std::vector<Verdict> &all, bool listProven) const {
+  if (json) {
+    Json report = {{"proven", true}, {"schedules", Json::array()}};
+    for (const Verdict &verdict : all) {
+      report["schedules"].push_back(toJson(verdict));
+      if (verdict.refutation)
+        report["proven"] = false;
+    }
+    return print(report);
+  }
+  for (const Verdict &verdict : all) {
+    if (verdict.warning)
+      std::cerr << sources.render(*verdict.warning, "warning");
+    if (verdict.refutation)
+      std::cerr << sources.render(verdict.refutation->diagnostic, "error");
+    else if (listProven)
+      std::cout << describeProof(verdict.schedule) << '\n' << std::flush;
+  }
+}
+
+} // namespace ccc
