@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 # The files that include CLI11. They only parse options, and optimising them
 # would triple their build time.
 add_library(ccc-command-line OBJECT
+  Bench.cpp
   Inspect.cpp
   Main.cpp
   Run.cpp
@@ -38,7 +39,6 @@ if(TARGET ccc-builtin-bundle)
   target_link_libraries(ccc PRIVATE ccc-builtin-bundle)
 endif()
 
-if(TARGET ccc-runtime)
 add_library(ccc-bench STATIC
   bench/FailurePipe.cpp
   bench/Options.cpp
@@ -50,6 +50,3 @@ add_library(ccc-bench STATIC
 target_link_libraries(ccc-bench PUBLIC ccc-format
                       PRIVATE ccc-runtime nlohmann_json::nlohmann_json)
 target_link_libraries(ccc PRIVATE ccc-bench)
-target_sources(ccc-command-line PRIVATE Bench.cpp)
-target_compile_definitions(ccc-command-line PRIVATE CCC_HAVE_RUNTIME)
-endif()

@@ -31,9 +31,7 @@ std::vector<Command> addCommands(CLI::App &app) {
   std::vector<Command> commands;
   commands.push_back(addInspectCommand(app));
   commands.push_back(addRunCommand(app));
-#ifdef CCC_HAVE_RUNTIME
   commands.push_back(addBenchCommand(app));
-#endif
   return commands;
 }
 
