@@ -3,6 +3,7 @@
 #include "test/mpi/Harness.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <array>
 #include <chrono>
@@ -111,7 +112,9 @@ TEST(Fallback, OneRankIsOutOfDescriptors) {
     MPI_Comm_dup(MPI_COMM_WORLD, &copy);
     rlimit usual{};
     getrlimit(RLIMIT_NOFILE, &usual);
-    rlimit few{static_cast<rlim_t>(openDescriptors() - 1), usual.rlim_max};
+    int lowestFree = dup(STDERR_FILENO);
+    close(lowestFree);
+    rlimit few{static_cast<rlim_t>(lowestFree), usual.rlim_max};
     if (rank == starved)
       setrlimit(RLIMIT_NOFILE, &few);
     EXPECT_EQ(sumOfRanks(copy, forwarded), sumOfRanksWith(0, 1));

@@ -28,6 +28,7 @@ class Interposer(unittest.TestCase):
         command = ["timeout", "--kill-after=5", "120", os.environ["MPIEXEC"], "-n", str(ranks)]
         command += ["env", *(f"{name}={value}" for name, value in settings.items())]
         command += [os.environ["PROGRAM"], f"--gtest_filter={tests}", "--gtest_brief=1"]
+        command += ["--gtest_color=no"]
         result = subprocess.run(
             command,
             env=os.environ | OPEN_MPI_SETTINGS,

@@ -80,7 +80,7 @@ void printHeader(const Options &options) {
   std::printf("# ccc bench %s: %s on this machine\n#\n",
               std::string(options.name()).c_str(),
               counted(options.given.ranks, "rank").c_str());
-  std::printf("#%41s %24s %30s\n", "", "out-of-place", "in-place");
+  std::printf("#%42s %22s %30s\n", "", "out-of-place", "in-place");
   std::printf("# %10s %11s %5s %6s %5s", "size", "count", "type", "redop",
               "root");
   for (int placement = 0; placement < 2; ++placement)
