@@ -40,22 +40,6 @@ public:
 
 } // namespace
 
-Buffer Buffer::block(int index) const {
-  auto stride = static_cast<MPI_Aint>(blockBytes);
-  if (!usable) {
-    MPI_Aint lowerBound = 0, extent = 0;
-    PMPI_Type_get_extent(type, &lowerBound, &extent);
-    stride = extent * count;
-  }
-  Buffer one = *this;
-  one.blocks = 1;
-  // In integers, because MPI_BOTTOM is a null pointer.
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  one.address = reinterpret_cast<void *>(reinterpret_cast<MPI_Aint>(address) +
-                                         stride * index);
-  return one;
-}
-
 int Staging::allocate() {
   if (buffer.usable)
     return MPI_SUCCESS;

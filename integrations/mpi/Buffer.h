@@ -43,7 +43,21 @@ struct Buffer {
     return buffer;
   }
 
-  Buffer block(int index) const;
+  Buffer block(int index) const {
+    auto stride =
+        usable ? static_cast<MPI_Aint>(blockBytes) : extentOf(type) * count;
+    // In integers, because MPI_BOTTOM is a null pointer.
+    auto start = reinterpret_cast<MPI_Aint>(address) + stride * index;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return {
+        reinterpret_cast<void *>(start), type, count, 1, blockBytes, usable};
+  }
+
+  /// Field by field, so that a slow path's copy does not force the original out
+  /// of the fast path's registers.
+  Buffer copy() const {
+    return {address, type, count, blocks, blockBytes, usable};
+  }
 };
 
 /// Stands in for a buffer, with a packed copy if it is not usable as it is. The
@@ -88,10 +102,11 @@ template <typename Call>
 
 /// Runs `call(void *in, void *out, cccComm_t)` and returns an MPI error code.
 template <typename Call>
-int run(Communicator &communicator, const Buffer &in, const Buffer &out,
-        Call call) {
+[[gnu::always_inline]] inline int run(Communicator &communicator,
+                                      const Buffer &in, const Buffer &out,
+                                      Call call) {
   if (!in.usable || !out.usable) [[unlikely]]
-    return runStaged(communicator, in, out, call);
+    return runStaged(communicator, in.copy(), out.copy(), call);
   return communicator.run(
       [&](cccComm_t comm) { return call(in.address, out.address, comm); });
 }

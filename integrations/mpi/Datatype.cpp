@@ -84,11 +84,8 @@ size_t bytesOf(MPI_Datatype handle) {
 /// A derived type may fill its extent and still list its parts out of order, so
 /// only the constructors that cannot reorder count.
 bool isDense(MPI_Datatype handle, int combiner) {
-  if (isPredefined(combiner)) {
-    MPI_Aint lowerBound = 0, extent = 0;
-    PMPI_Type_get_extent(handle, &lowerBound, &extent);
-    return lowerBound == 0 && static_cast<size_t>(extent) == bytesOf(handle);
-  }
+  if (isPredefined(combiner))
+    return static_cast<size_t>(extentOf(handle)) == bytesOf(handle);
   if (combiner != MPI_COMBINER_CONTIGUOUS && combiner != MPI_COMBINER_DUP)
     return false;
   int count = 0;
@@ -106,14 +103,19 @@ bool isDense(MPI_Datatype handle, int combiner) {
 
 } // namespace
 
-Datatype detail::describeUncached(MPI_Datatype handle) {
-  if (const Datatype *type = findNumber(handle))
-    return lastDatatype = *type;
-  int combiner = combinerOf(handle);
-  Datatype type{handle, bytesOf(handle), isDense(handle, combiner)};
-  if (isPredefined(combiner))
-    lastDatatype = type;
-  return type;
+MPI_Aint extentOf(MPI_Datatype handle) {
+  MPI_Aint lowerBound = 0, extent = 0;
+  PMPI_Type_get_extent(handle, &lowerBound, &extent);
+  return extent;
+}
+
+void detail::setLastDatatype(MPI_Datatype handle) {
+  const Datatype *known = findNumber(handle);
+  int combiner = known ? MPI_COMBINER_NAMED : combinerOf(handle);
+  lastDatatype =
+      known ? *known
+            : Datatype{handle, bytesOf(handle), isDense(handle, combiner)};
+  lastPredefined = isPredefined(combiner) ? handle : MPI_Datatype{};
 }
 
 } // namespace ccc::mpi

@@ -24,17 +24,22 @@ struct Datatype {
 };
 
 namespace detail {
-/// Only ever a predefined type: a derived one's handle can be freed and reused.
 inline constinit thread_local Datatype lastDatatype;
-Datatype describeUncached(MPI_Datatype handle);
+/// The handle of `lastDatatype` if that is predefined, or else zero: a derived
+/// type's handle can be freed and reused.
+inline constinit thread_local MPI_Datatype lastPredefined{};
+void setLastDatatype(MPI_Datatype handle);
 } // namespace detail
 
 /// `handle` must not be MPI_DATATYPE_NULL.
 inline Datatype describe(MPI_Datatype handle) {
-  if (handle == detail::lastDatatype.handle) [[likely]]
-    return detail::lastDatatype;
-  return detail::describeUncached(handle);
+  if (handle != detail::lastPredefined) [[unlikely]]
+    detail::setLastDatatype(handle);
+  return detail::lastDatatype;
 }
+
+/// The distance between the elements of an array.
+MPI_Aint extentOf(MPI_Datatype handle);
 
 inline std::optional<cccRedOp_t> operatorOf(MPI_Op op) {
   if (op == MPI_SUM)

@@ -127,8 +127,12 @@ TEST(Fallback, OneRankIsOutOfDescriptors) {
 }
 
 int handledErrors = 0;
+int lastErrorClass = MPI_SUCCESS;
 
-void countError(MPI_Comm *, int *, ...) { ++handledErrors; }
+void countError(MPI_Comm *, int *code, ...) {
+  ++handledErrors;
+  MPI_Error_class(*code, &lastErrorClass);
+}
 
 /// A copy of the world whose error handler counts.
 MPI_Comm countingErrors() {
@@ -165,10 +169,11 @@ TEST(Errors, ANullBufferReachesTheHandler) {
 
 TEST(Errors, MpiReportsARootOutOfRange) {
   MPI_Comm comm = countingErrors();
-  int data = 0, errorClass = 0;
-  forwarded(
-      MPI_Error_class(MPI_Bcast(&data, 1, MPI_INT, ranks, comm), &errorClass));
-  EXPECT_EQ(errorClass, MPI_ERR_ROOT);
+  int data = 0;
+  // What a call returns after a user's handler has run differs between MPIs.
+  MPI_Bcast(&data, 1, MPI_INT, ranks, comm);
+  forwarded(MPI_SUCCESS);
+  EXPECT_EQ(lastErrorClass, MPI_ERR_ROOT);
   EXPECT_EQ(handledErrors, 1);
   MPI_Comm_free(&comm);
 }
