@@ -49,8 +49,8 @@ struct Buffer {
     // In integers, because MPI_BOTTOM is a null pointer.
     auto start = reinterpret_cast<MPI_Aint>(address) + stride * index;
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return {
-        reinterpret_cast<void *>(start), type, count, 1, blockBytes, usable};
+    auto *pointer = reinterpret_cast<void *>(start);
+    return {pointer, type, count, 1, blockBytes, usable};
   }
 
   /// Field by field, so that a slow path's copy does not force the original out
