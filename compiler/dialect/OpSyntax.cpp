@@ -123,7 +123,7 @@ void printSyntax(OpAsmPrinter &printer, StringRef syntax,
     if (wantsSpace && word != ")" && word != ",")
       printer << ' ';
     printer << word;
-    wantsSpace = word != "(";
+    wantsSpace = word != "(" && word != "bytes";
   };
   for (const Element &element : elementsOf(syntax)) {
     if (!element.hasTerm()) {

@@ -28,6 +28,16 @@ LogicalResult ProgramOp::verify() {
   return verifySchedule(*this, /*hasBuffers=*/false);
 }
 
+LogicalResult ProgramOp::verifyRegions() {
+  auto check = [](Operation *op) -> WalkResult {
+    if (!isa_and_present<PlanDialect, sched::SchedDialect>(op->getDialect()) ||
+        op->hasTrait<InStep>() || isa<sched::StepOp>(op))
+      return op->emitOpError("does not belong in a plan");
+    return WalkResult::advance();
+  };
+  return failure(getBodyRegion().walk(check).wasInterrupted());
+}
+
 LogicalResult StepOp::verify() {
   return sched::verifyStepNesting(*this, /*inStep=*/false);
 }

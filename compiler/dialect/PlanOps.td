@@ -22,6 +22,7 @@ class Plan_Op<string mnemonic, string syntax, list<string> getters,
 
 def Plan_ProgramOp : ScheduleOp<Plan_Dialect, "program"> {
   let summary = "the planner of one schedule";
+  let hasRegionVerifier = 1;
 }
 
 //===--- Facts about the whole plan ---------------------------------------===//
@@ -66,8 +67,9 @@ def Plan_StepOp : Plan_Op<"step", "slice ( $index )", ["Slice"],
   let hasVerifier = 1;
 }
 
-def Plan_RowOp : Plan_Op<"row", "data|final|signal $result", ["Kind", "Label"]> {
-  let summary = "starts a row";
+def Plan_RowOp : Plan_Op<"row", "data|final|signal [ where $index ] $result",
+                         ["Kind", "Where", "Label"]> {
+  let summary = "starts a row; it is plain data where the condition is false";
   let results = (outs Sched_Row:$result);
   let resultType = "::ccc::sched::RowType";
   let resultName = "getLabel().name.getValue()";

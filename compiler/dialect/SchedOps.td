@@ -186,8 +186,8 @@ def Sched_RecvOp : Sched_Op<"recv",
   let summary = "takes the next message from a peer";
 }
 
-def Sched_ReduceOp : Sched_RegionOp<"reduce", "[ final ] $result",
-    ["Final", "Label"], [InStep, NoRegionArguments]> {
+def Sched_ReduceOp : Sched_RegionOp<"reduce", "[ final ] [ where $index ] $result",
+    ["Final", "Where", "Label"], [InStep, NoRegionArguments]> {
   let summary = "combines data from left to right, and rounds once";
   let description = [{
     The operands are the terms after those of the syntax or, if there are none,

@@ -169,6 +169,10 @@ ParseResult ReduceOp::parse(OpAsmParser &parser, OperationState &state) {
 void ReduceOp::print(OpAsmPrinter &printer) {
   if (getFinal())
     printer << " final";
+  if (Term condition = getWhere()) {
+    printer << " where ";
+    printTerm(printer, condition);
+  }
   Terms data = getData();
   if (data.empty())
     return printBlock(printer, getBodyRegion());

@@ -209,6 +209,9 @@ LogicalResult StagesOp::verify() {
 }
 
 LogicalResult ReduceOp::verify() {
+  if (getWhere() && !getFinal())
+    return emitError(
+        "'where' says where a reduce is final; write 'final where'");
   if (!getData().empty() && !getBody()->empty())
     return emitOpError("has either operands or a body, not both");
   return success();

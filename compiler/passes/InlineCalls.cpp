@@ -118,7 +118,7 @@ private:
     if (std::optional<unsigned> index = scopedName(op); index && terms[*index])
       terms[*index] = name(prefix + terms[*index].name.getValue());
     if (isa<ReduceOp>(op) && call.getPartial())
-      terms[ReduceOp::kFinal] = {};
+      terms[ReduceOp::kFinal] = terms[ReduceOp::kWhere] = {};
     setTerms(op, terms);
   }
 

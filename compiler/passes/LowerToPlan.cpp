@@ -122,6 +122,7 @@ private:
   void lowerReduce(sched::ReduceOp reduce, StringAttr port) {
     Value row =
         rowFor(reduce, reduce.getFinal() ? RowKind::Final : RowKind::Data);
+    setTerm(row.getDefiningOp(), plan::RowOp::kWhere, reduce.getWhere());
     for (const Term &data : reduce.getData())
       addSource(reduce, row, data);
     reductions.push_back(row);
@@ -138,6 +139,7 @@ private:
     return plan::RowOp::create(
         builder, op->getLoc(),
         Terms{static_cast<int64_t>(kind),
+              {},
               label ? label : builder.getStringAttr("row")});
   }
 

@@ -177,6 +177,10 @@ void Emitter::execute(const Instruction &now, int64_t *frame) {
 Plan Emitter::finish() {
   requireStep(false);
   lanes.finish();
+  if (!traitsOf(evaluator.program.collective).reduces)
+    for (const Row &row : plan.rows)
+      if (row.sources.count > 1 || row.final)
+        faultAt(row.site, "reduces in a collective that has no operator");
   return std::move(plan);
 }
 

@@ -12,25 +12,18 @@ sched.algorithm @tree_allreduce(%in, %out, %radix = 2) allreduce
 
   lane @up {
     step {
-      if (rank == 0) {
-        %sum = reduce final {
-          take %in[0]
-          for %child = %first to %end {
-            %got = recv from (%child)
-            take %got
-          }
+      %sum = reduce final where rank == 0 {
+        take %in[0]
+        for %child = %first to %end {
+          %got = recv from (%child)
+          take %got
         }
+      }
+      if (rank > 0) {
+        send %sum to (%parent)
+      } else {
         store %sum, %out[0]
         for %child = %first to %end { send %sum to (%child) port @down }
-      } else {
-        %sum = reduce {
-          take %in[0]
-          for %child = %first to %end {
-            %got = recv from (%child)
-            take %got
-          }
-        }
-        send %sum to (%parent)
       }
     }
   }

@@ -4,18 +4,15 @@
 // Cost: size - 1 hops; each rank sends n bytes.
 // Wins on long messages, where all hops work at once.
 
-sched.algorithm @chain_reduce(%in, %out) reduce requires(size > 1) {
+sched.algorithm @chain_reduce(%in, %out) reduce {
   step {
-    if (rank == (root + 1) mod size) {
-      send %in[0] to (rank + 1)
-    } else if (rank ne root) {
-      %got = recv from (rank - 1)
-      %sum = reduce %got, %in[0]
-      send %sum to (rank + 1)
-    } else {
-      %got = recv from (rank - 1)
-      %sum = reduce final %got, %in[0]
-      store %sum, %out[0]
+    %sum = reduce final where rank == root {
+      if (rank ne (root + 1) mod size) {
+        %got = recv from (rank - 1)
+        take %got
+      }
+      take %in[0]
     }
+    if (rank == root) { store %sum, %out[0] } else { send %sum to (rank + 1) }
   }
 }

@@ -9,29 +9,19 @@ sched.import "../trees.mlir"
 sched.algorithm @knomial_reduce(%in, %out, %radix = 4) reduce
     requires(%radix >= 2) prefer(size <= 2 or bytes <= 8192 * size) {
   %me = let (rank - root) mod size
-  %reach = let @knomial_reach(%me, %radix, size)
   step {
-    if (%me == 0) {
-      %sum = reduce final {
-        take %in[0]
-        for %gap = 1 to %reach times %radix {
-          for %child = %gap to min(%gap * %radix, size) by %gap {
-            %got = recv from (root + %child)
-            take %got
-          }
+    %sum = reduce final where %me == 0 {
+      take %in[0]
+      for %gap = 1 to @knomial_reach(%me, %radix, size) times %radix {
+        for %child = %me + %gap to min(%me + %gap * %radix, size) by %gap {
+          %got = recv from (root + %child)
+          take %got
         }
       }
+    }
+    if (%me == 0) {
       store %sum, %out[0]
     } else {
-      %sum = reduce {
-        take %in[0]
-        for %gap = 1 to %reach times %radix {
-          for %child = %me + %gap to min(%me + %gap * %radix, size) by %gap {
-            %got = recv from (root + %child)
-            take %got
-          }
-        }
-      }
       send %sum to (root + @knomial_parent(%me, %radix))
     }
   }

@@ -52,6 +52,16 @@ Register Assembler::constant(int64_t value) {
   return compute(Opcode::Constant, {}, entry->second);
 }
 
+void Assembler::branch(Register condition, function_ref<void()> emitThen,
+                       function_ref<void()> emitElse) {
+  uint32_t skipThen = emit(Opcode::JumpIfZero, {condition});
+  emitThen();
+  uint32_t skipElse = emit(Opcode::Jump);
+  land(skipThen);
+  emitElse();
+  land(skipElse);
+}
+
 uint32_t Assembler::name(StringRef text) {
   auto [entry, isNew] = names.try_emplace(text, program.names.size());
   if (isNew)

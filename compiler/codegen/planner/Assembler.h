@@ -54,6 +54,8 @@ public:
   uint32_t here() const { return static_cast<uint32_t>(program.code.size()); }
   /// Makes the jump or call at `address` go to the next instruction.
   void land(uint32_t address) { program.code[address].immediate = here(); }
+  void branch(Register condition, llvm::function_ref<void()> emitThen,
+              llvm::function_ref<void()> emitElse);
   uint32_t name(llvm::StringRef text);
 
   Program &program;

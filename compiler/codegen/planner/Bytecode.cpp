@@ -121,15 +121,9 @@ private:
   }
 
   void emitIf(sched::IfOp branch) {
-    uint32_t skip =
-        out.emit(Opcode::JumpIfZero, {evaluate(branch.getCondition())});
-    emitRegion(branch);
-    if (!branch.getElseRegion().front().empty()) {
-      uint32_t skipElse = out.emit(Opcode::Jump);
-      out.land(std::exchange(skip, skipElse));
-      emitRegion(branch, 1);
-    }
-    out.land(skip);
+    out.branch(
+        evaluate(branch.getCondition()), [&] { emitRegion(branch); },
+        [&] { emitRegion(branch, 1); });
   }
 
   /// Both branches are planned. Each call runs the rows of one.
@@ -200,6 +194,17 @@ private:
         });
   }
 
+  void emitRow(plan::RowOp row, Register result) {
+    auto start = [&](RowKind kind) {
+      out.emit(Opcode::Row, {result}, static_cast<uint32_t>(kind));
+    };
+    if (!row.getWhere())
+      return start(plan::kindOf(row));
+    out.branch(
+        evaluate(row.getWhere()), [&] { start(plan::kindOf(row)); },
+        [&] { start(RowKind::Data); });
+  }
+
   template <typename Op>
   void emitLocal(Op op, Opcode opcode) {
     terms.pick(op.getChunks());
@@ -235,9 +240,7 @@ private:
           out.emit(Opcode::Buffer, {result, evaluate(buffer.getTeam())},
                    buffer.getWhich().number);
         })
-        .Case([&](RowOp row) {
-          out.emit(Opcode::Row, {result}, static_cast<uint32_t>(kindOf(row)));
-        })
+        .Case([&](RowOp row) { emitRow(row, result); })
         .Case([&](TakeOp take) {
           out.emit(Opcode::Take,
                    {evaluate(take.getRow()), evaluate(take.getProducer())});

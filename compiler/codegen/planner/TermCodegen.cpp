@@ -20,12 +20,9 @@ Register TermCodegen::select(const Term &condition, const Term &then,
                              const Term &otherwise) {
   Register result = out.allocate();
   Assembler::Scope scope(out);
-  uint32_t skipThen = out.emit(Opcode::JumpIfZero, {evaluate(condition)});
-  evaluateInto(result, then);
-  uint32_t skipOtherwise = out.emit(Opcode::Jump);
-  out.land(skipThen);
-  evaluateInto(result, otherwise);
-  out.land(skipOtherwise);
+  out.branch(
+      evaluate(condition), [&] { evaluateInto(result, then); },
+      [&] { evaluateInto(result, otherwise); });
   return result;
 }
 
