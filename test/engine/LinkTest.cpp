@@ -1,0 +1,139 @@
+// What every link must do, whatever its protocol.
+
+#include "runtime/transport/LinkTable.h"
+
+#include <gtest/gtest.h>
+
+#include <future>
+#include <optional>
+#include <thread>
+#include <vector>
+
+namespace ccc {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+
+Bytes pattern(uint64_t length, uint64_t seed) {
+  Bytes bytes(length);
+  for (uint64_t i = 0; i < length; ++i)
+    bytes[i] = static_cast<std::byte>(i * 31 + seed * 7 + i / 251);
+  return bytes;
+}
+
+bool trySend(SharedLink &link, uint32_t call, const Bytes &payload) {
+  if (!link.hasRoom(0))
+    return false;
+  Bytes staging(SharedLink::kStagingBytes);
+  std::ranges::copy(payload, link.stages(payload.size())
+                                 ? staging.data()
+                                 : link.payload(0, payload.size()));
+  link.publish({{call, ~call}, payload.size()}, staging.data(), payload.size());
+  return true;
+}
+
+/// Reads a message without releasing it.
+std::optional<Bytes> tryRead(SharedLink &link, uint32_t call,
+                             uint32_t ahead = 0) {
+  const MessageHeader *header = link.peek(ahead);
+  if (!header || !link.isWhole(ahead, header->blockBytes))
+    return std::nullopt;
+  EXPECT_EQ(header->stamp, (Stamp{call, ~call}));
+  uint64_t length = header->blockBytes;
+  Bytes staging(SharedLink::kStagingBytes);
+  const std::byte *start = link.payload(ahead, length);
+  if (link.stages(length)) {
+    link.unpack(ahead, staging.data(), length);
+    start = staging.data();
+  }
+  return Bytes(start, start + length);
+}
+
+class Link : public testing::TestWithParam<Protocol> {
+protected:
+  void SetUp() override {
+    cccUniqueId id = makeUniqueId().value();
+    auto join = [id](uint32_t rank) {
+      return Job::join({.id = id,
+                        .ranks = 2,
+                        .rank = rank,
+                        .timeout = std::chrono::seconds(30)})
+          .value();
+    };
+    auto other = std::async(std::launch::async, join, 1);
+    jobs[0] = join(0);
+    jobs[1] = other.get();
+    for (uint32_t rank : {0, 1})
+      tables[rank].emplace(*jobs[rank]);
+  }
+
+  /// Rank 0 sends to rank 1.
+  SharedLink &end(Direction direction, uint32_t depth = 1, uint16_t port = 0,
+                  uint32_t channel = 0) {
+    uint32_t rank = direction == Direction::Send ? 0 : 1;
+    return *tables[rank]
+                ->connect({1 - rank, port, GetParam(), direction}, channel,
+                          depth)
+                .value();
+  }
+
+  std::array<std::unique_ptr<Job>, 2> jobs;
+  std::array<std::optional<LinkTable>, 2> tables;
+};
+
+TEST_P(Link, CarriesEveryLengthInOrder) {
+  std::vector<uint64_t> lengths;
+  uint64_t capacity = SharedLink::capacity(GetParam());
+  for (uint64_t i = 0; i <= 300; ++i)
+    lengths.insert(lengths.end(), {capacity - i, i});
+  SharedLink &sender = end(Direction::Send);
+  SharedLink &receiver = end(Direction::Receive);
+
+  std::jthread sending([&] {
+    for (uint32_t call = 0; call < lengths.size(); ++call)
+      while (!trySend(sender, call, pattern(lengths[call], call)))
+        std::this_thread::yield();
+  });
+  for (uint32_t call = 0; call < lengths.size(); ++call) {
+    std::optional<Bytes> message;
+    while (!(message = tryRead(receiver, call)))
+      std::this_thread::yield();
+    EXPECT_EQ(*message, pattern(lengths[call], call)) << "message " << call;
+    receiver.release();
+  }
+  EXPECT_EQ(receiver.peek(0), nullptr);
+}
+
+TEST_P(Link, HoldsAtLeastItsDepthAndThenPushesBack) {
+  constexpr uint32_t kDepth = 100;
+  SharedLink &sender = end(Direction::Send, kDepth);
+  uint32_t sent = 0;
+  while (sent < 10 * kDepth && trySend(sender, sent, pattern(200, sent)))
+    ++sent;
+  EXPECT_GE(sent, kDepth);
+  EXPECT_LT(sent, 2 * kDepth);
+
+  // The receiver connects only now, and has lost nothing.
+  SharedLink &receiver = end(Direction::Receive, kDepth);
+  for (uint32_t call = 0; call < sent; ++call)
+    EXPECT_EQ(tryRead(receiver, call, call), pattern(200, call));
+  receiver.release();
+  EXPECT_TRUE(sender.hasRoom(0));
+  EXPECT_FALSE(sender.hasRoom(1));
+}
+
+TEST_P(Link, PortsAndChannelsAreApart) {
+  ASSERT_TRUE(trySend(end(Direction::Send, 1, /*port=*/1), 5, pattern(8, 5)));
+  EXPECT_EQ(end(Direction::Receive).peek(0), nullptr);
+  EXPECT_EQ(end(Direction::Receive, 1, 1, /*channel=*/1).peek(0), nullptr);
+  EXPECT_EQ(tryRead(end(Direction::Receive, 1, 1), 5), pattern(8, 5));
+}
+
+INSTANTIATE_TEST_SUITE_P(SharedMemory, Link,
+                         testing::Values(Protocol::Simple, Protocol::LL),
+                         [](const auto &info) {
+                           return std::string(nameOf(info.param));
+                         });
+
+} // namespace
+} // namespace ccc
