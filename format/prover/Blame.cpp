@@ -146,6 +146,15 @@ Report &WrongOutput::blame(Spot spot) {
       .note(comparison);
 }
 
+static bool isTemporary(const Plan &plan, Chunk chunk) {
+  return chunk.buffer == Buffer::Scratch &&
+         std::ranges::none_of(plan.scratchAreas,
+                              [&chunk](const ScratchArea &area) {
+                                return chunk.index >= area.chunks.first &&
+                                       chunk.index < area.chunks.end();
+                              });
+}
+
 /// Nothing in the output belongs there, so any row on the way may be at fault.
 void WrongOutput::blameRoute(ValueId leaf) {
   constexpr size_t kHopsShown = 3;
@@ -155,8 +164,10 @@ void WrongOutput::blameRoute(ValueId leaf) {
   size_t shown = 0;
   for (size_t i = path.size() - 1; i-- && shown < kHopsShown;) {
     const Plan &plan = subject.plans[path[i].rank];
-    if (const Operand &source = plan.operands[path[i].operand];
-        !source.isLink()) {
+    if (plan.operands[path[i].operand].isLink())
+      continue;
+    if (Chunk chunk = chunkAt(plan, path[i].operand, 0);
+        !isTemporary(plan, chunk)) {
       report.noteDeed(path[i], "read it back");
       ++shown;
     }
@@ -180,8 +191,8 @@ void WrongOutput::blameLeaves() {
   for (auto [leaf, times] : contents.leaves)
     if (times > 1) {
       Spot sum = pathTo(leaf, 2).back();
-      blame(sum).noteDeed(
-          sum, concat("added rank ", values.rankOf(leaf), "'s again"));
+      blame(sum).noteDeed(sum, concat("added the input of rank ",
+                                      values.rankOf(leaf), " again"));
       return;
     }
 
@@ -200,18 +211,18 @@ void WrongOutput::blameFinal() {
   ValueId inner = contents.innerFinal;
   if (!subject.traits.reduces) {
     comparison = concat("expected ", describe(expected),
-                        " unchanged; found it after a `reduce final`");
+                        " unchanged; found it after a 'reduce final'");
     Spot spot = pathTo(output.value).back();
-    blame(spot).noteDeed(spot, "applied `final`");
+    blame(spot).noteDeed(spot, "applied 'final'");
     return;
   }
 
-  comparison = concat("expected one `reduce final`, of ", describe(expected),
+  comparison = concat("expected one 'reduce final', of ", describe(expected),
                       ", to divide an average; found ");
   if (inner == kNone) {
     comparison += "none";
     Spot spot = pathTo(output.value).back();
-    blame(spot).noteDeed(spot, "ended the sum without it");
+    blame(spot).noteDeed(spot, "ended the sum without 'final'");
     return;
   }
   Spot first = pathTo(inner).back();
@@ -306,9 +317,11 @@ Refutation explainUnequalBits(const Subject &subject, const Order &order,
             .back();
     std::string tree;
     appendTree(tree, outcome.values, each.value);
-    report.note(spot,
-                concat("rank ", each.rank, " holds ", tree, ", which rank ",
-                       spot.rank, " finished here, ", report.when(spot)));
+    report.note(
+        spot,
+        concat("rank ", each.rank, " holds ", tree, ", finished ",
+               spot.rank == each.rank ? "" : concat("by rank ", spot.rank, ' '),
+               "here, ", report.when(spot)));
     if (each.rank == output.rank)
       report.error(spot, concat(nameOf(output), " can differ from rank ",
                                 other.rank, "'s in its last bits"));

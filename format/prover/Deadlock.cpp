@@ -102,9 +102,9 @@ std::pair<SiteId, std::string> WaitGraph::describe(Report &report,
   const Operand &operand = plan.operands[stuck.operand];
   const LinkEnd &link = plan.links[operand.link];
   if (link.direction == Direction::Receive)
-    return {operand.site, concat(who, " to receive from ", nameOfPeer(link))};
+    return {operand.site, concat(who, " to receive ", nameOfWay(link))};
   return {operand.site,
-          concat(who, " to send to ", nameOfPeer(link), ", but all ",
+          concat(who, " to send ", nameOfWay(link), ", but all ",
                  limits::kDepth, " slots that a link may have are full")};
 }
 

@@ -70,9 +70,8 @@ static Refutation sharedByLanes(const Subject &subject, Spot second,
                                 const LinkEnd &end) {
   std::string_view verb = sends(end) ? "sends" : "receives";
   return Report(subject, Check::Race, second.rank)
-      .error(second,
-             concat("two lanes of rank ", second.rank, " race for the link ",
-                    sends(end) ? "to " : "from ", nameOfPeer(end)))
+      .error(second, concat("two lanes of rank ", second.rank,
+                            " race for the link ", nameOfWay(end)))
       .note("expected one lane at each end of a link; give each its own port")
       .noteDeed(usesOf(subject, second.rank, end).front(), verb)
       .noteDeed(second, verb)
@@ -91,8 +90,10 @@ static void noteNearMiss(Report &report, const Subject &subject,
     uint32_t there = (sends(wanted) ? link.receiver : link.sender).messages;
     if (ends[i].direction != wanted.direction || here <= there)
       continue;
-    std::string did = concat(sends(wanted) ? "sends to " : "receives from ",
-                             nameOfPeer(ends[i]));
+    std::string did =
+        concat(sends(wanted) ? "sends " : "receives ", nameOfWay(ends[i]));
+    if (ends[i].port != wanted.port)
+      did += " on another port";
     if (ends[i].protocol != wanted.protocol)
       did += concat(" with protocol ", nameOf(ends[i].protocol));
     report.noteDeed(usesOf(subject, rank, ends[i])[there],
@@ -109,6 +110,9 @@ static Refutation unmatched(const Subject &subject, const Links &links,
   std::vector<Spot> here = usesOf(subject, rank, end);
   std::vector<Spot> there = usesOf(subject, end.peer, other);
   Spot extra = here[there.size()];
+  bool hasOtherPorts = std::ranges::any_of(
+      subject.plans[end.peer].links,
+      [&end](const LinkEnd &each) { return each.port != end.port; });
 
   Report report(subject, Check::UnmatchedMessage, rank);
   report.error(
@@ -118,8 +122,8 @@ static Refutation unmatched(const Subject &subject, const Links &links,
                     sends(end) ? "receives" : "sends"));
   report.note(concat(
       "expected rank ", end.peer, sends(end) ? " to receive " : " to send ",
-      counted(here.size(), "message"), sends(end) ? " from " : " to ",
-      nameOfPeer(other), "; found ", there.size()));
+      counted(here.size(), "message"), ' ', nameOfWay(other),
+      hasOtherPorts ? " on this port" : "", "; found ", there.size()));
   if (!there.empty())
     report.noteDeed(there.back(),
                     sends(end) ? "receives the last" : "sends the last");

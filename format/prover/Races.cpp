@@ -182,12 +182,8 @@ std::optional<Conflict> RankWalk::run() {
 
 static std::string nameOfTarget(const Plan &plan, const Use &use) {
   const Operand &operand = plan.operands[use.operand];
-  if (operand.isLink()) {
-    const LinkEnd &link = plan.links[operand.link];
-    return concat("the link ",
-                  link.direction == Direction::Send ? "to " : "from ",
-                  nameOfPeer(link));
-  }
+  if (operand.isLink())
+    return concat("the link ", nameOfWay(plan.links[operand.link]));
   return plan.nameOf(chunkAt(plan, use.operand, use.position));
 }
 
@@ -203,7 +199,7 @@ static std::string describe(const Plan &plan, const Use &use) {
 static std::string_view expectationOf(const Conflict &conflict) {
   if (conflict.inNextTile)
     return "expected a tile to finish with scratch before the next writes it; "
-           "no wait or message orders these";
+           "make the writer wait with 'after @lane previous'";
   if (conflict.first.row == conflict.second.row)
     return "expected a transfer to write each chunk once, and to overwrite a "
            "source only with that chunk's own result";

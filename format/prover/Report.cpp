@@ -43,9 +43,9 @@ Chunk chunkAt(const Plan &plan, uint32_t operand, uint32_t position) {
   return {};
 }
 
-std::string nameOfPeer(const LinkEnd &link) {
-  return concat("rank ", link.peer,
-                link.port ? concat(" on port ", link.port) : "");
+std::string nameOfWay(const LinkEnd &link) {
+  return concat(link.direction == Direction::Send ? "to" : "from", " rank ",
+                link.peer);
 }
 
 static std::string describe(const Subject &subject, const BlockSizes &sizes) {
@@ -133,6 +133,13 @@ Report &Report::note(Spot spot, std::string message) {
 Report &Report::noteDeed(Spot spot, std::string_view did) {
   return note(spot,
               concat("rank ", spot.rank, ' ', did, " here, ", when(spot)));
+}
+
+Refutation Report::finish() {
+  const Program &program = subject.program;
+  if (refutation.diagnostic.location.file != program.locate(kScheduleSite).file)
+    note(kScheduleSite, concat("reached from @", program.name));
+  return std::move(refutation);
 }
 
 SiteId Report::siteOf(Spot spot) const {

@@ -46,7 +46,7 @@ public:
   /// A rank's last step: its site, and "after step 3".
   std::pair<SiteId, std::string> endOf(uint32_t rank) const;
 
-  Refutation finish() { return std::move(refutation); }
+  Refutation finish();
 
 private:
   SiteId siteOf(Spot spot) const;
@@ -68,8 +68,9 @@ std::string nameOfRanks(std::span<const uint32_t> ranks);
 /// One of the chunks of a local operand.
 Chunk chunkAt(const Plan &plan, uint32_t operand, uint32_t position);
 
-/// "rank 2", with the link's port if that is not 0.
-std::string nameOfPeer(const LinkEnd &link);
+/// "to rank 2" or "from rank 2". Ports have no names in a plan, and the source
+/// line shows which is meant.
+std::string nameOfWay(const LinkEnd &link);
 
 } // namespace ccc::prover
 
