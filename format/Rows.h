@@ -13,7 +13,7 @@
 //    right, chunk position by chunk position, rounds once, and writes the
 //    result to every destination.
 //  - A row that names a link n times moves n messages, in operand order.
-//  - In place, a row with one source does not write a chunk onto itself.
+//  - In place, a row that only copies does not write a chunk onto itself.
 //  - A tile of a chunk is `slices` consecutive slices; a step moves one of
 //    them. Scratch holds one tile, so the next tile reuses it.
 //  - In an uneven collective a row runs for as many slices as its own extent

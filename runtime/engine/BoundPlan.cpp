@@ -45,19 +45,19 @@ private:
            });
   }
 
-  void addOperand(const Operand &operand) {
+  void addOperand(const Operand &operand, uint32_t position) {
     if (operand.isLink()) {
-      bound.operands.push_back(
-          {links[operand.link], uses[operand.link]++, 0, operand.site});
+      bound.linkOperands.push_back(
+          {links[operand.link], position, uses[operand.link]++, operand.site});
       return;
     }
-    bound.operands.push_back({nullptr, 0, sizeOf(bound.places), operand.site});
+    bound.localOperands.push_back({position, sizeOf(bound.places)});
     plan.forEachChunk(operand.runs, [&](Chunk chunk) {
       bound.places.push_back(placeOf(chunk));
     });
   }
 
-  void addRow(const Row &row) {
+  void addOperands(const Row &row, BoundRow &result) {
     auto sources = row.sources.of(plan.operands);
     std::vector<Operand> operands(sources.begin(), sources.end());
     std::ranges::copy(row.destinations.of(plan.operands),
@@ -66,20 +66,28 @@ private:
     auto destinations = std::span(operands).subspan(sources.size());
     auto output = std::ranges::find_if(
         destinations, [&](const Operand &each) { return isInOutput(each); });
-    if (output != destinations.end())
+    result.writesOutput = output != destinations.end();
+    if (result.writesOutput)
       std::rotate(destinations.begin(), output, output + 1);
 
-    BoundRow result;
-    result.operands = {sizeOf(bound.operands), sizeOf(operands)};
-    result.sourceCount = row.sources.count;
-    result.final = row.final;
-    result.writesOutput = output != destinations.end();
-    for (const Operand &operand : operands)
-      addOperand(operand);
+    result.links.first = sizeOf(bound.linkOperands);
+    result.locals.first = sizeOf(bound.localOperands);
+    for (uint32_t position = 0; position < operands.size(); ++position)
+      addOperand(operands[position], position);
     for (const Operand &operand : operands)
       if (operand.isLink())
         uses[operand.link] = 0;
+    result.links.count = sizeOf(bound.linkOperands) - result.links.first;
+    result.locals.count = sizeOf(bound.localOperands) - result.locals.first;
+    result.receives = std::ranges::count_if(sources, &Operand::isLink);
+    result.sourceCount = row.sources.count;
+    result.destinationCount = row.destinations.count;
+  }
 
+  void addRow(const Row &row) {
+    BoundRow result;
+    addOperands(row, result);
+    result.final = row.final;
     result.shape = {sizeOf(bound.places), row.width};
     plan.forEachChunk(row.shape, [&](Chunk chunk) {
       bound.places.push_back(placeOf(plan.extentOf(chunk)));
@@ -178,7 +186,8 @@ void BoundPlan::clear() {
   rows.clear();
   after.clear();
   guards.clear();
-  operands.clear();
+  linkOperands.clear();
+  localOperands.clear();
   places.clear();
 }
 

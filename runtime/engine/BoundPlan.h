@@ -24,14 +24,20 @@ struct Place {
   uint32_t part = 0;
 };
 
-struct BoundOperand {
-  /// Null for local chunks.
+/// `position` is an operand's place among its row's: sources, then
+/// destinations.
+struct LinkOperand {
   SharedLink *link = nullptr;
-  /// For a link, how often the row has used it already.
+  uint32_t position = 0;
+  /// How often the row has used the link already.
   uint32_t ahead = 0;
-  /// For local chunks, the first of the row's width of places.
-  uint32_t places = 0;
   SiteId site = 0;
+};
+
+struct LocalOperand {
+  uint32_t position = 0;
+  /// The first of as many places as the row is wide.
+  uint32_t places = 0;
 };
 
 struct BoundGuard {
@@ -41,18 +47,21 @@ struct BoundGuard {
 };
 
 struct BoundRow {
-  /// The sources, then the destinations.
-  Range operands;
+  /// The receives, then the sends.
+  Range links;
+  uint32_t receives = 0;
+  Range locals;
   uint32_t sourceCount = 0;
+  uint32_t destinationCount = 0;
   /// Places in the input or output that give the extents; as many as the width.
   Range shape;
   Range after;
   uint32_t guard = kNone;
+  /// For a send or receive, its place in the group. Otherwise kNone.
+  uint32_t transfer = kNone;
   bool final = false;
   /// The first destination is in the output.
   bool writesOutput = false;
-  /// For a send or receive, its place in the group. Otherwise kNone.
-  uint32_t transfer = kNone;
 };
 
 struct BoundLane {
@@ -78,7 +87,8 @@ struct BoundPlan {
   std::vector<BoundRow> rows;
   std::vector<uint32_t> after;
   std::vector<BoundGuard> guards;
-  std::vector<BoundOperand> operands;
+  std::vector<LinkOperand> linkOperands;
+  std::vector<LocalOperand> localOperands;
   std::vector<Place> places;
 };
 

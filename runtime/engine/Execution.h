@@ -8,8 +8,8 @@
 #include "format/Rows.h"
 #include "runtime/base/Error.h"
 #include "runtime/engine/BoundPlan.h"
-#include "runtime/engine/Geometry.h"
 #include "runtime/engine/Invocation.h"
+#include "runtime/engine/RowRunner.h"
 #include "runtime/engine/Transfers.h"
 
 #include <cstddef>
@@ -29,13 +29,6 @@ enum class Progress : uint8_t {
   Mismatch,
 };
 
-struct Mismatch {
-  uint32_t peer = 0;
-  Stamp sent, expected;
-  /// The length of the whole block that the message is part of.
-  uint64_t sentBytes = 0, expectedBytes = 0;
-};
-
 /// A link that a row is waiting on.
 struct Obstacle {
   uint32_t peer = 0;
@@ -51,9 +44,15 @@ public:
   bind(std::span<const Plan> channels, uint32_t depth, LinkTable &links);
   /// An execution with no rows yet, for `startTransfers`.
   Execution() = default;
+  Execution(const Execution &) = delete;
 
   /// Allocates nothing.
-  void start(const Invocation &invocation);
+  void start(const Invocation &invocation) {
+    runner.start(invocation);
+    lanesLeft = static_cast<uint32_t>(plan.lanes.size());
+    for (uint32_t lane = 0; lane < lanesLeft; ++lane)
+      cursors[lane] = {.tiles = runner.countTiles(plan.lanes[lane])};
+  }
   /// Replaces the rows with one for each transfer, in order for each peer and
   /// direction, and starts them. A send to this rank itself is paired with its
   /// receive; it is an error if they do not pair up. Allocates nothing if as
@@ -65,7 +64,7 @@ public:
   Progress advance();
 
   /// After Progress::Mismatch.
-  const Mismatch &mismatch() const { return lastMismatch; }
+  const Mismatch &mismatch() const { return runner.mismatch(); }
   /// After Progress::Blocked. `out` is cleared first.
   void obstacles(std::vector<Obstacle> &out) const;
 
@@ -81,61 +80,20 @@ private:
 
     bool finished() const { return tile == tiles; }
   };
-  /// Which slice of which share a step moves.
-  struct Position {
-    uint32_t share;
-    uint32_t slice;
-    /// Counts across tiles.
-    uint64_t sliceIndex;
-  };
-  struct Message {
-    MessageHeader header;
-    uint64_t bytes = 0;
-  };
-  enum class Outcome : uint8_t { Ran, NotReady, Mismatch };
 
-  void allocateWorkspace();
-  bool isUneven() const { return call.inputBlocks != nullptr; }
-  const BlockExtent &unevenBlock(const Place &place) const;
-  uint64_t blockBytesOf(const Place &place) const;
-  uint64_t countTiles(const BoundLane &lane) const;
+  void prepare(uint32_t ranks);
   bool holds(const Wait &wait, uint64_t tile) const;
   bool mayRun(uint32_t row, const Cursor &cursor) const;
-
+  Outcome advanceStep(Range rows, const Position &position, Cursor &cursor);
   Outcome advanceLane(const BoundLane &lane, Cursor &cursor);
-  template <bool Narrow>
-  Outcome tryRow(const BoundRow &row, const Position &position);
-  template <bool Narrow>
-  Message measure(const BoundRow &row, const Position &position);
-  Outcome checkLinks(const BoundRow &row, const Message &message);
-  std::byte *addressOf(const Place &place, uint64_t offset,
-                       uint32_t slice) const;
-  std::byte *stagingFor(uint32_t operand) const;
-  void move(const BoundRow &row, uint64_t bytes, bool streams);
 
   BoundPlan plan;
-  Invocation call;
-  /// Of every block, unless the call is uneven.
-  Geometry geometry;
-  /// Outputs of at least this length are written past the caches.
-  uint64_t streamingBytes = UINT64_MAX;
+  RowRunner runner{plan};
   std::vector<Cursor> cursors;
   uint32_t lanesLeft = 0;
   std::vector<uint64_t> rowMarks;
   uint64_t latestMark = 0;
-
-  /// For the row being run: each chunk's window and each operand's address.
-  std::vector<Window> windows;
-  std::vector<std::byte *> addresses;
-  struct alignas(64) Line {
-    std::array<std::byte, 64> bytes;
-  };
-  /// Left uninitialised, so that pages that no call uses cost nothing.
-  std::unique_ptr<Line[]> scratch; // NOLINT(modernize-avoid-c-arrays)
-  mutable std::vector<Line> staging;
-
   TransferRows transferRows;
-  Mismatch lastMismatch;
 };
 
 } // namespace ccc

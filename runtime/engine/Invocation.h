@@ -29,6 +29,8 @@ struct Invocation {
   /// The number of ranks, for an average.
   uint64_t divisor = 1;
   Stamp stamp;
+  /// For sends and receives, one for each, instead of `stamp`.
+  const Stamp *transferStamps = nullptr;
 };
 
 } // namespace ccc

@@ -4,23 +4,41 @@
 
 namespace ccc {
 
-static BoundOperand addPlace(BoundPlan &plan, Buffer buffer, uint32_t block) {
-  plan.places.push_back({buffer, block});
-  return {nullptr, 0, static_cast<uint32_t>(plan.places.size() - 1)};
+namespace {
+/// One end of a transfer's row: a link, or a transfer's own block.
+struct End {
+  SharedLink *link = nullptr;
+  uint32_t block = 0;
+};
+} // namespace
+
+static void addOperand(BoundPlan &plan, BoundRow &row, uint32_t position,
+                       End end) {
+  if (end.link) {
+    plan.linkOperands.push_back({end.link, position});
+    ++row.links.count;
+    return;
+  }
+  row.shape = {static_cast<uint32_t>(plan.places.size()), 1};
+  plan.localOperands.push_back({position, row.shape.first});
+  plan.places.push_back(
+      {position == 0 ? Buffer::Input : Buffer::Output, end.block});
+  ++row.locals.count;
 }
 
 /// Adds a lane that moves `source` to `destination`, after lane `earlier`.
-static uint32_t addLane(BoundPlan &plan, uint32_t transfer, BoundOperand source,
-                        BoundOperand destination, uint32_t earlier) {
+static uint32_t addLane(BoundPlan &plan, uint32_t transfer, End source,
+                        End destination, uint32_t earlier) {
   auto lane = static_cast<uint32_t>(plan.lanes.size());
-  BoundRow row;
-  row.operands = {static_cast<uint32_t>(plan.operands.size()), 2};
-  row.sourceCount = 1;
-  row.shape = {source.link ? destination.places : source.places, 1};
-  row.writesOutput = !destination.link;
-  row.transfer = transfer;
-  plan.operands.push_back(source);
-  plan.operands.push_back(destination);
+  BoundRow row{.links = {static_cast<uint32_t>(plan.linkOperands.size())},
+               .receives = source.link != nullptr,
+               .locals = {static_cast<uint32_t>(plan.localOperands.size())},
+               .sourceCount = 1,
+               .destinationCount = 1,
+               .transfer = transfer,
+               .writesOutput = !destination.link};
+  addOperand(plan, row, 0, source);
+  addOperand(plan, row, 1, destination);
   plan.rows.push_back(row);
 
   Range waits{static_cast<uint32_t>(plan.waits.size()), earlier != kNone};
@@ -50,9 +68,7 @@ Status TransferRows::addSelfCopies(std::span<const Transfer> transfers,
     if (transfers[send].argumentHash != transfers[receive].argumentHash)
       return makeError(cccInvalidUsage, "rank ", rank,
                        " sends itself one type but receives another");
-    BoundOperand source = addPlace(plan, Buffer::Input, send);
-    earlier = addLane(plan, send, source,
-                      addPlace(plan, Buffer::Output, receive), earlier);
+    earlier = addLane(plan, send, {.block = send}, {.block = receive}, earlier);
     send = find(send + 1, Direction::Send);
     receive = find(receive + 1, Direction::Receive);
   }
@@ -88,18 +104,16 @@ Status TransferRows::build(std::span<const Transfer> transfers,
       return tl::unexpected(link.error());
     bool sends = transfer.direction == Direction::Send;
     uint32_t &latest = latestLane[size_t{2} * transfer.peer + sends];
-    latest = sends ? addLane(plan, i, addPlace(plan, Buffer::Input, i), {*link},
-                             latest)
-                   : addLane(plan, i, {*link},
-                             addPlace(plan, Buffer::Output, i), latest);
+    End remote{.link = *link}, local{.block = i};
+    latest = addLane(plan, i, sends ? local : remote, sends ? remote : local,
+                     latest);
   }
 
   stamps.resize(transfers.size());
   for (const BoundRow &row : plan.rows)
-    for (const BoundOperand &operand : row.operands.of(plan.operands))
-      if (operand.link)
-        stamps[row.transfer] = {operand.link->nextTransfer(),
-                                transfers[row.transfer].argumentHash};
+    for (const LinkOperand &operand : row.links.of(plan.linkOperands))
+      stamps[row.transfer] = {operand.link->nextTransfer(),
+                              transfers[row.transfer].argumentHash};
   return {};
 }
 

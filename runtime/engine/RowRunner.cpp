@@ -1,0 +1,319 @@
+#include "runtime/engine/RowRunner.h"
+
+#include "runtime/engine/FloatMode.h"
+#include "runtime/transport/SharedLink.h"
+
+#include <algorithm>
+#include <unistd.h>
+
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define CCC_UNDER_TSAN
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" void __tsan_read_range(void *address, size_t bytes);
+extern "C" void __tsan_write_range(void *address, size_t bytes);
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+#endif
+#endif
+
+namespace ccc {
+namespace {
+
+/// Movers are not instrumented, so ThreadSanitizer is told what they touch.
+void announce([[maybe_unused]] std::span<std::byte *const> sources,
+              [[maybe_unused]] std::span<std::byte *const> destinations,
+              [[maybe_unused]] uint64_t bytes) {
+#ifdef CCC_UNDER_TSAN
+  for (std::byte *source : sources)
+    __tsan_read_range(source, bytes);
+  for (std::byte *destination : destinations)
+    __tsan_write_range(destination, bytes);
+#endif
+}
+
+/// The output length from which the ranks' inputs and outputs together no
+/// longer fit the last cache, so that keeping the output there is a waste.
+uint64_t streamingThreshold(uint32_t ranks) {
+  static const long kLastCache = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  constexpr uint64_t kLeast = 4 << 20, kMost = 16 << 20;
+  // A virtual machine reports a cache that it shares with other guests.
+  return std::clamp(static_cast<uint64_t>(std::max(kLastCache, 0L)) / 2 / ranks,
+                    kLeast, kMost);
+}
+
+/// The operand counts of a row of one chunk, with no guard and no link twice.
+/// Known at compile time, they turn an Attempt into straight-line code.
+template <uint32_t Receives, uint32_t Sends, uint32_t Locals>
+struct Fixed {
+  static constexpr bool kFixed = true;
+  static constexpr uint32_t kOperands = Receives + Sends + Locals;
+  static uint32_t receives(const BoundRow &) { return Receives; }
+  static uint32_t links(const BoundRow &) { return Receives + Sends; }
+  static uint32_t locals(const BoundRow &) { return Locals; }
+  static uint32_t width(const BoundRow &) { return 1; }
+  static uint32_t ahead(const LinkOperand &) { return 0; }
+};
+
+struct Any {
+  static constexpr bool kFixed = false;
+  static constexpr uint32_t kOperands = 1;
+  static uint32_t receives(const BoundRow &row) { return row.receives; }
+  static uint32_t links(const BoundRow &row) { return row.links.count; }
+  static uint32_t locals(const BoundRow &row) { return row.locals.count; }
+  static uint32_t width(const BoundRow &row) { return row.shape.count; }
+  static uint32_t ahead(const LinkOperand &operand) { return operand.ahead; }
+};
+
+} // namespace
+
+/// One try at one row.
+template <bool Uneven, typename Counts>
+class RowRunner::Attempt {
+public:
+  [[gnu::flatten]] static Outcome run(RowRunner &runner, const PreparedRow &row,
+                                      const Position &position) {
+    Window window;
+    std::array<std::byte *, Counts::kOperands> addresses;
+    return Attempt{runner, row, position,
+                   Counts::kFixed ? &window : runner.windows.data(),
+                   Counts::kFixed ? addresses.data() : runner.addresses.data()}
+        .run();
+  }
+
+  RowRunner &runner;
+  const PreparedRow &row;
+  const Position &position;
+  Window *windows;
+  std::byte **addresses;
+  MessageHeader header{};
+  uint64_t messageBytes = 0;
+
+private:
+  Outcome run() {
+    if (!Counts::kFixed && isGuardedOut())
+      return Outcome::Ran;
+    measure();
+    if (Uneven && messageBytes == 0 && position.sliceIndex > 0)
+      return Outcome::Ran;
+    if (Outcome links = checkLinks(); links != Outcome::Ran)
+      return links;
+    openLinks();
+    for (uint32_t chunk = 0; chunk < Counts::width(row); ++chunk) {
+      locate(chunk);
+      move(windows[chunk].bytes);
+    }
+    closeLinks();
+    return Outcome::Ran;
+  }
+
+  uint64_t blockBytesOf(const Place &place) const {
+    return Uneven ? runner.unevenBlock(place).bytes : runner.call.blockBytes;
+  }
+
+  bool isGuardedOut() const {
+    if (row.guard == kNone)
+      return false;
+    const BoundGuard &guard = runner.plan.guards[row.guard];
+    return (blockBytesOf(guard.place) > guard.bytes) != guard.above;
+  }
+
+  void measure() {
+    const Invocation &call = runner.call;
+    header = {Uneven && row.transfer != kNone
+                  ? call.transferStamps[row.transfer]
+                  : call.stamp,
+              Uneven ? 0 : call.blockBytes};
+    for (uint32_t i = 0; i < Counts::width(row); ++i) {
+      const Place &place = row.places[row.shape.first + i];
+      if constexpr (Uneven) {
+        header.blockBytes += blockBytesOf(place);
+        windows[i] =
+            Geometry(runner.plan.grid, blockBytesOf(place))
+                .window(place.part, position.share, position.sliceIndex);
+      } else {
+        windows[i] = runner.geometry.window(place.part, position.share,
+                                            position.sliceIndex);
+      }
+      messageBytes += windows[i].bytes;
+    }
+  }
+
+  Outcome checkLinks() const {
+    // Every source is polled, so that their cache misses overlap.
+    bool ready = true;
+    for (uint32_t i = 0; i < Counts::receives(row); ++i) {
+      const LinkOperand &operand = row.linkOperands[i];
+      const MessageHeader *sent = operand.link->peek(Counts::ahead(operand));
+      ready &=
+          operand.link->isWhole(Counts::ahead(operand), messageBytes) && sent;
+      if (sent && *sent != header) [[unlikely]] {
+        runner.lastMismatch = {operand.link->end().peer, sent->stamp,
+                               header.stamp, sent->blockBytes,
+                               header.blockBytes};
+        return Outcome::Mismatch;
+      }
+    }
+    for (uint32_t i = Counts::receives(row); ready && i < Counts::links(row);
+         ++i)
+      ready =
+          row.linkOperands[i].link->hasRoom(Counts::ahead(row.linkOperands[i]));
+    return ready ? Outcome::Ran : Outcome::NotReady;
+  }
+
+  std::byte *stagingFor(uint32_t link) const {
+    return reinterpret_cast<std::byte *>(runner.staging.data()) +
+           link * SharedLink::kStagingBytes;
+  }
+
+  void openLinks() const {
+    for (uint32_t i = 0; i < Counts::links(row); ++i) {
+      const LinkOperand &operand = row.linkOperands[i];
+      std::byte *&address = addresses[operand.position];
+      if (!operand.link->stages(messageBytes)) {
+        address = operand.link->payload(Counts::ahead(operand), messageBytes);
+        continue;
+      }
+      address = stagingFor(i);
+      if (i < Counts::receives(row))
+        operand.link->unpack(Counts::ahead(operand), address, messageBytes);
+    }
+  }
+
+  /// Sends first: a peer is waiting for them, and rarely for a credit.
+  void closeLinks() const {
+    for (uint32_t i = Counts::receives(row); i < Counts::links(row); ++i) {
+      SharedLink &link = *row.linkOperands[i].link;
+      link.publish(header, link.stages(messageBytes) ? stagingFor(i) : nullptr,
+                   messageBytes);
+    }
+    for (uint32_t i = 0; i < Counts::receives(row); ++i)
+      row.linkOperands[i].link->release();
+  }
+
+  std::byte *addressOf(const Place &place, uint64_t offset) const {
+    const Grid &grid = runner.plan.grid;
+    if (place.buffer == Buffer::Scratch) [[unlikely]]
+      return reinterpret_cast<std::byte *>(runner.scratch.get()) +
+             (uint64_t{place.block} * grid.slices + position.slice) *
+                 grid.longestSlice;
+    // As integers: an empty buffer may be null, and a transfer has no base.
+    auto base = reinterpret_cast<uintptr_t>(
+        place.buffer == Buffer::Input ? runner.call.input : runner.call.output);
+    uint64_t block = Uneven ? runner.unevenBlock(place).offset
+                            : place.block * runner.call.blockBytes;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<std::byte *>(base + block + offset);
+  }
+
+  /// Points the operands at one chunk. In a message, it follows the one before.
+  void locate(uint32_t chunk) const {
+    for (uint32_t i = 0; i < Counts::locals(row); ++i) {
+      const LocalOperand &operand = row.localOperands[i];
+      addresses[operand.position] =
+          addressOf(row.places[operand.places + chunk], windows[chunk].offset);
+    }
+    for (uint32_t i = 0; chunk > 0 && i < Counts::links(row); ++i)
+      addresses[row.linkOperands[i].position] += windows[chunk - 1].bytes;
+  }
+
+  void move(uint64_t bytes) const {
+    std::byte **destinations = addresses + row.sourceCount;
+    uint32_t destinationCount = row.destinationCount;
+    MoverShape shape = row.moverShape;
+    bool copies = row.movers == &MoverSet::copy;
+    if (row.writesOutput) {
+      if (copies && *destinations == *addresses) {
+        // In place, the chunk is already where it belongs.
+        ++destinations;
+        shape =
+            --destinationCount == 1 ? MoverShape::Single : MoverShape::General;
+      } else if (header.blockBytes >= runner.streamingBytes &&
+                 // What has just been read is in the cache anyway.
+                 std::find(addresses, destinations, *destinations) ==
+                     destinations) {
+        shape = MoverShape::Streaming;
+      }
+    }
+    if (bytes == 0 || destinationCount == 0)
+      return;
+    announce({addresses, row.sourceCount}, {destinations, destinationCount},
+             bytes);
+    Mover mover = (runner.call.movers->*row.movers)[static_cast<size_t>(shape)];
+    auto call = [&] {
+      mover(addresses, row.sourceCount, destinations, destinationCount, bytes,
+            runner.call.divisor);
+    };
+    if (copies)
+      return call();
+    DefaultFloatMode mode;
+    call();
+  }
+};
+
+RowRunner::PreparedRow RowRunner::prepare(const BoundRow &row) const {
+  PreparedRow prepared{row};
+  prepared.linkOperands = plan.linkOperands.data() + row.links.first;
+  prepared.localOperands = plan.localOperands.data() + row.locals.first;
+  prepared.places = plan.places.data();
+
+  bool copies = row.sourceCount == 1 && !row.final;
+  prepared.movers = copies      ? &MoverSet::copy
+                    : row.final ? &MoverSet::finish
+                                : &MoverSet::reduce;
+  if ((copies || row.sourceCount == 2) && row.destinationCount <= 2)
+    prepared.moverShape =
+        row.destinationCount == 2 ? MoverShape::Double : MoverShape::Single;
+
+  bool isPlain = row.shape.count == 1 && row.guard == kNone;
+  auto offer = [&]<typename Counts>(Counts) {
+    if (!Counts::kFixed || (isPlain && Counts::receives(row) == row.receives &&
+                            Counts::links(row) == row.links.count &&
+                            Counts::locals(row) == row.locals.count))
+      prepared.functions = {Attempt<false, Counts>::run,
+                            Attempt<true, Counts>::run};
+  };
+  offer(Any{});
+  // The rows of rings and of any schedule on two ranks.
+  offer(Fixed<0, 0, 2>{});
+  offer(Fixed<0, 1, 1>{});
+  offer(Fixed<0, 1, 2>{});
+  offer(Fixed<1, 0, 1>{});
+  offer(Fixed<1, 0, 2>{});
+  offer(Fixed<1, 1, 1>{});
+  offer(Fixed<1, 1, 2>{});
+  return prepared;
+}
+
+void RowRunner::prepare(uint32_t ranks) {
+  size_t widest = 0, mostOperands = 0, mostStaged = 0;
+  rows.clear();
+  for (const BoundRow &row : plan.rows) {
+    rows.push_back(prepare(row));
+    widest = std::max<size_t>(widest, row.shape.count);
+    mostOperands =
+        std::max<size_t>(mostOperands, row.sourceCount + row.destinationCount);
+    for (const LinkOperand &operand : row.links.of(plan.linkOperands))
+      if (operand.link->end().protocol == Protocol::LL)
+        mostStaged = std::max<size_t>(mostStaged, row.links.count);
+  }
+  windows.resize(widest);
+  addresses.resize(mostOperands);
+  staging.resize(mostStaged * SharedLink::kStagingBytes / sizeof(Line));
+  if (plan.scratchChunks > 0)
+    scratch = std::make_unique_for_overwrite<Line[]>(
+        1 + plan.grid.longestSlice * plan.grid.slices * plan.scratchChunks /
+                sizeof(Line));
+  geometry = Geometry(plan.grid, 0);
+  streamingBytes = streamingThreshold(ranks);
+}
+
+uint64_t RowRunner::countUnevenTiles(const BoundLane &lane) const {
+  uint64_t longest = 0;
+  for (const Step &step : lane.steps.of(plan.steps))
+    for (const BoundRow &row : step.rows.of(plan.rows))
+      for (const Place &place : row.shape.of(plan.places))
+        longest = std::max(longest, unevenBlock(place).bytes);
+  return Geometry(plan.grid, longest).tileCount();
+}
+
+} // namespace ccc
