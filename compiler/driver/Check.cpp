@@ -12,11 +12,25 @@
 namespace ccc {
 namespace {
 
+struct Fallback {
+  bool fuse, pipeline;
+  std::string_view without;
+};
+
+/// Fusion cannot see which peers will coincide or which chunks will overlap,
+/// nor slicing whether both ends of a link group its messages into the same
+/// steps.
+constexpr std::array<Fallback, 3> kFallbacks = {
+    {{false, true, "fusion"},
+     {true, false, "pipelining"},
+     {false, false, "fusion and pipelining"}}};
+
 /// One algorithm, lowered in each of the ways that checking it may need.
 struct Candidate {
   Program asWritten;
   Verdict optimised;
-  Verdict unfused;
+  /// For each of kFallbacks.
+  std::vector<Verdict> fallbacks;
 };
 
 std::vector<int64_t> parameterValues(const Program &program,
@@ -112,16 +126,19 @@ Verdict judge(Candidate &candidate, const CheckOptions &options) {
       !proveRanks(asWritten, verdict.failingRanks, {{}}, options))
     return asWritten.refutation->check == Check::Limit ? verdict : asWritten;
 
-  // Fusion cannot see which peers will coincide or which chunks will overlap.
   Diagnostic &failure = verdict.refutation->diagnostic;
-  if (options.optimisations.fuse &&
-      proveOptimised(candidate.unfused, options)) {
-    candidate.unfused.warning = {
+  for (size_t i = 0; i < kFallbacks.size(); ++i) {
+    Verdict &fallback = candidate.fallbacks[i];
+    if (!proveOptimised(fallback, options))
+      continue;
+    fallback.warning = {
         failure.location,
-        concat('@', verdict.schedule.program.name,
-               " is compiled without fusion, so it will run more slowly"),
-        {{{}, "if fused, then " + failure.message}}};
-    return candidate.unfused;
+        concat('@', verdict.schedule.program.name, " is compiled without ",
+               kFallbacks[i].without, ", so it will run more slowly"),
+        {{{},
+          concat(kFallbacks[i].fuse ? "if pipelined" : "if fused", ", then ",
+                 failure.message)}}};
+    return fallback;
   }
   failure.notes.push_back(
       {{},
@@ -137,20 +154,25 @@ tl::expected<void, Diagnostic> addCandidates(const SourceFile &file,
   auto parsed = ParsedFile::parse(file, sources);
   if (!parsed)
     return tl::unexpected(parsed.error());
-  Optimisations unfused = options.optimisations;
-  unfused.fuse = false;
+  std::vector<Optimisations> ways{Optimisations::none(), options.optimisations};
+  for (const Fallback &fallback : kFallbacks) {
+    Optimisations &way = ways.emplace_back(options.optimisations);
+    way.fuse &= fallback.fuse;
+    way.pipeline &= fallback.pipeline;
+  }
   std::vector<ParsedFile::Lowered> forms;
-  for (const Optimisations &each :
-       {Optimisations::none(), options.optimisations, unfused}) {
+  for (const Optimisations &each : ways) {
     auto lowered = parsed->lower(each);
     if (!lowered)
       return tl::unexpected(lowered.error());
     forms.push_back(std::move(*lowered));
   }
-  for (size_t i = 0; i < forms[0].programs.size(); ++i)
-    out.push_back({forms[0].programs[i],
-                   {{forms[1].programs[i]}, forms[1].plans[i]},
-                   {{forms[2].programs[i]}, forms[2].plans[i]}});
+  for (size_t i = 0; i < forms[0].programs.size(); ++i) {
+    out.push_back(
+        {forms[0].programs[i], {{forms[1].programs[i]}, forms[1].plans[i]}});
+    for (const ParsedFile::Lowered &form : std::span(forms).subspan(2))
+      out.back().fallbacks.push_back({{form.programs[i]}, form.plans[i]});
+  }
   return {};
 }
 

@@ -83,9 +83,11 @@ Error Communicator::failMismatch(const Activity &activity) {
   return fail(diagnosis.explainMismatch(activity));
 }
 
-Result<const PreparedCall *> Communicator::prepareSlowly(PreparedCall &slot,
-                                                         const CallKey &key,
-                                                         CallBuffers buffers) {
+Result<const PreparedCall *> Communicator::prepare(const CallKey &key,
+                                                   CallBuffers buffers) {
+  PreparedCall &slot = cache[indexOf(key)];
+  if (isReady(slot, key, buffers))
+    return &slot;
   if (job->failed())
     return tl::unexpected(job->failure());
   Result<Signature> signature = checkSignature(key, ranks());

@@ -58,11 +58,12 @@ public:
   Error abort();
 
   // Whole calls.
-  Status run(const CallKey &key, CallBuffers buffers) {
-    Result<const PreparedCall *> call = prepare(key, buffers);
-    if (!call) [[unlikely]]
-      return tl::unexpected(std::move(call).error());
-    return finish(start(**call, (*call)->rules.used(buffers)));
+  [[gnu::always_inline]] Status run(const CallKey &key, CallBuffers buffers) {
+    const PreparedCall &call = cache[indexOf(key)];
+    if (!isReady(call, key, buffers)) [[unlikely]]
+      if (auto prepared = prepare(key, buffers); !prepared)
+        return tl::unexpected(std::move(prepared).error());
+    return finish(start(call, call.rules.used(buffers)));
   }
   Status runUneven(const CallKey &key, CallBuffers buffers,
                    const CountTables &tables);
@@ -72,14 +73,7 @@ public:
   // leave a sound communicator sound unless the system refused something.
 
   /// The result is valid until the next call is prepared.
-  Result<const PreparedCall *> prepare(const CallKey &key,
-                                       CallBuffers buffers) {
-    PreparedCall &call = cache[indexOf(key)];
-    if (call.key == key && !job->failed() &&
-        call.rules.allow(call.rules.used(buffers))) [[likely]]
-      return &call;
-    return prepareSlowly(call, key, buffers);
-  }
+  Result<const PreparedCall *> prepare(const CallKey &key, CallBuffers buffers);
   /// Also fills `extents`, which has two entries for each rank.
   Result<const PreparedCall *> prepareUneven(const CallKey &key,
                                              CallBuffers buffers,
@@ -88,8 +82,9 @@ public:
   Result<Transfer> prepareTransfer(const TransferArguments &arguments) const;
 
   /// One collective and one set of transfers may be active at a time.
-  Activity start(const PreparedCall &call, CallBuffers buffers,
-                 const BlockExtent *extents = nullptr) {
+  [[gnu::always_inline]] Activity start(const PreparedCall &call,
+                                        CallBuffers buffers,
+                                        const BlockExtent *extents = nullptr) {
     if (!call.worksInPlace && !extents && call.rules.overlap(buffers))
         [[unlikely]]
       buffers.input = stage({buffers.input, call.rules.inputBytes()});
@@ -126,13 +121,17 @@ private:
     return (key.count + (rest << 32)) * 0x9E3779B97F4A7C15 >> (64 - kCacheBits);
   }
 
-  Result<const PreparedCall *>
-  prepareSlowly(PreparedCall &slot, const CallKey &key, CallBuffers buffers);
+  [[gnu::always_inline]] bool isReady(const PreparedCall &call,
+                                      const CallKey &key,
+                                      CallBuffers buffers) const {
+    return call.key == key && !job->failed() &&
+           call.rules.allow(call.rules.used(buffers));
+  }
   Status fill(PreparedCall &slot, const CallKey &key,
               const Signature &signature, const BufferRules &rules);
   const std::byte *stage(std::span<const std::byte> input);
 
-  Status finish(const Activity &activity) {
+  [[gnu::always_inline]] Status finish(const Activity &activity) {
     Backoff backoff = makeBackoff();
     for (;;) {
       Progress progress = activity.execution->advance();

@@ -33,6 +33,9 @@ Status Execution::startTransfers(std::span<const Transfer> transfers,
          .outputBlocks = transferRows.blocks.data(),
          .movers = &movers,
          .transferStamps = transferRows.stamps.data()});
+  // Each has one row, and is waited for only as a whole.
+  for (size_t lane = 0; lane < cursors.size(); ++lane)
+    cursors[lane].tiles = runner.countTiles({&plan.rows[lane], 1});
   return {};
 }
 

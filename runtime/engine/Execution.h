@@ -47,11 +47,16 @@ public:
   Execution(const Execution &) = delete;
 
   /// Allocates nothing.
-  void start(const Invocation &invocation) {
+  [[gnu::always_inline]] void start(const Invocation &invocation) {
     runner.start(invocation);
-    lanesLeft = static_cast<uint32_t>(plan.lanes.size());
-    for (uint32_t lane = 0; lane < lanesLeft; ++lane)
-      cursors[lane] = {.tiles = runner.countTiles(plan.lanes[lane])};
+    // Order passes through a lane's waits, so even a lane whose blocks are
+    // short takes part in every tile.
+    uint64_t tiles = runner.countTiles(plan.rows);
+    lanesLeft = 0;
+    for (Cursor &cursor : cursors) {
+      cursor = {.tiles = tiles};
+      ++lanesLeft;
+    }
   }
   /// Replaces the rows with one for each transfer, in order for each peer and
   /// direction, and starts them. A send to this rank itself is paired with its

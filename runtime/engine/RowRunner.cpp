@@ -216,7 +216,7 @@ private:
       addresses[row.linkOperands[i].position] += windows[chunk - 1].bytes;
   }
 
-  void move(uint64_t bytes) const {
+  [[gnu::always_inline]] void move(uint64_t bytes) const {
     std::byte **destinations = addresses + row.sourceCount;
     uint32_t destinationCount = row.destinationCount;
     MoverShape shape = row.moverShape;
@@ -307,12 +307,11 @@ void RowRunner::prepare(uint32_t ranks) {
   streamingBytes = streamingThreshold(ranks);
 }
 
-uint64_t RowRunner::countUnevenTiles(const BoundLane &lane) const {
+uint64_t RowRunner::countUnevenTiles(std::span<const BoundRow> some) const {
   uint64_t longest = 0;
-  for (const Step &step : lane.steps.of(plan.steps))
-    for (const BoundRow &row : step.rows.of(plan.rows))
-      for (const Place &place : row.shape.of(plan.places))
-        longest = std::max(longest, unevenBlock(place).bytes);
+  for (const BoundRow &row : some)
+    for (const Place &place : row.shape.of(plan.places))
+      longest = std::max(longest, unevenBlock(place).bytes);
   return Geometry(plan.grid, longest).tileCount();
 }
 

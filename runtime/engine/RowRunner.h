@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 namespace ccc {
@@ -40,13 +41,14 @@ public:
   /// Call it whenever the plan has changed.
   void prepare(uint32_t ranks);
 
-  void start(const Invocation &invocation) {
+  [[gnu::always_inline]] void start(const Invocation &invocation) {
     call = invocation;
     if (call.blockBytes != geometry.blockBytes())
       geometry = Geometry(plan.grid, call.blockBytes);
   }
-  uint64_t countTiles(const BoundLane &lane) const {
-    return isUneven() ? countUnevenTiles(lane) : geometry.tileCount();
+  /// The tiles that the longest of these rows needs.
+  uint64_t countTiles(std::span<const BoundRow> some) const {
+    return isUneven() ? countUnevenTiles(some) : geometry.tileCount();
   }
 
   Outcome tryRow(uint32_t index, const Position &position) {
@@ -82,7 +84,7 @@ private:
     return (place.buffer == Buffer::Input ? call.inputBlocks
                                           : call.outputBlocks)[place.block];
   }
-  uint64_t countUnevenTiles(const BoundLane &lane) const;
+  uint64_t countUnevenTiles(std::span<const BoundRow> some) const;
 
   const BoundPlan &plan;
   Invocation call;
