@@ -25,6 +25,7 @@ add_subdirectory(runtime)
 add_subdirectory(tools/ccc)
 add_subdirectory(integrations/mpi)
 add_subdirectory(bench)
+add_subdirectory(examples)
 
 if(CCC_BUILD_TESTS)
   enable_testing()

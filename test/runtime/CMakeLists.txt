@@ -1,0 +1,55 @@
+# These tests reach the runtime only through libccc.so.
+
+set(CCC_TEST_BUNDLES ${CMAKE_CURRENT_BINARY_DIR})
+if(CCC_BUILD_COMPILER)
+  function(ccc_test_bundle name)
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/schedules/${name}.mlir)
+    add_custom_command(
+      OUTPUT ${name}.cccb
+      COMMAND ccc-compiler compile ${source} -o ${name}.cccb ${ARGN}
+      # It imports built-in schedules.
+      DEPENDS ccc-compiler ${source} ${CCC_BUILTIN_BUNDLE}
+      VERBATIM)
+  endfunction()
+  ccc_test_bundle(custom --ranks 1-4)
+  ccc_test_bundle(fragile --ranks 2)
+  add_custom_target(runtime-test-bundles DEPENDS custom.cccb fragile.cccb)
+else()
+  # They are in the build folder that the built-in bundle comes from.
+  cmake_path(SET CCC_TEST_BUNDLES NORMALIZE
+             ${CCC_BUILTIN_BUNDLE}/../../../test/runtime)
+  add_custom_target(runtime-test-bundles)
+endif()
+
+add_library(runtime-fixture STATIC
+  CheckedCall.cpp
+  Fixture.cpp
+  Patterns.cpp
+  ../codegen/Reference.cpp
+)
+target_link_libraries(runtime-fixture PUBLIC ccc-runtime ccc-base GTest::gmock)
+target_compile_definitions(runtime-fixture PUBLIC
+                           CCC_TEST_BUNDLES="${CCC_TEST_BUNDLES}")
+add_dependencies(runtime-fixture runtime-test-bundles)
+
+ccc_add_test(runtime-schedules-test LABELS runtime
+  SOURCES SchedulesTest.cpp
+  LIBRARIES runtime-fixture ccc-builtin-bundle ccc-mover-library)
+ccc_add_test(runtime-api-test LABELS runtime
+  SOURCES ArgumentsTest.cpp BundlesTest.cpp FailuresTest.cpp FromC.c
+          GroupsTest.cpp
+  LIBRARIES runtime-fixture)
+# Its time goes into compiling, not into running.
+target_compile_options(runtime-api-test PRIVATE -O0)
+
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set_tests_properties(runtime-schedules-test runtime-api-test PROPERTIES
+                       ENVIRONMENT CCC_TEST_QUICK=1)
+else()
+  ccc_add_test(runtime-resources-test LABELS runtime
+    SOURCES ResourcesTest.cpp LIBRARIES runtime-fixture)
+  add_test(NAME runtime-example
+           COMMAND ccc run -n 3 -- $<TARGET_FILE:example-allreduce>)
+  set_tests_properties(runtime-example PROPERTIES LABELS runtime TIMEOUT 60
+    PASS_REGULAR_EXPRESSION "^3 ranks ran .*: the sums go from 3 to 3000\n$")
+endif()

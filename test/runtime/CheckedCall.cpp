@@ -1,0 +1,238 @@
+#include "test/runtime/CheckedCall.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <random>
+
+namespace ccc::test {
+
+static constexpr size_t kLine = 64, kGuardBytes = 128;
+static constexpr int kGuardValue = 0xA5;
+
+std::string Case::str() const {
+  constexpr std::array kNames = {"out of place", "in place", "mixed placement"};
+  return concat(traitsOf(collective).name, " of ", count, ' ',
+                traitsOf(type).name, ", ", nameOf(op), ", root ", root, ", ",
+                kNames[static_cast<size_t>(placement)], ", seed ", seed);
+}
+
+GuardedBuffer::GuardedBuffer(size_t bytes, size_t skew)
+    : actual(bytes + 2 * kGuardBytes + 2 * kLine, std::byte{kGuardValue}),
+      expected(actual), length(bytes) {
+  start =
+      kGuardBytes + skew + -reinterpret_cast<uintptr_t>(actual.data()) % kLine;
+}
+
+void GuardedBuffer::fill(const Sequence &values, uint64_t first, size_t offset,
+                         size_t bytes) {
+  values.copy(first, std::span(actual).subspan(start + offset, bytes));
+  expect(values, first, offset, bytes);
+}
+
+void GuardedBuffer::expect(const Sequence &values, uint64_t first,
+                           size_t offset, size_t bytes) {
+  values.copy(first, std::span(expected).subspan(start + offset, bytes));
+}
+
+testing::AssertionResult GuardedBuffer::verify() const {
+  if (actual.empty() ||
+      std::memcmp(actual.data(), expected.data(), actual.size()) == 0)
+    return testing::AssertionSuccess();
+  auto [found, wanted] = std::ranges::mismatch(actual, expected);
+  return testing::AssertionFailure()
+         << "byte " << found - actual.begin() - static_cast<ptrdiff_t>(start)
+         << " of " << length << " is " << static_cast<int>(*found) << ", not "
+         << static_cast<int>(*wanted);
+}
+
+bool GuardedBuffer::guardsAreIntact() const {
+  auto intact = [](std::span<const std::byte> guard) {
+    return std::ranges::count(guard, std::byte{kGuardValue}) ==
+           std::ssize(guard);
+  };
+  return intact(std::span(actual).first(start)) &&
+         intact(std::span(actual).subspan(start + length));
+}
+
+CheckedCall::CheckedCall(const Case &call, int rank, int ranks)
+    : call(call), rank(rank), ranks(ranks),
+      elementBytes(traitsOf(call.type).bytes) {
+  const CollectiveTraits &traits = traitsOf(call.collective);
+  const Patterns &patterns = Patterns::of(
+      call.type, traits.reduces ? std::optional(call.op) : std::nullopt, ranks);
+  if (traits.uneven)
+    setUpUneven(patterns);
+  else
+    setUpEven(patterns);
+}
+
+size_t CheckedCall::skew(int salt) const {
+  return (call.seed * (salt + 2) + rank) * elementBytes % kLine;
+}
+
+void CheckedCall::setUpEven(const Patterns &patterns) {
+  const CollectiveTraits &traits = traitsOf(call.collective);
+  auto blocksHere = [&](Blocks blocks) {
+    return blocks == Blocks::OneAtRoot && rank != call.root
+               ? 0
+               : blockCount(blocks, ranks);
+  };
+  size_t blockBytes = call.count * elementBytes;
+  size_t inputs = blocksHere(traits.input), outputs = blocksHere(traits.output);
+  bool inPlace =
+      call.placement == Placement::InPlace ||
+      (call.placement == Placement::Mixed && (rank + call.seed) % 2 == 0);
+
+  first = {(inPlace ? std::max(inputs, outputs) : inputs) * blockBytes,
+           skew(0)};
+  if (!inPlace)
+    second = {outputs * blockBytes, skew(1)};
+  GuardedBuffer &result = inPlace ? first : second;
+  auto ownBlock = [&](Blocks smaller, Blocks larger) {
+    return inPlace && smaller == Blocks::One && larger == Blocks::PerRank
+               ? rank * blockBytes
+               : 0;
+  };
+  size_t inputAt = ownBlock(traits.input, traits.output);
+  size_t outputAt = ownBlock(traits.output, traits.input);
+  input = first.data() + inputAt;
+  output = result.data() + outputAt;
+  first.fill(patterns.inputs[rank], call.seed, inputAt, inputs * blockBytes);
+
+  uint64_t from =
+      call.seed + (traits.input == Blocks::PerRank ? rank * call.count : 0);
+  for (size_t block = 0; block < outputs; ++block)
+    result.expect(traits.reduces    ? *patterns.reduced
+                  : traits.rooted() ? patterns.inputs[call.root]
+                                    : patterns.inputs[block],
+                  from, outputAt + block * blockBytes, blockBytes);
+}
+
+/// Blocks lie in any order, with gaps, and a quarter of them are empty.
+CheckedCall::Table CheckedCall::tableOf(int owner, bool sends) const {
+  auto generator = [&](uint64_t first, uint64_t second) {
+    std::minstd_rand random(1 + (call.seed * 1009 + first) * 1013 + second);
+    random.discard(3);
+    return random;
+  };
+  Table table{std::vector<size_t>(ranks), std::vector<size_t>(ranks)};
+  std::vector<int> order(ranks);
+  std::iota(order.begin(), order.end(), 0);
+  std::minstd_rand layout = generator(owner, ranks + sends);
+  std::ranges::shuffle(order, layout);
+  for (int peer : order) {
+    std::minstd_rand pair =
+        sends ? generator(owner, peer) : generator(peer, owner);
+    std::array<size_t, 4> choices = {0, call.count, call.count,
+                                     pair() % (call.count + 1)};
+    table.counts[peer] = choices[pair() / 8 % choices.size()];
+    table.offsets[peer] = table.elements + layout() % 3;
+    table.elements = table.offsets[peer] + table.counts[peer];
+  }
+  return table;
+}
+
+void CheckedCall::setUpUneven(const Patterns &patterns) {
+  sent = tableOf(rank, true);
+  received = tableOf(rank, false);
+  first = {sent.elements * elementBytes, skew(0)};
+  second = {received.elements * elementBytes, skew(1)};
+  input = first.data();
+  output = second.data();
+  first.fill(patterns.inputs[rank], call.seed, 0, sent.elements * elementBytes);
+  for (int peer = 0; peer < ranks; ++peer)
+    second.expect(patterns.inputs[peer],
+                  call.seed + tableOf(peer, true).offsets[rank],
+                  received.offsets[peer] * elementBytes,
+                  received.counts[peer] * elementBytes);
+}
+
+cccResult_t CheckedCall::issue(cccComm_t comm) {
+  cccDataType_t type = toApi(call.type);
+  cccRedOp_t op = toApi(call.op);
+  switch (call.collective) {
+  case Collective::AllReduce:
+    return cccAllReduce(input, output, call.count, type, op, comm, nullptr);
+  case Collective::Reduce:
+    return cccReduce(input, output, call.count, type, op, call.root, comm,
+                     nullptr);
+  case Collective::Broadcast:
+    return cccBroadcast(input, output, call.count, type, call.root, comm,
+                        nullptr);
+  case Collective::AllGather:
+    return cccAllGather(input, output, call.count, type, comm, nullptr);
+  case Collective::ReduceScatter:
+    return cccReduceScatter(input, output, call.count, type, op, comm, nullptr);
+  case Collective::AllToAll:
+    return cccAlltoAll(input, output, call.count, type, comm, nullptr);
+  case Collective::AllToAllV:
+    return cccAlltoAllv(input, sent.counts.data(), sent.offsets.data(), output,
+                        received.counts.data(), received.offsets.data(), type,
+                        comm, nullptr);
+  case Collective::Barrier:
+    return cccBarrier(comm, nullptr);
+  }
+  return cccInternalError;
+}
+
+testing::AssertionResult CheckedCall::verify() const {
+  for (const GuardedBuffer *buffer : {&first, &second})
+    if (testing::AssertionResult result = buffer->verify(); !result)
+      return result << " in the " << (buffer == &first ? "first" : "second")
+                    << " buffer of rank " << rank << " of " << ranks << ": "
+                    << call.str();
+  return testing::AssertionSuccess();
+}
+
+bool CheckedCall::guardsAreIntact() const {
+  return first.guardsAreIntact() && second.guardsAreIntact();
+}
+
+testing::AssertionResult runs(Comm &comm, const Case &call) {
+  CheckedCall checked(call, comm.rank, comm.ranks);
+  if (testing::AssertionResult result = succeeds(checked.issue(comm)); !result)
+    return result << "\non rank " << comm.rank << " of " << comm.ranks << ": "
+                  << call.str();
+  return checked.verify();
+}
+
+std::vector<Case> awkwardCases(Collective collective, int ranks) {
+  std::vector<Case> cases;
+  std::minstd_rand random(ranks);
+  auto add = [&](auto countFor) {
+    for (Placement placement : kPlacements) {
+      const ElementTraits &element =
+          kElementTypes[random() % kElementTypes.size()];
+      cases.push_back({collective, countFor(element.bytes), element.type,
+                       static_cast<Operator>(random() % kOperatorNames.size()),
+                       static_cast<int>(random() % ranks), placement,
+                       cases.size()});
+    }
+  };
+  auto addAround = [&](uint64_t bytes) {
+    for (int64_t beyond : {-1, 0, 1})
+      if (!isQuick() || beyond == 1)
+        add([&](uint64_t element) { return bytes / element + beyond; });
+  };
+  for (uint64_t count : {0, 1, 2, 3, 13, 97, 1021})
+    add([&](uint64_t) { return count; });
+  // Schedules may cut a single block into a part for each rank.
+  const CollectiveTraits &traits = traitsOf(collective);
+  uint64_t parts =
+      traits.input == Blocks::PerRank || traits.output == Blocks::PerRank
+          ? 1
+          : ranks;
+  // A slot's first line, a line, two lines of `ll`, the longest `ll` message
+  // that is selected and that fits, the shortest sliced one, and a slot.
+  for (uint64_t bytes : {40, 64, 96, 512, 2048, 16384, 32768}) {
+    addAround(bytes);
+    if (parts > 1)
+      addAround(bytes * parts);
+  }
+  add([&](uint64_t element) { return parts * 131072 / element; });
+  add([&](uint64_t element) { return parts * 300000 / element + 7; });
+  return cases;
+}
+
+} // namespace ccc::test

@@ -1,0 +1,228 @@
+// What calls cost in memory. This program replaces operator new and moves
+// gigabytes, so it is not built with sanitizers.
+
+#include "test/runtime/CheckedCall.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <latch>
+#include <map>
+#include <new>
+
+namespace {
+
+thread_local uint64_t allocations = 0;
+/// The allocation of this number fails.
+thread_local uint64_t doomedAllocation = 0;
+
+void *allocate(size_t bytes, size_t alignment) {
+  void *memory = nullptr;
+  if (++allocations == doomedAllocation ||
+      posix_memalign(&memory, std::max(alignment, sizeof(void *)), bytes) != 0)
+    throw std::bad_alloc();
+  return memory;
+}
+
+} // namespace
+
+void *operator new(size_t bytes) {
+  return allocate(bytes, __STDCPP_DEFAULT_NEW_ALIGNMENT__);
+}
+void *operator new(size_t bytes, std::align_val_t alignment) {
+  return allocate(bytes, static_cast<size_t>(alignment));
+}
+void operator delete(void *memory) noexcept { std::free(memory); }
+void operator delete(void *memory, std::align_val_t) noexcept {
+  std::free(memory);
+}
+
+namespace ccc::test {
+namespace {
+
+uint64_t allocationsOf(const std::function<void()> &body) {
+  uint64_t before = allocations;
+  body();
+  return allocations - before;
+}
+
+/// The first round shows that the library's allocations are counted at all.
+void expectOnlyFirstRoundAllocates(const std::function<void()> &round) {
+  EXPECT_GT(allocationsOf(round), 0U);
+  EXPECT_EQ(allocationsOf(round), 0U);
+}
+
+std::deque<CheckedCall> callsOfEverySize(const Comm &comm) {
+  std::deque<CheckedCall> calls;
+  for (const CollectiveTraits &traits : kCollectives)
+    for (uint64_t count : {0, 2, 1000, 100000})
+      calls.emplace_back(Case{.collective = traits.collective, .count = count},
+                         comm.rank, comm.ranks);
+  return calls;
+}
+
+TEST(Allocation, NoneInARepeatedCallEvenIfItWaitsLong) {
+  onRanks(3, [](Comm &comm) {
+    std::deque<CheckedCall> calls = callsOfEverySize(comm);
+    for (CheckedCall &call : calls)
+      call.issue(comm);
+    for (CheckedCall &call : calls) {
+      if (comm.rank == 0)
+        std::this_thread::sleep_for(10ms);
+      EXPECT_EQ(allocationsOf([&] { call.issue(comm); }), 0U);
+      EXPECT_TRUE(call.verify());
+    }
+  });
+}
+
+TEST(Allocation, NoneInANewCallWhosePlanIsBound) {
+  onRanks(2, [](Comm &comm) {
+    std::vector<int> values(2000);
+    cccRedOp_t op = cccSum;
+    // More calls than the cache holds, and other ones in the second round.
+    expectOnlyFirstRoundAllocates([&] {
+      for (size_t count = 0; count < values.size(); ++count)
+        ASSERT_EQ(cccAllReduce(values.data(), values.data(), count, cccInt, op,
+                               comm, nullptr),
+                  cccSuccess);
+      op = cccMax;
+    });
+  });
+}
+
+TEST(Allocation, NoneInARepeatedGroup) {
+  onRanks(3, [](Comm &comm) {
+    std::deque<CheckedCall> calls = callsOfEverySize(comm);
+    std::array<int, 6> values{};
+    expectOnlyFirstRoundAllocates([&] {
+      cccGroupStart();
+      for (CheckedCall &call : calls)
+        call.issue(comm);
+      for (int peer = 0; peer < 3; ++peer) {
+        cccSend(&values[peer], 1, cccInt, peer, comm, nullptr);
+        cccRecv(&values[3 + peer], 1, cccInt, peer, comm, nullptr);
+      }
+      ASSERT_EQ(cccGroupEnd(), cccSuccess);
+    });
+  });
+}
+
+TEST(Allocation, NoneInRepeatedStaging) {
+  onRanks(
+      2,
+      {.schedule = "overwriting", .bundles = CCC_TEST_BUNDLES "/custom.cccb"},
+      [](Comm &comm) {
+        CheckedCall call({.count = 100000, .placement = Placement::InPlace},
+                         comm.rank, comm.ranks);
+        expectOnlyFirstRoundAllocates(
+            [&] { ASSERT_EQ(call.issue(comm), cccSuccess); });
+      });
+}
+
+TEST(Allocation, ThatFailsIsAnErrorOnEveryRank) {
+  bool reached = true;
+  for (uint64_t nth = 1; reached; nth += 1 + nth / 4) {
+    SCOPED_TRACE(nth);
+    std::latch returned(2);
+    onRanks(2, [&](Comm &comm) {
+      CheckedCall call({.count = 1000}, comm.rank, comm.ranks);
+      if (comm.rank == 0)
+        doomedAllocation = allocations + nth;
+      if (nth % 2 == 0)
+        cccGroupStart();
+      cccResult_t result = call.issue(comm);
+      if (nth % 2 == 0)
+        result = cccGroupEnd();
+      if (comm.rank == 0)
+        reached = allocations >= std::exchange(doomedAllocation, 0);
+      returned.arrive_and_wait();
+      if (result == cccSuccess)
+        EXPECT_TRUE(call.verify());
+      else
+        comm.expectBroken(cccSystemError, HasSubstr("out of memory"));
+    });
+  }
+}
+
+/// The memory behind all of this process's shared-memory files.
+uint64_t sharedBytes() {
+  std::map<ino_t, uint64_t> files;
+  for (const auto &entry :
+       std::filesystem::directory_iterator("/proc/self/fd")) {
+    std::error_code ignored;
+    struct stat status{};
+    if (read_symlink(entry, ignored).string().starts_with("/memfd:") &&
+        stat(entry.path().c_str(), &status) == 0)
+      files[status.st_ino] = status.st_blocks * 512;
+  }
+  uint64_t total = 0;
+  for (const auto &[inode, bytes] : files)
+    total += bytes;
+  return total;
+}
+
+TEST(SharedMemory, StaysUnder32MiBARank) {
+  constexpr int kRanks = 8;
+  uint64_t before = sharedBytes();
+  std::latch finished(kRanks), measured(1);
+  onRanks(kRanks, [&](Comm &comm) {
+    for (const CollectiveTraits &traits : kCollectives)
+      for (int root = 0; root < (traits.rooted() ? kRanks : 1); ++root)
+        for (uint64_t count = 1; count <= 1 << 20; count *= 4)
+          EXPECT_TRUE(runs(comm, {.collective = traits.collective,
+                                  .count = count,
+                                  .root = root,
+                                  .placement = Placement::InPlace}));
+    std::vector<int> values(2 * kRanks);
+    cccGroupStart();
+    for (int peer = 0; peer < kRanks; ++peer) {
+      cccSend(&values[peer], 1, cccInt, peer, comm, nullptr);
+      cccRecv(&values[kRanks + peer], 1, cccInt, peer, comm, nullptr);
+    }
+    EXPECT_TRUE(succeeds(cccGroupEnd()));
+    finished.arrive_and_wait();
+    if (comm.rank == 0) {
+      uint64_t perRank = (sharedBytes() - before) / kRanks;
+      std::printf("%lu KiB of shared memory a rank\n", perRank >> 10);
+      EXPECT_GT(perRank, 64U << 10) << "the links were not found";
+      EXPECT_LT(perRank, 32U << 20);
+      measured.count_down();
+    }
+    measured.wait();
+  });
+}
+
+TEST(HugeCount, IsBeyondTwoToThe31) {
+  constexpr size_t kCount = (size_t{1} << 31) + 17;
+  uint64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  if (memory < 3 * kCount)
+    GTEST_SKIP() << "needs a machine with 6 GiB of memory";
+  onRanks(2, [](Comm &comm) {
+    const Patterns &patterns = Patterns::of(ElementType::U8, Operator::Sum, 2);
+    void *mapped = mmap(nullptr, kCount + 1, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ASSERT_NE(mapped, MAP_FAILED);
+    madvise(mapped, kCount, MADV_HUGEPAGE);
+    auto *data = static_cast<std::byte *>(mapped);
+    patterns.inputs[comm.rank].copy(0, {data, kCount});
+    data[kCount] = std::byte{1};
+    EXPECT_TRUE(succeeds(
+        cccAllReduce(data, data, kCount, cccUint8, cccSum, comm, nullptr)));
+
+    std::vector<std::byte> expected(256 * Sequence::kPeriod);
+    patterns.reduced->copy(0, expected);
+    size_t wrongPieces = 0;
+    for (size_t at = 0; at < kCount; at += expected.size())
+      wrongPieces += std::memcmp(data + at, expected.data(),
+                                 std::min(expected.size(), kCount - at)) != 0;
+    EXPECT_EQ(wrongPieces, 0U);
+    EXPECT_EQ(data[kCount], std::byte{1});
+    munmap(mapped, kCount + 1);
+  });
+}
+
+} // namespace
+} // namespace ccc::test

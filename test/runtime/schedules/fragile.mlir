@@ -1,0 +1,21 @@
+// Compiled with a proof for two ranks only.
+
+// Wrong for any other rank count.
+sched.algorithm @neighbours_only(%in, %out) allreduce requires(size > 1) {
+  step { send %in[0] to (rank + 1) }
+  step {
+    %got = recv from (rank - 1)
+    %sum = reduce final %got, %in[0]
+    store %sum, %out[0]
+  }
+}
+
+// Right for all.
+sched.algorithm @sound_barrier() barrier {
+  step {
+    for %k = 1 to size {
+      signal to (rank + %k)
+      wait from (rank - %k)
+    }
+  }
+}
