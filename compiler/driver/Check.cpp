@@ -213,11 +213,6 @@ checkFiles(const std::vector<std::string> &paths, Sources &sources,
         !added)
       return tl::unexpected(added.error());
   }
-  if (candidates.empty())
-    return tl::unexpected(Diagnostic{
-        {},
-        concat(paths.size() == 1 ? paths.front() + " has" : "the files have",
-               " no public sched.algorithm")});
   if (std::optional<Diagnostic> misuse = findMisuse(candidates, options))
     return tl::unexpected(*misuse);
 

@@ -7,6 +7,7 @@
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -35,6 +36,10 @@ static StringRef hintFor(StringRef text) {
   for (auto [start, hint] : kHints)
     if (text.ltrim().starts_with(start))
       return hint;
+  if (!text.empty() && !llvm::isPrint(text.front()))
+    return "only comments and strings may have characters outside ASCII, such "
+           "as "
+           "a no-break space or a curly quote";
   return {};
 }
 
@@ -132,6 +137,8 @@ tl::expected<ParsedFile, Diagnostic> ParsedFile::parse(const SourceFile &file,
   ParsedFile parsed(sources);
   if (failed(parsed.state->load(file)))
     return parsed.state->takeError();
+  if (parsed.state->module->getBody()->empty())
+    return tl::unexpected(Diagnostic{{}, file.path + " defines nothing"});
   return parsed;
 }
 

@@ -77,6 +77,8 @@ proveAll(const CompilerOptions &options, Sources &sources, bool listProven) {
 int runCheck(const CompilerOptions &options) {
   Sources sources(importFolders(options));
   auto verdicts = proveAll(options, sources, /*listProven=*/true);
+  if (verdicts && verdicts->empty() && !options.json)
+    std::cout << "well formed, with no public sched.algorithm to prove\n";
   return verdicts ? kExitSuccess : verdicts.error();
 }
 
@@ -181,6 +183,9 @@ int runCompile(const CompilerOptions &options) {
   auto verdicts = proveAll(options, sources, /*listProven=*/!toStdout);
   if (!verdicts)
     return verdicts.error();
+  if (verdicts->empty())
+    return reportError(kExitUsage,
+                       "there is no public sched.algorithm to compile");
   if (overwritesSource(options.output, sources))
     return reportError(kExitUsage,
                        options.output + " is one of the schedule files");

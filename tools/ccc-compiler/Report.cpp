@@ -76,7 +76,8 @@ static Json toJson(const Verdict &verdict) {
 static std::string describeProof(const Schedule &schedule) {
   Coverage coverage(schedule);
   return concat('@', schedule.program.name, ": proven for ",
-                formatRankCounts(coverage.ranks), coverage.ranks.back() == 1 ? " rank (" : " ranks (",
+                formatRankCounts(coverage.ranks),
+                coverage.ranks.back() == 1 ? " rank (" : " ranks (",
                 counted(schedule.proofs.size(), "shape"), "); links need ",
                 counted(coverage.unslicedDepth, "slot"),
                 coverage.depth > coverage.unslicedDepth
