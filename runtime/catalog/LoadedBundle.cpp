@@ -23,9 +23,9 @@ Registry &registry() {
 }
 
 /// The caller holds the registry's mutex.
-Result<const LoadedBundle *> loadOnce(std::shared_ptr<const Bundle> bundle,
-                                      std::string_view name,
-                                      std::string_view highestTarget) {
+Result<const LoadedBundle *>
+loadOnce(const std::shared_ptr<const Bundle> &bundle, std::string_view name,
+         std::string_view highestTarget) {
   auto &loaded = registry().loaded;
   std::pair key(bundle->checksum, std::string(highestTarget));
   if (auto found = loaded.find(key); found != loaded.end())
@@ -33,8 +33,7 @@ Result<const LoadedBundle *> loadOnce(std::shared_ptr<const Bundle> bundle,
   auto library = MoverLibrary::load(*bundle, highestTarget);
   if (!library)
     return makeError(library.error().code, name, ": ", library.error().message);
-  return &loaded.try_emplace(key, std::move(bundle), std::move(*library))
-              .first->second;
+  return &loaded.try_emplace(key, bundle, std::move(*library)).first->second;
 }
 
 } // namespace
