@@ -168,14 +168,16 @@ private:
   void openLinks() const {
     for (uint32_t i = 0; i < Counts::links(row); ++i) {
       const LinkOperand &operand = row.linkOperands[i];
-      std::byte *&address = addresses[operand.position];
-      if (!operand.link->stages(messageBytes)) {
-        address = operand.link->payload(Counts::ahead(operand), messageBytes);
-        continue;
-      }
-      address = stagingFor(i);
-      if (i < Counts::receives(row))
-        operand.link->unpack(Counts::ahead(operand), address, messageBytes);
+      const SharedLink &link = *operand.link;
+      uint32_t ahead = Counts::ahead(operand);
+      bool receives = i < Counts::receives(row);
+      bool staged = link.stages(messageBytes);
+      addresses[operand.position] = staged ? stagingFor(i)
+                                    : receives
+                                        ? link.incoming(ahead, messageBytes)
+                                        : link.outgoing(ahead, messageBytes);
+      if (staged && receives)
+        link.unpack(ahead, stagingFor(i), messageBytes);
     }
   }
 
@@ -187,7 +189,7 @@ private:
                    messageBytes);
     }
     for (uint32_t i = 0; i < Counts::receives(row); ++i)
-      row.linkOperands[i].link->release();
+      row.linkOperands[i].link->release(messageBytes);
   }
 
   std::byte *addressOf(const Place &place, uint64_t offset) const {

@@ -30,8 +30,16 @@ public:
                                uint32_t depth);
 
 private:
+  /// This rank's ends of the two links in one region.
+  struct Pair {
+    Pair(LinkEnd end, std::byte *region, uint32_t slots, Job &job);
+    Pair(const Pair &) = delete;
+
+    SharedLink send, receive;
+  };
+
   Job &job;
-  std::map<RegionKey, SharedLink> links;
+  std::map<RegionKey, Pair> pairs;
 };
 
 } // namespace ccc

@@ -2,18 +2,26 @@
 // another drains. Only the thread that runs the rank touches its end.
 //
 // A slot's first cache line holds a flag, the header and any payload of up to
-// 40 bytes, so a tiny message costs one line under either protocol. A longer
-// payload follows in one piece under `simple`. Under `ll` it continues in lines
-// that each carry the flag, so that they can all be fetched at once. A flag is
+// 40 bytes, so a tiny message costs one line under either protocol. A flag is
 // the message's 64-bit number, so it never wraps and is never cleared.
+//
+// Under `ll` a longer payload continues in lines that each carry the flag, so
+// that they can all be fetched at once.
+//
+// Under `simple` it lies in a buffer that the first line names. The links that
+// run each way between two ranks share their buffers: a receiver keeps the one
+// that it has just read for its own next message, and returns another with the
+// credit. Each link always has a buffer for each slot.
 //
 // `ahead` counts messages past the next one, for a row that uses a link twice.
 
 #ifndef CCC_RUNTIME_TRANSPORT_SHAREDLINK_H
 #define CCC_RUNTIME_TRANSPORT_SHAREDLINK_H
 
+#include "format/Limits.h"
 #include "format/Rows.h"
 #include "runtime/base/Doorbell.h"
+#include "runtime/transport/FreePayloads.h"
 #include "runtime/transport/Message.h"
 
 #include <array>
@@ -40,10 +48,14 @@ class SharedLink {
   };
   static_assert(sizeof(FirstLine) == kLine && sizeof(LaterLine) == kLine);
 
-  /// Two lines, since processors fetch them in pairs.
+  /// Written by the receiver. Aligned to two lines, since processors fetch them
+  /// in pairs.
   struct alignas(2 * kLine) Credits {
     std::atomic<uint64_t> drained;
+    /// For each slot, the buffer that its last credit came with.
+    std::array<uint16_t, limits::kDepth> returned;
   };
+  static constexpr uint16_t kNoBuffer = UINT16_MAX;
 
 public:
   /// The longest payload.
@@ -56,10 +68,13 @@ public:
 
   /// A power of two that is at least `depth`.
   static uint32_t slotsFor(uint32_t depth);
+  /// A region holds the links that run each way between two ranks.
   static size_t regionBytes(Protocol protocol, uint32_t slots);
 
-  SharedLink(const LinkEnd &end, std::byte *region, uint32_t slots,
-             Doorbell &peerBell);
+  /// `reverse` is this rank's sending end in the same region, or null if this
+  /// is that end.
+  SharedLink(const LinkEnd &end, uint32_t ownRank, std::byte *region,
+             uint32_t slotCount, Doorbell &peerBell, SharedLink *reverse);
 
   const LinkEnd &end() const { return ownEnd; }
   /// Numbers the sends and receives that use this link.
@@ -69,18 +84,22 @@ public:
   bool stages(uint64_t bytes) const {
     return ownEnd.protocol == Protocol::LL && bytes > kInFirstLine;
   }
-  /// Where a payload that is not staged lies.
-  std::byte *payload(uint32_t ahead, uint64_t bytes) const {
+  /// Where to write a payload that is not staged. There must be room.
+  std::byte *outgoing(uint32_t ahead, uint64_t bytes) const {
+    return bytes <= kInFirstLine ? slot(ahead)->payload.data()
+                                 : buffer(free.next(ahead));
+  }
+  /// Where a payload that is not staged has arrived.
+  std::byte *incoming(uint32_t ahead, uint64_t bytes) const {
     FirstLine *first = slot(ahead);
     return bytes <= kInFirstLine ? first->payload.data()
-                                 : reinterpret_cast<std::byte *>(first + 1);
+                                 : buffer(bufferOf(*first));
   }
 
   bool hasRoom(uint32_t ahead) {
-    if (moved + ahead - knownDrained <= slotMask)
+    if (moved + ahead - knownDrained <= slotMask) [[likely]]
       return true;
-    // Pairs with `release`: the receiver has finished with those slots.
-    knownDrained = credits->drained.load(std::memory_order_acquire);
+    collectCredits();
     return moved + ahead - knownDrained <= slotMask;
   }
 
@@ -90,8 +109,12 @@ public:
     FirstLine *first = slot(0);
     ++moved;
     first->header = header;
-    if (stages(bytes))
+    if (stages(bytes)) {
       std::memcpy(first->payload.data(), staging, kInFirstLine);
+    } else if (bytes > kInFirstLine) {
+      uint16_t number = free.take();
+      std::memcpy(first->payload.data(), &number, sizeof number);
+    }
     // Pairs with `peek`: the header and the payload so far are written.
     first->flag.store(moved, std::memory_order_release);
     if (stages(bytes))
@@ -133,15 +156,35 @@ public:
     });
   }
 
-  /// Hands the next message's slot back.
-  void release() {
-    // Pairs with `hasRoom`.
+  /// Hands back the slot of the next message, whose payload had this length.
+  void release(uint64_t bytes) {
+    if (ownEnd.protocol == Protocol::Simple)
+      credits->returned[moved & slotMask] =
+          bytes > kInFirstLine ? reverse->trade(bufferOf(*slot(0))) : kNoBuffer;
+    // Pairs with `collectCredits`.
     credits->drained.store(++moved, std::memory_order_release);
     peerBell->ring();
   }
 
 private:
+  /// A little more than the capacity, so that buffers start in different sets
+  /// of the cache.
+  static constexpr size_t kBufferStride = 32768 + 2 * kLine;
+
   static uint32_t slotBytesFor(Protocol protocol);
+  static size_t ringBytes(Protocol protocol, uint32_t slots);
+  static uint16_t bufferOf(const FirstLine &first) {
+    uint16_t number = 0;
+    std::memcpy(&number, first.payload.data(), sizeof number);
+    return number;
+  }
+
+  std::byte *buffer(uint16_t number) const {
+    return buffers + number * kBufferStride;
+  }
+  void collectCredits();
+  /// Returns a cold buffer for one that this rank has just read, or that one.
+  uint16_t trade(uint16_t justRead);
 
   FirstLine *slot(uint32_t ahead) const {
     return reinterpret_cast<FirstLine *>(slots + ((moved + ahead) & slotMask) *
@@ -156,6 +199,7 @@ private:
   }
 
   std::byte *slots;
+  std::byte *buffers;
   Credits *credits;
   Doorbell *peerBell;
   /// Messages that this end has sent, or received.
@@ -165,6 +209,8 @@ private:
   uint32_t slotBytes;
   LinkEnd ownEnd;
   uint32_t transfers = 0;
+  FreePayloads free;
+  SharedLink *reverse;
 };
 
 } // namespace ccc

@@ -4,8 +4,10 @@
 
 #include <gtest/gtest.h>
 
+#include <deque>
 #include <future>
 #include <optional>
+#include <random>
 #include <thread>
 #include <vector>
 
@@ -27,7 +29,7 @@ bool trySend(SharedLink &link, uint32_t call, const Bytes &payload) {
   Bytes staging(SharedLink::kStagingBytes);
   std::ranges::copy(payload, link.stages(payload.size())
                                  ? staging.data()
-                                 : link.payload(0, payload.size()));
+                                 : link.outgoing(0, payload.size()));
   link.publish({{call, ~call}, payload.size()}, staging.data(), payload.size());
   return true;
 }
@@ -41,11 +43,10 @@ std::optional<Bytes> tryRead(SharedLink &link, uint32_t call,
   EXPECT_EQ(header->stamp, (Stamp{call, ~call}));
   uint64_t length = header->blockBytes;
   Bytes staging(SharedLink::kStagingBytes);
-  const std::byte *start = link.payload(ahead, length);
-  if (link.stages(length)) {
+  if (link.stages(length))
     link.unpack(ahead, staging.data(), length);
-    start = staging.data();
-  }
+  const std::byte *start =
+      link.stages(length) ? staging.data() : link.incoming(ahead, length);
   return Bytes(start, start + length);
 }
 
@@ -99,7 +100,7 @@ TEST_P(Link, CarriesEveryLengthInOrder) {
     while (!(message = tryRead(receiver, call)))
       std::this_thread::yield();
     EXPECT_EQ(*message, pattern(lengths[call], call)) << "message " << call;
-    receiver.release();
+    receiver.release(lengths[call]);
   }
   EXPECT_EQ(receiver.peek(0), nullptr);
 }
@@ -117,9 +118,43 @@ TEST_P(Link, HoldsAtLeastItsDepthAndThenPushesBack) {
   SharedLink &receiver = end(Direction::Receive, kDepth);
   for (uint32_t call = 0; call < sent; ++call)
     EXPECT_EQ(tryRead(receiver, call, call), pattern(200, call));
-  receiver.release();
+  receiver.release(200);
   EXPECT_TRUE(sender.hasRoom(0));
   EXPECT_FALSE(sender.hasRoom(1));
+}
+
+// The two ways trade buffers, and must neither share one nor lose one.
+TEST_P(Link, BothWaysKeepTheirDataAndTheirDepth) {
+  struct Way {
+    SharedLink &sender, &receiver;
+    std::deque<Bytes> inFlight;
+  };
+  auto connect = [&](uint32_t rank, Direction direction) -> SharedLink & {
+    return *tables[rank]
+                ->connect({1 - rank, 0, GetParam(), direction}, 0, 1)
+                .value();
+  };
+  std::array<Way, 2> ways = {
+      {{connect(0, Direction::Send), connect(1, Direction::Receive)},
+       {connect(1, Direction::Send), connect(0, Direction::Receive)}}};
+  std::mt19937 random(3);
+  for (int burst = 0; burst < 2000; ++burst) {
+    Way &way = ways[random() % 2];
+    bool sends = random() % 2;
+    for (uint32_t left = 1 + random() % 20; left > 0; --left) {
+      if (sends) {
+        Bytes payload = pattern(random() % 100, random());
+        bool hasRoom = way.inFlight.size() < SharedLink::slotsFor(1);
+        ASSERT_EQ(trySend(way.sender, 0, payload), hasRoom);
+        if (hasRoom)
+          way.inFlight.push_back(payload);
+      } else if (!way.inFlight.empty()) {
+        ASSERT_EQ(tryRead(way.receiver, 0), way.inFlight.front());
+        way.receiver.release(way.inFlight.front().size());
+        way.inFlight.pop_front();
+      }
+    }
+  }
 }
 
 TEST_P(Link, PortsAndChannelsAreApart) {

@@ -19,9 +19,11 @@ const std::vector<Schedule> &builtIn() {
 }
 
 const Program &programCalled(std::string_view name) {
-  return std::ranges::find(builtIn(), name, [](const Schedule &schedule) {
-           return std::string_view(schedule.program.name);
-         })->program;
+  return std::ranges::find(builtIn(), name,
+                           [](const Schedule &schedule) {
+                             return std::string_view(schedule.program.name);
+                           })
+      ->program;
 }
 
 std::string rowsOf(std::string_view name, const Shape &shape, uint32_t rank,
@@ -75,7 +77,8 @@ void damage(Program &program, std::mt19937 &random) {
     std::swap(instruction, program.code[random() % program.code.size()]);
     return;
   default:
-    constexpr std::array<int64_t, 5> kAwkward = {0, -1, 3, INT64_MIN, INT64_MAX};
+    constexpr std::array<int64_t, 5> kAwkward = {0, -1, 3, INT64_MIN,
+                                                 INT64_MAX};
     program.constants[random() % program.constants.size()] =
         kAwkward[random() % kAwkward.size()];
   }
