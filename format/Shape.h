@@ -25,7 +25,7 @@ struct Tuning {
 /// With the plain Tuning{}, what the runtime chooses among unless it is told
 /// otherwise. The compiler proves these three ahead of time.
 inline constexpr Tuning kLatencyTuning{Protocol::LL, 1, 1};
-inline constexpr Tuning kBandwidthTuning{Protocol::Simple, 4, 1};
+inline constexpr Tuning kBandwidthTuning{Protocol::Simple, 2, 1};
 
 struct Shape {
   uint32_t ranks = 1;

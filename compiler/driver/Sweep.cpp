@@ -95,7 +95,7 @@ std::vector<Tuning> tuningsFor(uint32_t ranks, bool hasChannels, bool all) {
   if (ranks <= limits::kRanksProvenAtRunTime || all)
     tunings.insert(tunings.end(), {kLatencyTuning, kBandwidthTuning});
   if (ranks <= kSmall && hasChannels)
-    tunings.push_back({Protocol::Simple, 2, 2});
+    tunings.push_back({Protocol::Simple, 3, 2});
   return tunings;
 }
 

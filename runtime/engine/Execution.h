@@ -59,9 +59,9 @@ public:
     }
   }
   /// Replaces the rows with one for each transfer, in order for each peer and
-  /// direction, and starts them. A send to this rank itself is paired with its
-  /// receive; it is an error if they do not pair up. Allocates nothing if as
-  /// many have run before.
+  /// direction, and starts them. Sends to this rank itself must pair up, in
+  /// order and in length, with its receives. Allocates nothing if as many have
+  /// run before.
   Status startTransfers(std::span<const Transfer> transfers,
                         const MoverSet &movers, LinkTable &links);
 

@@ -35,7 +35,7 @@ void announce([[maybe_unused]] std::span<std::byte *const> sources,
 /// longer fit the last cache, so that keeping the output there is a waste.
 uint64_t streamingThreshold(uint32_t ranks) {
   static const long kLastCache = sysconf(_SC_LEVEL3_CACHE_SIZE);
-  constexpr uint64_t kLeast = 4 << 20, kMost = 16 << 20;
+  constexpr uint64_t kLeast = 4 << 20, kMost = 8 << 20;
   // A virtual machine reports a cache that it shares with other guests.
   return std::clamp(static_cast<uint64_t>(std::max(kLastCache, 0L)) / 2 / ranks,
                     kLeast, kMost);
@@ -306,7 +306,11 @@ void RowRunner::prepare(uint32_t ranks) {
         1 + plan.grid.longestSlice * plan.grid.slices * plan.scratchChunks /
                 sizeof(Line));
   geometry = Geometry(plan.grid, 0);
-  streamingBytes = streamingThreshold(ranks);
+  uint32_t outputBlocks = 1;
+  for (const Place &place : plan.places)
+    if (place.buffer == Buffer::Output)
+      outputBlocks = std::max(outputBlocks, place.block + 1);
+  streamingBytes = streamingThreshold(ranks) / outputBlocks;
 }
 
 uint64_t RowRunner::countUnevenTiles(std::span<const BoundRow> some) const {

@@ -90,7 +90,7 @@ private:
   Invocation call;
   /// Of every block, unless the call is uneven.
   Geometry geometry;
-  /// Outputs of at least this length are written past the caches.
+  /// Output blocks of at least this length are written past the caches.
   uint64_t streamingBytes = UINT64_MAX;
   std::vector<PreparedRow> rows;
 

@@ -49,8 +49,8 @@ static uint32_t addLane(BoundPlan &plan, uint32_t transfer, End source,
   return lane;
 }
 
-Status TransferRows::addSelfCopies(std::span<const Transfer> transfers,
-                                   uint32_t rank, BoundPlan &plan) {
+static void addSelfCopies(std::span<const Transfer> transfers, uint32_t rank,
+                          BoundPlan &plan) {
   auto find = [&](uint32_t from, Direction direction) {
     while (from < transfers.size() && (transfers[from].peer != rank ||
                                        transfers[from].direction != direction))
@@ -61,24 +61,10 @@ Status TransferRows::addSelfCopies(std::span<const Transfer> transfers,
   uint32_t receive = find(0, Direction::Receive);
   uint32_t earlier = kNone;
   while (send < transfers.size() && receive < transfers.size()) {
-    if (transfers[send].bytes != transfers[receive].bytes)
-      return makeError(cccInvalidUsage, "rank ", rank, " sends itself ",
-                       counted(transfers[send].bytes, "byte"), " but receives ",
-                       transfers[receive].bytes);
-    if (transfers[send].argumentHash != transfers[receive].argumentHash)
-      return makeError(cccInvalidUsage, "rank ", rank,
-                       " sends itself one type but receives another");
     earlier = addLane(plan, send, {.block = send}, {.block = receive}, earlier);
     send = find(send + 1, Direction::Send);
     receive = find(receive + 1, Direction::Receive);
   }
-  if (send < transfers.size() || receive < transfers.size())
-    return makeError(cccInvalidUsage, "rank ", rank,
-                     send < transfers.size()
-                         ? " sends to itself without a receive"
-                         : " receives from itself without a send",
-                     " in the same group");
-  return {};
 }
 
 Status TransferRows::build(std::span<const Transfer> transfers,
@@ -89,8 +75,7 @@ Status TransferRows::build(std::span<const Transfer> transfers,
   for (const Transfer &transfer : transfers)
     blocks.push_back(
         {reinterpret_cast<uintptr_t>(transfer.data), transfer.bytes});
-  if (Status copies = addSelfCopies(transfers, links.rank(), plan); !copies)
-    return copies;
+  addSelfCopies(transfers, links.rank(), plan);
 
   latestLane.assign(size_t{2} * links.ranks(), kNone);
   for (uint32_t i = 0; i < transfers.size(); ++i) {

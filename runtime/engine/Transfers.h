@@ -40,9 +40,6 @@ public:
   std::vector<Stamp> stamps;
 
 private:
-  Status addSelfCopies(std::span<const Transfer> transfers, uint32_t rank,
-                       BoundPlan &plan);
-
   /// For each peer and direction, its latest lane.
   std::vector<uint32_t> latestLane;
 };

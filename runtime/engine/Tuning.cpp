@@ -3,7 +3,7 @@
 namespace ccc {
 
 /// Past this, packing lines costs more than the cache miss that it saves.
-static constexpr uint64_t kLongestLLMessage = 512;
+static constexpr uint64_t kLongestLLMessage = 320;
 /// From this length on, a receiver gains by starting on the first slice while
 /// the sender writes the next.
 static constexpr uint64_t kShortestSlicedMessage = 16384;

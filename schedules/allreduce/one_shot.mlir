@@ -3,10 +3,10 @@
 // bits.
 //
 // Cost: one hop; each rank sends (size - 1) * n bytes.
-// Wins on short messages, and on two ranks at any length.
+// Wins on short messages.
 
 sched.algorithm @one_shot_allreduce(%in, %out) allreduce
-    prefer(size <= 2 or size <= 16 and bytes * size <= 16384) {
+    prefer(size == 2 and bytes <= 65536 or size <= 16 and bytes <= 16384 / size) {
   step {
     %mine = load %in[0]
     for %k = 1 to size { send %mine to (rank + %k) }
