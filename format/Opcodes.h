@@ -111,6 +111,9 @@ enum class Opcode : uint16_t {
 #undef CCC_OPCODE_ENUMERATOR
 };
 
+static_assert(static_cast<int>(Opcode::Send) == 66,
+              "bundles that users have stored hold these numbers");
+
 struct OpcodeTraits {
   std::string_view name;
   uint32_t registers;

@@ -55,8 +55,15 @@ Communicator::~Communicator() {
 }
 
 bool Communicator::sharesMachine() {
-  if (PMPI_Comm_split_type(user, MPI_COMM_TYPE_SHARED, ownRank, MPI_INFO_NULL,
-                           &twinComm) != MPI_SUCCESS) {
+  // Running out of communicators is a reason to forward, not to end the job.
+  MPI_Errhandler usersHandler = MPI_ERRHANDLER_NULL;
+  PMPI_Comm_get_errhandler(user, &usersHandler);
+  PMPI_Comm_set_errhandler(user, MPI_ERRORS_RETURN);
+  int split = PMPI_Comm_split_type(user, MPI_COMM_TYPE_SHARED, ownRank,
+                                   MPI_INFO_NULL, &twinComm);
+  PMPI_Comm_set_errhandler(user, usersHandler);
+  PMPI_Errhandler_free(&usersHandler);
+  if (split != MPI_SUCCESS) {
     twinComm = MPI_COMM_NULL;
     return false;
   }

@@ -193,6 +193,14 @@ CCC_API int MPI_Alltoall(const void *sendbuf, int sendcount,
       });
 }
 
+CCC_API int MPI_Comm_free(MPI_Comm *comm) {
+  return freeCommunicator(comm, PMPI_Comm_free);
+}
+
+CCC_API int MPI_Comm_disconnect(MPI_Comm *comm) {
+  return freeCommunicator(comm, PMPI_Comm_disconnect);
+}
+
 CCC_API int MPI_Finalize() { return finalize(); }
 
 } // extern "C"

@@ -29,6 +29,21 @@ Registry &registry() {
 // Relaxed throughout: MPI_Finalize reads it after all other threads are done.
 constinit std::atomic<uint64_t> forwardedCalls = 0;
 
+/// A handle that this thread is freeing. An attribute's callback may free
+/// others.
+struct Freeing {
+  MPI_Comm handle;
+  const Freeing *outer;
+};
+constinit thread_local const Freeing *freeing = nullptr;
+
+bool isBeingFreed(MPI_Comm handle) {
+  for (const Freeing *each = freeing; each; each = each->outer)
+    if (each->handle == handle)
+      return true;
+  return false;
+}
+
 void release(const void *communicator) {
   Registry &all = registry();
   std::unique_lock lock(all.mutex);
@@ -83,7 +98,7 @@ bool logsInfo() {
 } // namespace
 
 Communicator *detail::findUncached(MPI_Comm handle) noexcept {
-  if (handle == MPI_COMM_NULL || !mpiIsRunning())
+  if (handle == MPI_COMM_NULL || isBeingFreed(handle) || !mpiIsRunning())
     return nullptr;
   void *attribute = nullptr;
   int attached = 0;
@@ -97,6 +112,15 @@ Communicator *detail::findUncached(MPI_Comm handle) noexcept {
   lastLookup = {handle, generation.load(std::memory_order_relaxed),
                 found->forwards() ? nullptr : found};
   return lastLookup.found;
+}
+
+int freeCommunicator(MPI_Comm *handle, int (*free)(MPI_Comm *)) {
+  Freeing current{handle ? *handle : MPI_COMM_NULL, freeing};
+  freeing = &current;
+  detail::lastLookup = {};
+  int status = free(handle);
+  freeing = current.outer;
+  return status;
 }
 
 void countForwardedCall() {

@@ -36,6 +36,11 @@ inline Communicator *findCommunicator(MPI_Comm handle) {
   return detail::findUncached(handle);
 }
 
+/// Calls `free`. Collectives that the application's attribute callbacks run on
+/// the handle meanwhile are forwarded: its Communicator may be gone already,
+/// and a new one would outlive it.
+int freeCommunicator(MPI_Comm *handle, int (*free)(MPI_Comm *));
+
 void countForwardedCall();
 
 /// Finalises MPI, frees the communicators that are left and, if CCC_LOG asks,

@@ -1,5 +1,6 @@
 #include "runtime/comm/Boundary.h"
 
+#include "runtime/base/PerThread.h"
 #include "runtime/comm/Group.h"
 
 #include <new>
@@ -8,7 +9,9 @@
 namespace ccc {
 namespace {
 
-thread_local std::string lastMessage;
+struct LastError {
+  std::string message;
+};
 
 /// Short enough for a string to hold without allocating.
 constexpr const char *kOutOfMemory = "out of memory";
@@ -27,7 +30,7 @@ Error toError(const std::exception &exception) noexcept {
 }
 
 cccResult_t report(Error &&error) noexcept {
-  lastMessage = std::move(error.message);
+  perThread<LastError>().message = std::move(error.message);
   return error.code;
 }
 
@@ -39,6 +42,6 @@ cccResult_t refuse(Error &&error) noexcept {
   });
 }
 
-const std::string &lastErrorMessage() { return lastMessage; }
+const std::string &lastErrorMessage() { return perThread<LastError>().message; }
 
 } // namespace ccc

@@ -1,5 +1,6 @@
 #include "runtime/comm/Group.h"
 
+#include "runtime/base/PerThread.h"
 #include "runtime/comm/Boundary.h"
 
 #include <algorithm>
@@ -113,10 +114,7 @@ Group::~Group() {
     openGroups.fetch_sub(1, std::memory_order_relaxed);
 }
 
-Group &Group::ofThisThread() {
-  thread_local Group group;
-  return group;
-}
+Group &Group::ofThisThread() { return perThread<Group>(); }
 
 void Group::start() {
   if (depth++ == 0)

@@ -104,6 +104,7 @@ private:
   }
 
   void addLane(const Lane &lane, const std::vector<uint32_t> &laneNumbers) {
+    bound.firstLanes.push_back(sizeOf(bound.lanes));
     bound.lanes.push_back(
         {{sizeOf(bound.steps), sizeOf(lane.steps)}, plan.share});
     for (Step step : lane.steps) {
@@ -181,6 +182,7 @@ Result<BoundPlan> BoundPlan::bind(std::span<const Plan> channels,
 void BoundPlan::clear() {
   scratchChunks = 0;
   lanes.clear();
+  firstLanes.clear();
   steps.clear();
   waits.clear();
   rows.clear();

@@ -67,12 +67,11 @@ struct BoundRow {
 struct BoundLane {
   Range steps;
   uint32_t share = 0;
+  /// For a send or receive, the lane that starts once this has ended.
+  uint32_t next = kNone;
 };
 
 struct BoundPlan {
-  /// In a Wait: every step of every tile.
-  static constexpr uint32_t kWholeLane = kNone;
-
   static Result<BoundPlan> bind(std::span<const Plan> channels, uint32_t depth,
                                 LinkTable &links);
   /// Keeps the capacity.
@@ -82,6 +81,8 @@ struct BoundPlan {
   uint32_t scratchChunks = 0;
   /// Only lanes that have steps.
   std::vector<BoundLane> lanes;
+  /// The lanes that start at once: in a collective, all of them in order.
+  std::vector<uint32_t> firstLanes;
   std::vector<Step> steps;
   std::vector<Wait> waits;
   std::vector<BoundRow> rows;

@@ -20,7 +20,7 @@ Execution::bind(std::span<const Plan> channels, uint32_t depth,
 
 void Execution::prepare(uint32_t ranks) {
   runner.prepare(ranks);
-  cursors.resize(plan.lanes.size());
+  cursors.resize(plan.firstLanes.size());
   rowMarks.resize(plan.rows.size());
 }
 
@@ -33,18 +33,21 @@ Status Execution::startTransfers(std::span<const Transfer> transfers,
          .outputBlocks = transferRows.blocks.data(),
          .movers = &movers,
          .transferStamps = transferRows.stamps.data()});
-  // Each has one row, and is waited for only as a whole.
-  for (size_t lane = 0; lane < cursors.size(); ++lane)
-    cursors[lane].tiles = runner.countTiles({&plan.rows[lane], 1});
+  for (size_t i = 0; i < cursors.size(); ++i)
+    cursors[i] = startTransfer(plan.firstLanes[i]);
   return {};
+}
+
+/// Nothing waits on a transfer's tiles, so it has only those of its one row.
+Execution::Cursor Execution::startTransfer(uint32_t lane) const {
+  return {.lane = &plan.lanes[lane],
+          .tiles = runner.countTiles({&plan.rows[lane], 1})};
 }
 
 bool Execution::holds(const Wait &wait, uint64_t tile) const {
   const Cursor &other = cursors[wait.lane];
   if (other.finished() || (wait.previousTile && tile == 0))
     return true;
-  if (wait.steps == BoundPlan::kWholeLane)
-    return false;
   uint64_t wanted = tile - wait.previousTile;
   return other.tile > wanted ||
          (other.tile == wanted && other.step >= wait.steps);
@@ -83,7 +86,8 @@ Outcome Execution::advanceStep(Range rows, const Position &position,
 }
 
 /// Runs the lane until it blocks or ends a tile, so that lanes take turns.
-Outcome Execution::advanceLane(const BoundLane &lane, Cursor &cursor) {
+Outcome Execution::advanceLane(Cursor &cursor) {
+  const BoundLane &lane = *cursor.lane;
   Outcome result = Outcome::NotReady;
   for (; cursor.step < lane.steps.count; ++cursor.step) {
     const Step &step = plan.steps[lane.steps.first + cursor.step];
@@ -104,6 +108,8 @@ Outcome Execution::advanceLane(const BoundLane &lane, Cursor &cursor) {
   }
   cursor.step = 0;
   ++cursor.tile;
+  if (cursor.finished() && lane.next != kNone) [[unlikely]]
+    cursor = startTransfer(lane.next);
   lanesLeft -= cursor.finished();
   return result;
 }
@@ -113,13 +119,12 @@ Outcome Execution::advanceLane(const BoundLane &lane, Cursor &cursor) {
   constexpr int kMostRounds = 256;
   for (int round = 0; round < kMostRounds; ++round) {
     bool ran = false;
-    for (const BoundLane *lane = plan.lanes.data(); Cursor &cursor : cursors) {
+    for (Cursor &cursor : cursors) {
       Outcome outcome =
-          cursor.finished() ? Outcome::NotReady : advanceLane(*lane, cursor);
+          cursor.finished() ? Outcome::NotReady : advanceLane(cursor);
       if (outcome == Outcome::Mismatch)
         return Progress::Mismatch;
       ran |= outcome == Outcome::Ran;
-      ++lane;
     }
     if (lanesLeft == 0)
       return Progress::Done;
@@ -131,11 +136,10 @@ Outcome Execution::advanceLane(const BoundLane &lane, Cursor &cursor) {
 
 void Execution::obstacles(std::vector<Obstacle> &out) const {
   out.clear();
-  for (size_t lane = 0; lane < cursors.size(); ++lane) {
-    const Cursor &cursor = cursors[lane];
+  for (const Cursor &cursor : cursors) {
     if (cursor.rowsLeft == 0)
       continue;
-    Range rows = plan.steps[plan.lanes[lane].steps.first + cursor.step].rows;
+    Range rows = plan.steps[cursor.lane->steps.first + cursor.step].rows;
     for (uint32_t row = rows.first; row < rows.end(); ++row) {
       if (!mayRun(row, cursor))
         continue;

@@ -52,11 +52,9 @@ public:
     // Order passes through a lane's waits, so even a lane whose blocks are
     // short takes part in every tile.
     uint64_t tiles = runner.countTiles(plan.rows);
-    lanesLeft = 0;
-    for (Cursor &cursor : cursors) {
-      cursor = {.tiles = tiles};
-      ++lanesLeft;
-    }
+    lanesLeft = static_cast<uint32_t>(plan.firstLanes.size());
+    for (uint32_t i = 0, count = lanesLeft; i < count; ++i)
+      cursors[i] = {.lane = &plan.lanes[plan.firstLanes[i]], .tiles = tiles};
   }
   /// Replaces the rows with one for each transfer, in order for each peer and
   /// direction, and starts them. Sends to this rank itself must pair up, in
@@ -75,6 +73,7 @@ public:
 
 private:
   struct Cursor {
+    const BoundLane *lane = nullptr;
     uint64_t tile = 0;
     uint64_t tiles = 0;
     uint32_t step = 0;
@@ -90,7 +89,8 @@ private:
   bool holds(const Wait &wait, uint64_t tile) const;
   bool mayRun(uint32_t row, const Cursor &cursor) const;
   Outcome advanceStep(Range rows, const Position &position, Cursor &cursor);
-  Outcome advanceLane(const BoundLane &lane, Cursor &cursor);
+  Outcome advanceLane(Cursor &cursor);
+  Cursor startTransfer(uint32_t lane) const;
 
   BoundPlan plan;
   RowRunner runner{plan};

@@ -41,10 +41,11 @@ static uint32_t addLane(BoundPlan &plan, uint32_t transfer, End source,
   addOperand(plan, row, 1, destination);
   plan.rows.push_back(row);
 
-  Range waits{static_cast<uint32_t>(plan.waits.size()), earlier != kNone};
-  if (earlier != kNone)
-    plan.waits.push_back({earlier, BoundPlan::kWholeLane});
-  plan.steps.push_back({{lane, 1}, waits});
+  if (earlier == kNone)
+    plan.firstLanes.push_back(lane);
+  else
+    plan.lanes[earlier].next = lane;
+  plan.steps.push_back({{lane, 1}});
   plan.lanes.push_back({{lane, 1}});
   return lane;
 }

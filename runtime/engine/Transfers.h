@@ -1,7 +1,7 @@
 // Turns a group's sends and receives into rows.
 //
 // Each becomes a lane of one row, over a block of its own in an uneven
-// invocation. A lane waits for the whole of the one before it on the same link,
+// invocation. A lane starts when the one before it on the same link has ended,
 // so the two ends need not group their calls alike.
 
 #ifndef CCC_RUNTIME_ENGINE_TRANSFERS_H

@@ -41,6 +41,30 @@ TEST(Communicators, AReusedHandleIsANewCommunicator) {
   }
 }
 
+TEST(Communicators, ACollectiveWhileOneIsFreedLeavesNothingBehind) {
+  auto onDelete = [](MPI_Comm dying, int, void *, void *) {
+    EXPECT_EQ(sumOfRanks(dying, forwarded), sumOfRanksWith(0, 1));
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, onDelete, &key, nullptr);
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+  MPI_Comm_set_attr(copy, key, nullptr);
+  sumOfRanks(copy);
+  MPI_Comm_free(&copy);
+  MPI_Comm_free_keyval(&key);
+
+  // One of these is likely to get the same handle.
+  std::array<MPI_Comm, 4> alone{};
+  for (MPI_Comm &each : alone)
+    MPI_Comm_split(MPI_COMM_WORLD, rank, 0, &each);
+  for (MPI_Comm &each : alone) {
+    EXPECT_EQ(sumOfRanks(each), rank);
+    MPI_Comm_free(&each);
+  }
+}
+
 TEST(Communicators, FreeingOneFreesItsResources) {
   ptrdiff_t before = openDescriptors();
   MPI_Comm copy = MPI_COMM_NULL;

@@ -53,3 +53,13 @@ else()
   set_tests_properties(runtime-example PROPERTIES LABELS runtime TIMEOUT 60
     PASS_REGULAR_EXPRESSION "^3 ranks ran .*: the sums go from 3 to 3000\n$")
 endif()
+
+add_executable(exit-handler ExitHandler.c)
+target_link_libraries(exit-handler PRIVATE ccc-runtime)
+# The C++ driver, so that a sanitizer build links the runtime that libccc needs.
+set_target_properties(exit-handler PROPERTIES LINKER_LANGUAGE CXX
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
+add_test(NAME runtime-exit-handler
+         COMMAND ccc run -n 2 -- $<TARGET_FILE:exit-handler>)
+set_tests_properties(runtime-exit-handler PROPERTIES LABELS runtime TIMEOUT 60
+  PASS_REGULAR_EXPRESSION "^(at exit: 2, then [^\n]*sendbuff[^\n]*\n)+$")
