@@ -13,7 +13,7 @@ from typing import NamedTuple
 from compare.commands import ROOT, CompareError, progress, run
 
 CCC = ROOT / "build/bin/ccc"
-SOURCES = ["bench/passes.mlir", *sorted(ROOT.glob("schedules/allreduce/*.mlir"))]
+SOURCES = [ROOT / "bench/passes.mlir", *sorted(ROOT.glob("schedules/allreduce/*.mlir"))]
 ROUNDS = 21
 
 

@@ -3,6 +3,7 @@
 #ifndef CCC_FORMAT_LIMITS_H
 #define CCC_FORMAT_LIMITS_H
 
+#include <algorithm>
 #include <cstdint>
 
 namespace ccc::limits {
@@ -11,8 +12,12 @@ inline constexpr uint32_t kRanks = 1U << 16;
 /// A shape that its bundle has no proof for is proven before first use, up to
 /// this many ranks.
 inline constexpr uint32_t kRanksProvenAtRunTime = 256;
-/// Planner instructions for one rank.
-inline constexpr uint64_t kFuel = 1U << 25;
+/// Planner instructions for one rank. It grows with the job, so that a runaway
+/// loop is refused at the first rank count and not after a slow sweep.
+constexpr uint64_t fuelFor(uint32_t ranks, uint64_t instructions) {
+  return std::min<uint64_t>(1U << 25, (1U << 20) + (uint64_t{ranks} << 13) +
+                                          (instructions << 6));
+}
 /// Rows of one rank, and the chunks that they and its views name.
 inline constexpr uint32_t kRows = 1U << 19;
 inline constexpr uint32_t kChunks = 1U << 22;

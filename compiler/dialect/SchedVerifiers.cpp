@@ -99,7 +99,7 @@ LogicalResult AlgorithmOp::verify() {
 }
 
 LogicalResult AlgorithmOp::verifyRegions() {
-  llvm::StringSet<> lanes;
+  llvm::StringSet<> lanes{kMainLane};
   walk([&](LaneOp lane) { lanes.insert(lane.getLabel().name); });
   const CollectiveTraits &collective = getCollective();
   auto check = [&](Operation *op) -> WalkResult {

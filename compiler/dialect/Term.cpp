@@ -2,8 +2,6 @@
 
 #include "compiler/dialect/Sched.h"
 
-#include "llvm/ADT/TypeSwitch.h"
-
 #include <array>
 
 using namespace mlir;

@@ -10,7 +10,7 @@
 #include "format/Opcodes.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
-#include "mlir/IR/Value.h"
+#include "mlir/IR/Operation.h"
 
 #include <cstdint>
 #include <optional>
@@ -151,13 +151,12 @@ enum GatherPart : uint8_t {
 
 struct Term {
   Term() = default;
-  // NOLINTBEGIN(google-explicit-constructor): so that passes read like terms.
+  // Implicit, so that passes read like the terms they build.
   Term(Kind kind, std::vector<Term> arguments = {})
       : kind(kind), arguments(std::move(arguments)) {}
   Term(int64_t number) : kind(Kind::Constant), number(number) {}
   Term(mlir::Value value) : kind(Kind::Operand), value(value) {}
   Term(mlir::StringAttr name) : kind(Kind::Name), name(name) {}
-  // NOLINTEND(google-explicit-constructor)
 
   /// `rank`, `size`, `node`... of the schedule's own team.
   static Term ofTeam(Kind kind) { return {kind, {Kind::Team}}; }

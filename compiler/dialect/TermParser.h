@@ -9,6 +9,7 @@
 
 #include "compiler/dialect/Term.h"
 
+#include "mlir/IR/Builders.h"
 #include "mlir/IR/OpImplementation.h"
 
 namespace ccc {

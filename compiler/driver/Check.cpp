@@ -7,6 +7,7 @@
 #include "llvm/Support/Parallel.h"
 
 #include <algorithm>
+#include <memory>
 #include <set>
 
 namespace ccc {
@@ -25,25 +26,25 @@ constexpr std::array<Fallback, 3> kFallbacks = {
      {true, false, "pipelining"},
      {false, false, "fusion and pipelining"}}};
 
-/// One algorithm, lowered in each of the ways that checking it may need.
 struct Candidate {
+  /// For the fallbacks: its file, and its place among that file's programs.
+  std::shared_ptr<const ParsedFile> file;
+  size_t index;
   Program asWritten;
   Verdict optimised;
-  /// For each of kFallbacks.
-  std::vector<Verdict> fallbacks;
 };
 
-std::vector<int64_t> parameterValues(const Program &program,
-                                     const CheckOptions &options) {
-  std::vector<int64_t> values;
-  bool changed = false;
-  for (const Parameter &parameter : program.parameters) {
-    auto given = options.parameters.find(parameter.name);
-    values.push_back(given == options.parameters.end() ? parameter.defaultValue
-                                                       : given->second);
-    changed |= values.back() != parameter.defaultValue;
-  }
-  return changed ? values : std::vector<int64_t>();
+tl::expected<ParsedFile::Lowered, Diagnostic>
+lower(const ParsedFile &file, const Optimisations &optimisations,
+      const CheckOptions &options) {
+  auto lowered = file.lower(optimisations, options.printPlans);
+  if (lowered)
+    for (Program &program : lowered->programs)
+      for (Parameter &parameter : program.parameters)
+        if (auto given = options.parameters.find(parameter.name);
+            given != options.parameters.end())
+          parameter.defaultValue = given->second;
+  return lowered;
 }
 
 /// Proves `verdict`'s program for one shape, if it applies. False if refuted.
@@ -63,8 +64,10 @@ bool proveShape(Verdict &verdict, const Shape &shape) {
     return refuteCondition(applicable.error());
   if (!*applicable)
     return true;
-  for (uint64_t bytes : {uint64_t{0}, uint64_t{1} << 40})
-    if (auto preferred = prefers(program, shape, bytes); !preferred)
+  // 0, and each power of two up to a tebibyte.
+  for (unsigned bits = 0; bits <= 41; ++bits)
+    if (auto preferred = prefers(program, shape, uint64_t{1} << bits >> 1);
+        !preferred)
       return refuteCondition(preferred.error());
   auto proof = prove(program, shape);
   if (!proof)
@@ -75,11 +78,9 @@ bool proveShape(Verdict &verdict, const Shape &shape) {
 
 /// Proves one rank count under each of `tunings`. False if refuted.
 bool proveRanks(Verdict &verdict, uint32_t ranks,
-                const std::vector<Tuning> &tunings,
-                const CheckOptions &options) {
+                const std::vector<Tuning> &tunings) {
   const Program &program = verdict.schedule.program;
   for (Shape &shape : shapesFor(program, ranks)) {
-    shape.parameters = parameterValues(program, options);
     for (const Tuning &tuning : tunings) {
       shape.tuning = tuning;
       if (!proveShape(verdict, shape))
@@ -93,8 +94,7 @@ bool proveOptimised(Verdict &verdict, const CheckOptions &options) {
   return std::ranges::all_of(options.ranks, [&](uint32_t ranks) {
     return proveRanks(
         verdict, ranks,
-        tuningsFor(ranks, options.optimisations.channels, options.allTunings),
-        options);
+        tuningsFor(ranks, options.optimisations.channels, options.allTunings));
   });
 }
 
@@ -104,7 +104,7 @@ Verdict judge(Candidate &candidate, const CheckOptions &options) {
   Verdict asWritten{{candidate.asWritten}};
   for (uint32_t ranks : options.ranks)
     if (ranks <= limits::kRanksProvenAtRunTime &&
-        !proveRanks(asWritten, ranks, {{}}, options))
+        !proveRanks(asWritten, ranks, {{}}))
       return asWritten;
 
   Verdict &verdict = candidate.optimised;
@@ -123,21 +123,28 @@ Verdict judge(Candidate &candidate, const CheckOptions &options) {
   if (verdict.refutation->check == Check::Limit)
     return verdict;
   if (verdict.failingRanks > limits::kRanksProvenAtRunTime &&
-      !proveRanks(asWritten, verdict.failingRanks, {{}}, options))
+      !proveRanks(asWritten, verdict.failingRanks, {{}}))
     return asWritten.refutation->check == Check::Limit ? verdict : asWritten;
 
   Diagnostic &failure = verdict.refutation->diagnostic;
-  for (size_t i = 0; i < kFallbacks.size(); ++i) {
-    Verdict &fallback = candidate.fallbacks[i];
+  for (const Fallback &way : kFallbacks) {
+    Optimisations fewer = options.optimisations;
+    fewer.fuse &= way.fuse;
+    fewer.pipeline &= way.pipeline;
+    auto lowered = lower(*candidate.file, fewer, options);
+    if (!lowered)
+      continue;
+    Verdict fallback{{lowered->programs[candidate.index]},
+                     lowered->plans[candidate.index]};
     if (!proveOptimised(fallback, options))
       continue;
-    fallback.warning = {
-        failure.location,
-        concat('@', verdict.schedule.program.name, " is compiled without ",
-               kFallbacks[i].without, ", so it will run more slowly"),
-        {{{},
-          concat(kFallbacks[i].fuse ? "if pipelined" : "if fused", ", then ",
-                 failure.message)}}};
+    fallback.warning = {failure.location,
+                        concat('@', verdict.schedule.program.name,
+                               " is compiled without ", way.without,
+                               ", so it will run more slowly"),
+                        {{{},
+                          concat(way.fuse ? "if pipelined" : "if fused",
+                                 ", then ", failure.message)}}};
     return fallback;
   }
   failure.notes.push_back(
@@ -154,25 +161,18 @@ tl::expected<void, Diagnostic> addCandidates(const SourceFile &file,
   auto parsed = ParsedFile::parse(file, sources);
   if (!parsed)
     return tl::unexpected(parsed.error());
-  std::vector<Optimisations> ways{Optimisations::none(), options.optimisations};
-  for (const Fallback &fallback : kFallbacks) {
-    Optimisations &way = ways.emplace_back(options.optimisations);
-    way.fuse &= fallback.fuse;
-    way.pipeline &= fallback.pipeline;
-  }
-  std::vector<ParsedFile::Lowered> forms;
-  for (const Optimisations &each : ways) {
-    auto lowered = parsed->lower(each);
-    if (!lowered)
-      return tl::unexpected(lowered.error());
-    forms.push_back(std::move(*lowered));
-  }
-  for (size_t i = 0; i < forms[0].programs.size(); ++i) {
-    out.push_back(
-        {forms[0].programs[i], {{forms[1].programs[i]}, forms[1].plans[i]}});
-    for (const ParsedFile::Lowered &form : std::span(forms).subspan(2))
-      out.back().fallbacks.push_back({{form.programs[i]}, form.plans[i]});
-  }
+  auto shared = std::make_shared<const ParsedFile>(std::move(*parsed));
+  auto asWritten = lower(*shared, Optimisations::none(), options);
+  if (!asWritten)
+    return tl::unexpected(asWritten.error());
+  auto optimised = lower(*shared, options.optimisations, options);
+  if (!optimised)
+    return tl::unexpected(optimised.error());
+  for (size_t i = 0; i < asWritten->programs.size(); ++i)
+    out.push_back({shared,
+                   i,
+                   asWritten->programs[i],
+                   {{optimised->programs[i]}, optimised->plans[i]}});
   return {};
 }
 

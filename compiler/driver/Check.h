@@ -22,6 +22,8 @@ struct CheckOptions {
   std::map<std::string, int64_t> parameters;
   Optimisations optimisations;
   bool allTunings = false;
+  /// Fills Verdict::plan.
+  bool printPlans = false;
 };
 
 struct Verdict {

@@ -10,6 +10,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SourceMgr.h"
 
+#include <mutex>
+
 using namespace mlir;
 
 namespace ccc {
@@ -43,6 +45,25 @@ static StringRef hintFor(StringRef text) {
   return {};
 }
 
+/// What one of MLIR's own messages means for a schedule.
+static StringRef explanationOf(StringRef message) {
+  if (message.contains("undeclared SSA value"))
+    return "a name is known only within the braces that define it; to keep "
+           "data "
+           "for a later step, store it in scratch";
+  if (message.contains("does not dominate"))
+    return "a name must be defined before it is used";
+  if (message.contains("redefinition of SSA value"))
+    return "a name cannot be assigned twice; to add up over a loop, write "
+           "'reduce { for ... { take ... } }'";
+  if (message.contains("expects different type"))
+    return message.contains("'!sched.value' vs '!sched.buffer'")
+               ? "say which chunks of the buffer, such as %in[0] or %in[*]"
+               : "indices, teams, buffers and values cannot stand for each "
+                 "other";
+  return {};
+}
+
 struct ParsedFile::State {
   explicit State(Sources &sources)
       : sources(sources), context(MLIRContext::Threading::DISABLED) {
@@ -63,9 +84,10 @@ struct ParsedFile::State {
     error = {locate(reported.getLocation()), message};
     for (mlir::Diagnostic &note : reported.getNotes())
       error->notes.push_back({locate(note.getLocation()), note.str()});
-    if (StringRef hint = hintFor(sources.textAt(error->location));
-        !hint.empty())
-      error->notes.push_back({{}, hint.str()});
+    for (StringRef hint :
+         {hintFor(sources.textAt(error->location)), explanationOf(message)})
+      if (!hint.empty())
+        error->notes.push_back({{}, hint.str()});
   }
 
   tl::unexpected<Diagnostic> takeError() {
@@ -122,6 +144,7 @@ struct ParsedFile::State {
   }
 
   Sources &sources;
+  std::mutex mutex;
   MLIRContext context;
   OwningOpRef<ModuleOp> module;
   std::optional<Diagnostic> error;
@@ -143,7 +166,8 @@ tl::expected<ParsedFile, Diagnostic> ParsedFile::parse(const SourceFile &file,
 }
 
 tl::expected<ParsedFile::Lowered, Diagnostic>
-ParsedFile::lower(const Optimisations &optimisations) const {
+ParsedFile::lower(const Optimisations &optimisations, bool print) const {
+  std::scoped_lock lock(state->mutex);
   OwningOpRef<ModuleOp> module = state->module->clone();
   PassManager passes(&state->context);
   buildPipeline(passes, optimisations);
@@ -157,7 +181,8 @@ ParsedFile::lower(const Optimisations &optimisations) const {
       return state->takeError();
     lowered.programs.push_back(std::move(*program));
     llvm::raw_string_ostream os(lowered.plans.emplace_back());
-    source->print(os, OpPrintingFlags().assumeVerified().useLocalScope());
+    if (print)
+      source->print(os, OpPrintingFlags().assumeVerified().useLocalScope());
   }
   return lowered;
 }

@@ -29,8 +29,9 @@ public:
   ParsedFile(ParsedFile &&) noexcept;
   ~ParsedFile();
 
-  tl::expected<Lowered, Diagnostic>
-  lower(const Optimisations &optimisations) const;
+  /// Any thread may call it. The plans are empty unless `print`.
+  tl::expected<Lowered, Diagnostic> lower(const Optimisations &optimisations,
+                                          bool print = false) const;
 
 private:
   struct State;

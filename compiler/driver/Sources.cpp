@@ -16,6 +16,8 @@ static std::optional<Diagnostic> findUnparsable(const SourceFile &file) {
   const std::string &text = file.text;
   SourceLocation at{file.path, 1, 1};
   uint32_t depth = 0;
+  // `<` nests in MLIR's types, but it also compares, so statements reset it.
+  uint32_t angles = 0;
   bool inComment = false, inString = false;
   for (size_t i = 0; i < text.size(); ++i, ++at.column) {
     char c = text[i];
@@ -39,7 +41,13 @@ static std::optional<Diagnostic> findUnparsable(const SourceFile &file) {
       ++depth;
     else if ((c == ')' || c == ']' || c == '}') && depth > 0)
       --depth;
-    if (depth > limits::kNesting)
+    if (c == '<')
+      ++angles;
+    else if (c == '>' && angles > 0)
+      --angles;
+    else if (c == '{' || c == '=' || c == '"')
+      angles = 0;
+    if (depth > limits::kNesting || angles > limits::kOperators)
       return Diagnostic{
           at, concat("brackets nest more than ", limits::kNesting, " deep")};
   }

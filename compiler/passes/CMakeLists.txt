@@ -10,6 +10,7 @@ add_library(ccc-passes STATIC
   LowerToPlan.cpp
   Pipeline.cpp
   PipelineTiles.cpp
+  ProtectScratch.cpp
 )
 target_link_libraries(ccc-passes PUBLIC ccc-dialects)
 ccc_use_dialect_header(ccc-passes)

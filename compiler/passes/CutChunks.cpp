@@ -32,9 +32,11 @@ Term hoist(Term term, unsigned &budget) {
                ? term
                : Term();
   }
-  for (Term &argument : term.arguments)
-    if (!(argument = hoist(argument, budget)))
+  for (Term &argument : term.arguments) {
+    argument = hoist(argument, budget);
+    if (!argument)
       return {};
+  }
   return term;
 }
 
@@ -45,6 +47,28 @@ Term hoist(const Term &term) {
 
 /// Leaves out a term that has grown past all reason.
 Term bounded(const Term &term) { return term ? hoist(term) : term; }
+
+/// When the ops in `region` run, as far as its own op decides.
+Term conditionOf(Region *region) {
+  if (auto loop = dyn_cast<ForOp>(region->getParentOp()))
+    return {Kind::Less, {loop.getFirst(), loop.getEnd()}};
+  auto branch = dyn_cast<IfOp>(region->getParentOp());
+  if (!branch)
+    return {};
+  return region == &branch.getThenRegion()
+             ? branch.getCondition()
+             : Term(Kind::Not, {branch.getCondition()});
+}
+
+/// `term`, but 1 for the shapes in which `op` is known not to run: there it may
+/// be wrong, or divide by zero.
+Term whereItRuns(Operation *op, Term term) {
+  for (; term && !term.is(1) && !isa<plan::ProgramOp>(op);
+       op = op->getParentOp())
+    if (Term condition = hoist(conditionOf(op->getParentRegion())))
+      term = {Kind::Select, {condition, term, 1}};
+  return term;
+}
 
 /// What is known of a buffer, or of a list of chunks. A None is unknown.
 struct Extent {
@@ -75,7 +99,8 @@ public:
       if (auto buffer = dyn_cast<plan::BufferOp>(op)) {
         parts = upper(Kind::Lcm, parts,
                       quotient(need, gcd(need, blocksOf(buffer))));
-      } else if (Term passed = bounded(needOfSource(op, need))) {
+      } else if (Term passed =
+                     bounded(whereItRuns(op, needOfSource(op, need)))) {
         Term &known = needs.try_emplace(sourceOf(op), 1).first->second;
         known = upper(Kind::Lcm, known, passed);
       }
@@ -92,7 +117,7 @@ public:
           llvm::all_of(plan::rowOf(op)->getUsers(),
                        llvm::IsaPred<plan::ReadOp, plan::WriteOp>))
         return;
-      Term width = extentOf(getTerms(op).back()).width;
+      Term width = whereItRuns(op, extentOf(getTerms(op).back()).width);
       widest = width ? bounded(upper(Kind::Max, widest, width)) : width;
     });
     return widest;

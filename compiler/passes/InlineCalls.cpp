@@ -3,6 +3,7 @@
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 
@@ -19,6 +20,19 @@ size_t countStatements(Operation *op) {
   size_t count = 0;
   op->walk([&](Operation *) { ++count; });
   return count;
+}
+
+/// Identifies the lane or the stage that a call is in. Calls in the same one
+/// never overlap, so they share lanes and ports, and calls in the two branches
+/// of an `if` can talk to each other.
+const void *laneOf(Operation *op) {
+  for (; !isa<AlgorithmOp>(op); op = op->getParentOp()) {
+    if (auto lane = dyn_cast<LaneOp>(op))
+      return lane.getLabel().name.getAsOpaquePointer();
+    if (isa<StagesOp>(op->getParentOp()))
+      return op;
+  }
+  return nullptr;
 }
 
 /// Builds a `group` that stands for one call.
@@ -39,6 +53,11 @@ public:
                               name("@" + callee.getSymName() + "'s requires(" +
                                    requirement.str() + ")")});
     bindBuffers();
+    if (namesMainLane())
+      builder.setInsertionPointToStart(
+          LaneOp::create(builder, call.getLoc(),
+                         Terms{name(prefix + kMainLane)})
+              .getBody());
     for (Operation &statement : *callee.getBody())
       builder.clone(statement, arguments)->walk([&](Operation *op) {
         adapt(op);
@@ -111,6 +130,17 @@ private:
         .Default(std::nullopt);
   }
 
+  /// If it does, its main lane cannot simply be the caller's lane.
+  bool namesMainLane() {
+    auto check = [](Operation *op) {
+      std::optional<unsigned> index = scopedName(op);
+      StringAttr label = index ? getTerms(op)[*index].name : nullptr;
+      return label && label == kMainLane ? WalkResult::interrupt()
+                                         : WalkResult::advance();
+    };
+    return callee.walk(check).wasInterrupted();
+  }
+
   void adapt(Operation *op) {
     Terms terms = getTerms(op);
     for (Term &term : terms)
@@ -141,11 +171,15 @@ struct InlineCalls : impl::InlineCallsBase<InlineCalls> {
 
   /// Callees first, so that each call is expanded once.
   LogicalResult inlineInto(AlgorithmOp caller, SymbolTable &symbols) {
-    SmallVector<CallOp> calls;
-    caller.walk([&](CallOp call) { calls.push_back(call); });
+    SmallVector<std::pair<unsigned, CallOp>> calls;
+    DenseMap<const void *, unsigned> laneNumbers;
+    caller.walk([&](CallOp call) {
+      auto known = laneNumbers.try_emplace(laneOf(call), laneNumbers.size());
+      calls.emplace_back(known.first->second, call);
+    });
     size_t statements = countStatements(caller);
     active.insert(caller);
-    for (auto [number, call] : llvm::enumerate(calls)) {
+    for (auto [number, call] : calls) {
       StringRef name = call.getCallee().name;
       auto callee = symbols.lookup<AlgorithmOp>(name);
       if (!callee)

@@ -1,6 +1,8 @@
 #include "compiler/passes/Algebra.h"
 #include "compiler/passes/Passes.h"
 
+#include "llvm/ADT/TypeSwitch.h"
+
 using namespace mlir;
 
 namespace ccc {
@@ -63,8 +65,9 @@ private:
   void lowerBlock(Block &block, StringAttr port) {
     bool isStages = isa<sched::StagesOp>(block.getParentOp());
     for (Operation &op : llvm::make_early_inc_range(block))
-      lower(&op, isStages ? builder.getStringAttr("stage." + Twine(stages++))
-                          : port);
+      lower(&op, isStages
+                     ? builder.getStringAttr(kStagePrefix + Twine(stages++))
+                     : port);
   }
 
   void lower(Operation *op, StringAttr port) {
@@ -135,7 +138,7 @@ private:
     reductions.pop_back();
   }
 
-  Value addRow(Operation *op, RowKind kind, Term label = {}) {
+  Value addRow(Operation *op, RowKind kind, const Term &label = {}) {
     return plan::RowOp::create(
         builder, op->getLoc(),
         Terms{static_cast<int64_t>(kind),

@@ -13,6 +13,9 @@ namespace ccc {
 #define GEN_PASS_DECL
 #include "compiler/passes/Passes.h.inc"
 
+/// Begins the names of the ports and lanes that stages get.
+inline constexpr llvm::StringLiteral kStagePrefix = "stage.";
+
 void buildPipeline(mlir::OpPassManager &manager,
                    const Optimisations &optimisations);
 /// For `ccc-opt`: every pass, and the whole pipeline as `--sched-compile`.

@@ -51,7 +51,15 @@ def PipelineTiles : PlanPass<"plan-pipeline"> {
   let description = [{
     Each step runs for all slices of a tile before the next step starts, so a
     sender works ahead of its receiver. Each stage becomes a lane that waits for
-    the one before it, and for later ones that still use its scratch.
+    the one before it.
+  }];
+}
+
+def ProtectScratch : PlanPass<"plan-protect-scratch"> {
+  let summary = "Keep the next tile out of scratch that inner lanes still use";
+  let description = [{
+    Scratch holds one tile. The lanes of calls and stages run ahead of each other
+    and have no names for the author to wait on, so this adds the waits.
   }];
 }
 

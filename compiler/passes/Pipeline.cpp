@@ -19,6 +19,7 @@ void buildPipeline(OpPassManager &manager, const Optimisations &optimisations) {
   plans.addPass(createCutChunks({optimisations.maxWidth}));
   if (optimisations.pipeline)
     plans.addPass(createPipelineTiles());
+  plans.addPass(createProtectScratch());
   if (optimisations.channels)
     plans.addPass(createAssignChannels());
   if (optimisations.protocols)

@@ -12,7 +12,8 @@ namespace ccc::planner {
 Evaluator::Evaluator(const Program &program, const Shape &shape, uint32_t rank,
                      uint32_t channel, uint64_t bytes)
     : program(program), shape(shape), rank(rank),
-      fuel(limits::kFuel, "planner instructions; is a loop too long?"),
+      fuel(limits::fuelFor(shape.ranks, program.code.size()),
+           "planner instructions; is a loop too long?"),
       teams(shape, rank, fuel), channel(channel), bytes(bytes),
       arena(inlineStorage.data(), inlineStorage.size()),
       registers(program.registers, &arena), callers(&arena) {}
@@ -40,9 +41,10 @@ int64_t Evaluator::rootOf(int64_t team) const {
   return teams[team].rootPosition;
 }
 
-static int64_t checkedTrips(int64_t count) {
-  if (static_cast<uint64_t>(count) > limits::kFuel)
-    fault("has a loop of ", count, " trips; the limit is ", limits::kFuel);
+static int64_t checkedTrips(int64_t count, const Budget &fuel) {
+  if (static_cast<uint64_t>(count) > fuel.total())
+    fault("has a loop of ", count, " trips, but only ", fuel.total(),
+          " planner instructions to spend");
   return count;
 }
 
@@ -103,7 +105,7 @@ int64_t Evaluator::run(uint32_t entry, Emitter *emitter) {
               : shape.parameters[now.immediate];
       break;
     case Opcode::Trips:
-      a = checkedTrips(trips(a, b, c(), now.immediate != 0));
+      a = checkedTrips(trips(a, b, c(), now.immediate != 0), fuel);
       break;
     case Opcode::Constant:   a = program.constants[now.immediate]; break;
     case Opcode::Input:      a = input(now.immediate); break;

@@ -64,6 +64,7 @@ public:
       fault("needs more than ", limit, ' ', what);
     used += amount;
   }
+  uint64_t total() const { return limit; }
   uint64_t spent() const { return used; }
 
 private:

@@ -13,7 +13,9 @@ LaneBuilder::LaneBuilder(Plan &plan, const std::vector<std::string> &laneNames,
 }
 
 void LaneBuilder::addPending(const Wait &wait) {
-  if (wait.lane == current || wait.steps == 0)
+  // A wait for its own previous tile is kept for the lanes that this one
+  // starts.
+  if ((wait.lane == current && !wait.previousTile) || wait.steps == 0)
     return;
   fuel.spend(pending[current].size() + sizeof(Wait));
   for (Wait &known : pending[current])
@@ -42,6 +44,7 @@ void LaneBuilder::addStep(Range rows, uint32_t slice, SiteId site) {
   if (rows.count == 0)
     return;
   std::vector<Wait> &waits = pending[current];
+  std::erase_if(waits, [&](const Wait &wait) { return wait.lane == current; });
   Range range{static_cast<uint32_t>(plan.waits.size()),
               static_cast<uint32_t>(waits.size())};
   plan.waits.insert(plan.waits.end(), waits.begin(), waits.end());

@@ -23,6 +23,7 @@ public:
     for (const Row &row : plan.rows)
       addRow(row);
     std::vector<uint32_t> laneNumbers;
+    laneNumbers.reserve(plan.lanes.size());
     for (uint32_t next = sizeOf(bound.lanes); const Lane &lane : plan.lanes)
       laneNumbers.push_back(lane.steps.empty() ? kNone : next++);
     for (const Lane &lane : plan.lanes)

@@ -40,7 +40,8 @@ toCheckOptions(const CompilerOptions &options) {
                                         keeps("chunk") ? limits::kWidth : 1,
                                         keeps("pipeline"), keeps("channels"),
                                         keeps("protocols")},
-                      .allTunings = options.allTunings};
+                      .allTunings = options.allTunings,
+                      .printPlans = options.emit == "plan"};
   for (const std::string &setting : options.parameters) {
     size_t equals = std::min(setting.find('='), setting.size());
     const char *end = setting.data() + setting.size();

@@ -17,8 +17,7 @@ static void addProofOptions(CLI::App &command, CompilerOptions &options) {
       ->type_name("LIST")
       ->capture_default_str();
   command
-      .add_option("--set", options.parameters,
-                  "Prove with this value for a parameter")
+      .add_option("--set", options.parameters, "Replace a parameter's default")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
   command.add_flag("--all-tunings", options.allTunings,

@@ -32,6 +32,11 @@ public:
       : source(source), out(program), terms(out), lane(lanes[kMainLane]) {}
 
   LogicalResult run() {
+    source.walk([&](sched::LaneOp inner) {
+      for (auto outer = inner;
+           (outer = outer->getParentOfType<sched::LaneOp>());)
+        innerLanes[outer.getLabel().name].insert(inner.getLabel().name);
+    });
     out.locate(source.getLoc());
     {
       Assembler::Scope scope(out);
@@ -158,6 +163,17 @@ private:
       out.emit(Opcode::Await, {}, each);
   }
 
+  void emitAfter(sched::AfterOp after) {
+    StringAttr name = after.getLane().name;
+    if (!after.getPrevious()) {
+      out.emit(Opcode::Await, {}, lanes[name]);
+      return;
+    }
+    out.emit(Opcode::AwaitLast, {}, lanes[name]);
+    for (StringAttr inner : innerLanes[name])
+      out.emit(Opcode::AwaitLast, {}, lanes[inner]);
+  }
+
   void emitSchedStatement(Operation *op, Register result) {
     using namespace sched;
     TypeSwitch<Operation *>(op)
@@ -188,10 +204,7 @@ private:
           out.emit(Opcode::Require, {evaluate(require.getCondition())},
                    out.name(require.getText().name));
         })
-        .Case([&](AfterOp after) {
-          out.emit(after.getPrevious() ? Opcode::AwaitLast : Opcode::Await, {},
-                   lanes[after.getLane().name]);
-        });
+        .Case([&](AfterOp after) { emitAfter(after); });
   }
 
   void emitRow(plan::RowOp row, Register result) {
@@ -257,6 +270,8 @@ private:
   TermCodegen terms;
   Numbering lanes, ports;
   uint32_t lane;
+  /// The lanes within each lane, which are part of it to an `after`.
+  DenseMap<StringAttr, llvm::SetVector<StringAttr>> innerLanes;
 };
 
 bool usesNodes(const Program &program) {

@@ -39,15 +39,17 @@ sched.algorithm @other_team(%in, %out) allreduce chunks(2) {
   call partial @pass_on on node (%in[1], %out, hop = rank(rail) + 1, root = 0)
 }
 
-// Calls within calls: the teams compose, and each copy has its own lane.
+// Calls within calls: the teams compose, and a caller's lane has its own copies.
 // CHECK-LABEL: @nested
 // CHECK:         %[[RAIL:.*]] = team rail
 // CHECK:         team reroot(node(%[[RAIL]]), 0)
+// CHECK:         lane @other_team.0.pass_on.0.up
 // CHECK:         lane @other_team.0.pass_on.0.up
 // CHECK:         lane @other_team.1.pass_on.0.up
 sched.algorithm @nested(%in, %out) allreduce {
   call @other_team on rail (%in, %out)
   call @other_team(%in, %out)
+  lane @beside { call @other_team(%in, %out) }
 }
 
 // -----

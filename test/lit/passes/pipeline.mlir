@@ -16,11 +16,9 @@ sched.algorithm @slices(%in, %out) allreduce {
   }
 }
 
-// Only the first stage shares scratch with a later one, the third.
 // CHECK-LABEL: @stages
 // CHECK-NOT:   stages
 // CHECK:       lane @stage.0 {
-// CHECK-NEXT:    after @stage.2 previous
 // CHECK-NEXT:    for
 // CHECK:       lane @stage.1 {
 // CHECK-NEXT:    after @stage.0
@@ -29,12 +27,10 @@ sched.algorithm @slices(%in, %out) allreduce {
 // CHECK-NEXT:    after @stage.1
 // CHECK-NEXT:    for
 sched.algorithm @stages(%in, %out) allreduce chunks(2) {
-  %spare = scratch like %in[*]
-  %half = view %spare[0]
   stages {
-    step { store %in[0], %half[0] }
+    step { store %in[0], %out[0] }
     step { store %in[1], %out[1] }
-    step { store %spare[0], %out[0] }
+    step { send %out[0] to (rank + 1) }
   }
 }
 

@@ -12,6 +12,7 @@
 // RUN: %{bench} allreduce --ranks 5 --schedule through_scratch -o avg | FileCheck %s
 // RUN: %{bench} allreduce --ranks 4 --schedule through_leaders -o avg -d i32 | FileCheck %s
 // RUN: %{bench} allreduce --ranks 6 --schedule in_pieces --channels 2 | FileCheck %s
+// RUN: %{bench} allreduce --ranks 4 --schedule around_lanes | FileCheck %s
 // CHECK: Wrong elements : 0 OK
 
 sched.algorithm @bruck(%in, %out) alltoall {
