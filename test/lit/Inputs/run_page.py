@@ -12,7 +12,12 @@ blocks = re.findall(r"```console\n(.*?)```", Path(sys.argv[1]).read_text(), re.D
 commands = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks), re.MULTILINE)
 for command, shown in commands:
     printed = subprocess.run(
-        command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=120
+        command,
+        shell=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=120,
     ).stdout
     pattern = "(?:.*\n)*".join(map(re.escape, shown.split("...\n")))
     if not re.fullmatch(pattern, printed):
