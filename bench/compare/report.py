@@ -29,6 +29,17 @@ class Result:
         best = self.time(self.best_peer)
         return {name: best / self.time(name) for name in (OURS, FLOOR) if name in self.samples}
 
+    @property
+    def quartile_ratio(self) -> float:
+        """Ours, between lower quartiles.
+
+        A virtual machine's cores may be near each other in some runs and far apart
+        in others. A median can fall in either group; this nearly always in the first.
+        """
+        quartiles = {name: sorted(times)[len(times) // 4] for name, times in self.samples.items()}
+        best = min(time for name, time in quartiles.items() if name not in (OURS, FLOOR))
+        return best / quartiles[OURS]
+
 
 def _by_collective(samples: Samples) -> dict[str, list[Result]]:
     groups: dict[str, list[Result]] = {}
@@ -63,13 +74,16 @@ def _line(label: str, columns: Iterable[str]) -> str:
 def _table(collective: str, results: Sequence[Result]) -> list[str]:
     names = list(results[0].samples)
     means = _mean_ratios(results)
-    lines = [_line(collective, [*names, "best peer", *(f"{name} gain" for name in means)])]
+    gains = [f"{name} gain" for name in means]
+    lines = [_line(collective, [*names, "best peer", *gains, "ccc at Q1"])]
     for result in results:
         times = [_format_time(result.time(name)) for name in names]
-        ratios = [f"{ratio:.2f}x" for ratio in result.ratios.values()]
+        ratios = [f"{ratio:.2f}x" for ratio in (*result.ratios.values(), result.quartile_ratio)]
         lines.append(_line(format_size(result.cell.size), [*times, result.best_peer, *ratios]))
     blanks = [""] * (len(names) + 1)
-    lines.append(_line("geometric mean", [*blanks, *(f"{mean:.2f}x" for mean in means.values())]))
+    at_quartile = geometric_mean(result.quartile_ratio for result in results)
+    totals = [f"{mean:.2f}x" for mean in (*means.values(), at_quartile)]
+    lines.append(_line("geometric mean", [*blanks, *totals]))
     return lines
 
 
@@ -81,6 +95,7 @@ def as_text(samples: Samples, versions: Mapping[str, str]) -> str:
         f"float32 on {RANKS} pinned ranks; microseconds, the median of {rounds} "
         + ("round." if rounds == 1 else "interleaved rounds."),
         "A gain is the best peer's time over ccc's or the floor's.",
+        "Q1 compares lower quartiles. If it differs much, the machine is noisy: add --rounds.",
         "Peers: " + ", ".join(f"{name} {version}" for name, version in versions.items()),
     ]
     for collective, group in groups.items():
@@ -111,6 +126,7 @@ def as_json(samples: Samples, versions: Mapping[str, str]) -> str:
                 "median_us": {name: result.time(name) for name in result.samples},
                 "best_peer": result.best_peer,
                 "gain": result.ratios,
+                "lower_quartile_gain": result.quartile_ratio,
                 "samples_us": result.samples,
             }
             for result in results

@@ -28,6 +28,11 @@ class Compare(unittest.TestCase):
         self.assertAlmostEqual(found["geometric_mean_gain"]["allreduce"]["floor"], 4)
         self.assertEqual(found["losses"], [{"collective": "allreduce", "size": 4096}])
 
+    def test_the_quartile_gain_leaves_out_slow_spells(self):
+        spells = {Cell("reduce", 8): {"ob1": [9, 4, 4, 3, 9], "ccc": [5, 5, 2, 5, 1]}}
+        cell = json.loads(report.as_json(spells, {}))["cells"][0]
+        self.assertEqual((cell["gain"]["ccc"], cell["lower_quartile_gain"]), (0.8, 2))
+
     def test_the_table_names_the_losses(self):
         text = report.as_text(SAMPLES, {})
         self.assertIn("loses 1 of 3 cells:\n  allreduce at 4 KiB: 0.50x of mpich", text)
