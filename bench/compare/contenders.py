@@ -1,5 +1,6 @@
 """Who is timed, with which flags, and the rounds that time them."""
 
+import random
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -107,9 +108,8 @@ def measure(
         Cell(name, size): defaultdict(list) for name in collectives for size in sizes
     }
     for index in range(rounds):
-        # Nobody always runs first.
-        first = index % len(names)
-        order = names[first:] + names[:first]
+        # A run inherits where the one before left the cores, so none always follows another.
+        order = random.Random(index).sample(names, len(names))
         progress(f"Round {index + 1} of {rounds}: {' '.join(order)}")
         for name in order:
             if name == FLOOR:
