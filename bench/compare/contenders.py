@@ -118,4 +118,7 @@ def measure(
                 times = _time_mpi(contenders[name], collectives, sizes)
             for cell, time in times.items():
                 samples[cell][name].append(time)
-    return samples
+    return {
+        cell: {name: times[name] for name in names if name in times}
+        for cell, times in samples.items()
+    }
