@@ -29,9 +29,21 @@ struct ProvenShape {
   bool operator==(const ProvenShape &) const = default;
 };
 
+/// A GPU kernel that has the rows of one shape built in: this many ranks on one
+/// node, root 0, the default parameters and kLatencyTuning.
+struct StraightKernel {
+  uint32_t ranks = 0;
+  /// The most messages that a call puts on one link.
+  uint32_t slots = 0;
+  std::string symbol;
+
+  bool operator==(const StraightKernel &) const = default;
+};
+
 struct Schedule {
   Program program;
   std::vector<ProvenShape> proofs;
+  std::vector<StraightKernel> straightKernels;
 
   /// The depth that `shape` needs, if it was proven.
   std::optional<uint32_t> provenDepth(const Shape &shape) const;
@@ -39,9 +51,10 @@ struct Schedule {
 };
 
 struct CodeObject {
-  /// Such as "x86-64-v3".
+  /// Such as "x86-64-v3", "sm_90" (a cubin), "compute_90" (PTX), "gfx942",
+  /// "emulator" or "emulator-tsan".
   std::string target;
-  /// An ELF shared object.
+  /// ELF, but for PTX.
   std::string image;
 
   bool operator==(const CodeObject &) const = default;

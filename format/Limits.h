@@ -40,7 +40,7 @@ inline constexpr uint32_t kWidth = 128;
 /// Slots that a schedule may need in one link.
 inline constexpr uint32_t kDepth = 256;
 inline constexpr uint32_t kSlices = 8;
-inline constexpr uint32_t kChannels = 32;
+inline constexpr uint32_t kChannels = 64;
 
 } // namespace ccc::limits
 

@@ -2,16 +2,34 @@
 
 #include "format/Text.h"
 
+#include <algorithm>
+
 namespace ccc {
 
 std::string_view nameOf(Protocol protocol) {
-  return protocol == Protocol::LL ? "ll" : "simple";
+  return kProtocolNames[static_cast<size_t>(protocol)];
 }
 
 std::optional<Protocol> parseProtocol(std::string_view name) {
-  for (Protocol protocol : {Protocol::Simple, Protocol::LL})
-    if (nameOf(protocol) == name)
-      return protocol;
+  for (size_t i = 0; i < kProtocolNames.size(); ++i)
+    if (kProtocolNames[i] == name)
+      return static_cast<Protocol>(i);
+  return std::nullopt;
+}
+
+std::optional<Chunk> Plan::lentChunk(const Row &row) const {
+  auto isDirect = [&](const Operand &operand) {
+    return operand.isLink() && links[operand.link].protocol == Protocol::Direct;
+  };
+  if (row.width != 1 ||
+      std::ranges::none_of(row.destinations.of(operands), isDirect))
+    return std::nullopt;
+  bool copies = row.sources.count == 1 && !row.final;
+  for (Range side : {copies ? row.sources : Range{}, row.destinations})
+    for (const Operand &operand : side.of(operands))
+      for (const Run &run : operand.runs.of(runs))
+        if (run.buffer != Buffer::Scratch && run.count > 0)
+          return Chunk{run.buffer, run.first};
   return std::nullopt;
 }
 

@@ -18,10 +18,14 @@
 //    them. Scratch holds one tile, so the next tile reuses it.
 //  - In an uneven collective a row runs for as many slices as its own extent
 //    needs, and at least once.
+//  - On a `direct` link a row may lend its `lentChunk` instead of sending a
+//    copy. The receiving row then reads that chunk when it runs, and the
+//    sender's call lasts until it has.
 
 #ifndef CCC_FORMAT_ROWS_H
 #define CCC_FORMAT_ROWS_H
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -33,7 +37,9 @@
 namespace ccc {
 
 /// The values are stored in bytecode.
-enum class Protocol : uint8_t { Simple = 0, LL = 1 };
+enum class Protocol : uint8_t { Simple = 0, LL = 1, LL128 = 2, Direct = 3 };
+inline constexpr std::array<std::string_view, 4> kProtocolNames = {
+    "simple", "ll", "ll128", "direct"};
 
 /// A bit for each protocol.
 using ProtocolSet = uint32_t;
@@ -43,6 +49,11 @@ constexpr ProtocolSet setOf(Protocol protocol) {
 
 std::string_view nameOf(Protocol protocol);
 std::optional<Protocol> parseProtocol(std::string_view name);
+
+template <typename T>
+uint32_t sizeOf(const std::vector<T> &array) {
+  return static_cast<uint32_t>(array.size());
+}
 
 /// Consecutive entries of one of a plan's arrays.
 struct Range {
@@ -195,6 +206,11 @@ struct Plan {
       for (uint32_t i = 0; i < run.count; ++i)
         visit(Chunk{run.buffer, run.first + i});
   }
+
+  /// The input or output chunk that holds the result of a row of one chunk: the
+  /// source of a copy, or else the first such destination. Nothing for a row
+  /// that sends on no `direct` link.
+  std::optional<Chunk> lentChunk(const Row &row) const;
 
   /// "%in[3]", "%partial[0]" or "a temporary".
   std::string nameOf(Chunk chunk) const;

@@ -43,7 +43,7 @@ inline size_t checkedHandle(int64_t handle, size_t count, const char *what) {
 
 inline Protocol checkedProtocol(int64_t number) {
   return static_cast<Protocol>(
-      checkedHandle(number, static_cast<size_t>(Protocol::LL) + 1, "protocol"));
+      checkedHandle(number, kProtocolNames.size(), "protocol"));
 }
 
 inline uint32_t checkedRange(int64_t value, uint32_t least, uint32_t most,

@@ -6,11 +6,6 @@
 
 namespace ccc::planner {
 
-template <typename T>
-static uint32_t sizeOf(const std::vector<T> &array) {
-  return static_cast<uint32_t>(array.size());
-}
-
 StepBuilder::StepBuilder(Plan &plan, Budget &chunkBudget, PlanTrace *trace)
     : plan(plan), chunkBudget(chunkBudget), rowBudget(limits::kRows, "rows"),
       trace(trace) {}

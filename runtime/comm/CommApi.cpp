@@ -115,6 +115,8 @@ const char *cccGetErrorString(cccResult_t result) {
   switch (bitsOf(result)) {
   case cccSuccess:
     return "no error";
+  case cccDeviceError:
+    return "the GPU's driver is missing or refused a request";
   case cccSystemError:
     return "the operating system refused a request";
   case cccInternalError:

@@ -7,11 +7,6 @@
 namespace ccc {
 namespace {
 
-template <typename T>
-uint32_t sizeOf(const std::vector<T> &array) {
-  return static_cast<uint32_t>(array.size());
-}
-
 /// Appends one channel's plan to a bound plan.
 class Binder {
 public:

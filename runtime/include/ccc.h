@@ -22,6 +22,8 @@ extern "C" {
 
 typedef enum {
   cccSuccess = 0,
+  /* The GPU's driver is missing, or refused something. */
+  cccDeviceError = 1,
   /* The operating system refused something: memory, descriptors, sockets. */
   cccSystemError = 2,
   cccInternalError = 3,
@@ -45,6 +47,8 @@ typedef enum {
   cccFloat32 = 7,
   cccFloat64 = 8,
   cccBfloat16 = 9,
+  cccFloat8e4m3 = 10,
+  cccFloat8e5m2 = 11,
   /* NCCL lacks these, so they stay clear of its numbers. */
   cccInt16 = 32,
   cccUint16 = 33,
@@ -66,8 +70,9 @@ typedef enum {
 
 typedef struct cccComm *cccComm_t;
 
-/* A device stream. Pass NULL with host buffers: the call is then complete when
- * it, or its group, returns. */
+/* A cudaStream_t or a hipStream_t. With device buffers a call is put on it and
+ * returns at once; NULL is the default stream. With host buffers pass NULL: the
+ * call is then complete when it, or its group, returns. */
 typedef void *cccStream_t;
 
 #define CCC_UNIQUE_ID_BYTES 128
@@ -91,9 +96,11 @@ typedef struct {
    * another library that a peer may be blocked in. It must not call ccc. */
   void (*onIdle)(void *context);
   void *onIdleContext;
+  /* As CCC_DEVICE. */
+  const char *device;
 } cccConfig_t;
 #define CCC_CONFIG_INITIALIZER                                                 \
-  {sizeof(cccConfig_t), NULL, NULL, 0.0, NULL, NULL}
+  {sizeof(cccConfig_t), NULL, NULL, 0.0, NULL, NULL, NULL}
 
 CCC_API cccResult_t cccGetVersion(int *version);
 CCC_API const char *cccGetErrorString(cccResult_t result);
@@ -112,6 +119,10 @@ CCC_API cccResult_t cccCommInitRankConfig(cccComm_t *comm, int nranks,
 /* Joins the job that `ccc run` started. `config` may be NULL. */
 CCC_API cccResult_t cccCommInitFromEnv(cccComm_t *comm,
                                        const cccConfig_t *config);
+/* Makes `ndev` ranks in this process, rank i on device devlist[i] or, if that
+ * is NULL, on device i. A device may be named more than once. */
+CCC_API cccResult_t cccCommInitAll(cccComm_t *comms, int ndev,
+                                   const int *devlist);
 /* Frees the communicator, and returns the error that broke it, if any. */
 CCC_API cccResult_t cccCommDestroy(cccComm_t comm);
 /* Fails the calls in progress on every rank, then frees the communicator. */
@@ -119,6 +130,15 @@ CCC_API cccResult_t cccCommAbort(cccComm_t comm);
 CCC_API cccResult_t cccCommGetAsyncError(cccComm_t comm, cccResult_t *error);
 CCC_API cccResult_t cccCommCount(cccComm_t comm, int *count);
 CCC_API cccResult_t cccCommUserRank(cccComm_t comm, int *rank);
+/* The ordinal of the communicator's GPU, or -1 if it has none. */
+CCC_API cccResult_t cccCommDevice(cccComm_t comm, int *device);
+
+/* Lets peers read a device buffer in place. All ranks call these together, each
+ * with a buffer of its own; a thread that has several ranks does so in a group.
+ * The buffer must stay allocated until it is deregistered. */
+CCC_API cccResult_t cccCommRegister(cccComm_t comm, void *buff, size_t size,
+                                    void **handle);
+CCC_API cccResult_t cccCommDeregister(cccComm_t comm, void *handle);
 
 /* What the communicator's last collective ran. The strings live as long as the
  * communicator. Set `size` to sizeof(cccCallInfo_t) first. */
@@ -128,6 +148,8 @@ typedef struct {
   const char *protocol;
   int slices;
   int channels;
+  /* "general" or "straight" on a GPU, and NULL on the host. */
+  const char *kernel;
 } cccCallInfo_t;
 CCC_API cccResult_t cccCommGetLastCall(cccComm_t comm, cccCallInfo_t *info);
 

@@ -1,0 +1,142 @@
+// The kernels' parameters. Each kernel takes one structure by value, on a grid
+// of one dimension, with no dynamic shared memory.
+//
+// All that changes from call to call is kept on the device, so launching the
+// same parameters again, as a graph does, makes the next call.
+
+#ifndef CCC_FORMAT_KERNEL_LAUNCH_H
+#define CCC_FORMAT_KERNEL_LAUNCH_H
+
+#include "format/Element.h"
+#include "format/kernel/Wire.h"
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace ccc::kernel {
+
+/// The number is that of the contract in this folder. A change to it needs a
+/// new symbol, and the runtime must still launch the old.
+inline constexpr std::string_view kGeneralKernel = "ccc_rows_1";
+
+/// A block of the general kernel is a power of two of whole warps.
+inline constexpr uint32_t kMostThreads = 512;
+
+/// A sequence of calls that some of a launch's blocks run in order, while other
+/// tracks run beside it: a communicator's collectives, or its sends to one
+/// peer. Launches that share a track must not overlap.
+struct Track {
+  /// Of a TrackState.
+  Address state = 0;
+  /// Of a uint32_t in device memory, one for each communicator. A kernel that
+  /// gives up makes it non-zero, and later ones then return at once.
+  Address stopped = 0;
+  Address mailbox = 0;
+  /// How long one wait for a link may last, in ticks of the device's clock:
+  /// nanoseconds, but for AMD's constant-rate counter.
+  uint64_t timeoutTicks = 0;
+  /// At least as many blocks as any of its calls has lanes.
+  uint32_t firstBlock = 0;
+  uint32_t blocks = 0;
+  /// The offset of its Calls in the work.
+  uint32_t calls = 0;
+  uint32_t callCount = 0;
+};
+
+/// In device memory, zero at first, and followed by a uint64_t for each block
+/// that the track may have.
+struct TrackState {
+  uint64_t finishedCalls = 0;
+  uint32_t finishedBlocks = 0;
+  uint32_t unused = 0;
+};
+
+/// The lengths of a block and of its pieces. Slice i of share s of part p
+/// starts at `p * part + s * share + i * slice`, and ends no later than its
+/// share, its part and the block. The last three are multiples of kPackBytes.
+struct Cut {
+  uint64_t bytes = 0;
+  uint64_t part = 0;
+  uint64_t share = 0;
+  uint64_t slice = 0;
+};
+
+/// A block of an uneven collective.
+struct Extent {
+  uint64_t offset = 0;
+  Cut cut;
+};
+
+/// In a table of views: the peer cannot read this buffer.
+inline constexpr uint64_t kNoView = 1;
+
+struct Call {
+  /// `laneCount` Lanes. There may be none.
+  Address lanes = 0;
+  Address input = 0;
+  Address output = 0;
+  /// Of a uint64_t for each rank: what to add to an address in the buffer to
+  /// get that rank's address for it. 0 if the buffer must not be lent.
+  Address inputViews = 0;
+  Address outputViews = 0;
+  /// Of every block, unless there are extents.
+  Cut cut;
+  uint64_t tiles = 1;
+  /// For an uneven collective, the offsets in the work of an Extent for each
+  /// block. Otherwise 0.
+  uint32_t inputExtents = 0;
+  uint32_t outputExtents = 0;
+  uint32_t laneCount = 0;
+  uint32_t argumentHash = 0;
+  uint32_t divisor = 1;
+  /// Comes back in the mailbox.
+  uint32_t tag = 0;
+  /// An ElementType and an Operator, read only by rows that reduce.
+  uint32_t type = 0;
+  uint32_t op = 0;
+};
+
+/// The parameter of the general kernel. The work starts with the Tracks, in the
+/// order of their blocks, and all in it is aligned to 8 bytes.
+struct Launch {
+  /// Where the work is, if it does not fit below. Otherwise 0.
+  Address overflow = 0;
+  std::array<std::byte, 2552> work{};
+};
+
+inline constexpr uint32_t kMostStraightLinks = 32;
+
+/// The parameter of a straight-line kernel. It puts the same on the wire as the
+/// general kernel does for its shape, so each rank chooses for itself. It takes
+/// only a call
+///  - that is one tile of one slice;
+///  - whose pointers and `call.cut.bytes` are multiples of kPackBytes;
+///  - that does not reduce, or does so as `isStraightReduction` allows;
+///  - whose links have StraightKernel::slots slots or more.
+/// It runs as one block of whole warps, with a thread for each pack of a part.
+struct StraightLaunch {
+  /// Its last four fields are not read.
+  Track track;
+  /// Of its tables, none is read.
+  Call call;
+  uint32_t rank = 0;
+  uint32_t linkCount = 0;
+  /// Parallel to Plan::links.
+  std::array<Link, kMostStraightLinks> links;
+};
+
+constexpr bool isStraightReduction(ElementType type, Operator op) {
+  return op == Operator::Sum &&
+         (type == ElementType::F32 || type == ElementType::F16 ||
+          type == ElementType::BF16);
+}
+
+static_assert(sizeof(Track) == 48 && sizeof(TrackState) == 16 &&
+              sizeof(Extent) == 40 && sizeof(Call) == 112 &&
+              sizeof(Launch) == 2560 && sizeof(StraightLaunch) == 1960);
+
+} // namespace ccc::kernel
+
+#endif // CCC_FORMAT_KERNEL_LAUNCH_H
