@@ -5,6 +5,7 @@
 #include "runtime/comm/Boundary.h"
 #include "runtime/comm/Group.h"
 
+#include <cstddef>
 #include <initializer_list>
 
 using namespace ccc;
@@ -29,10 +30,14 @@ cccResult_t withPointers(std::string_view function,
   });
 }
 
+/// The structures of version 0.1 ended before these fields.
+constexpr size_t kFirstConfigBytes = offsetof(cccConfig_t, device);
+constexpr size_t kFirstCallInfoBytes = offsetof(cccCallInfo_t, kernel);
+
 /// A larger structure is a later version's, whose other fields are ignored.
 Status checkSize(std::string_view function, std::string_view argument,
-                 size_t size, size_t expected) {
-  if (size >= expected)
+                 size_t size, size_t first, size_t expected) {
+  if (size >= first)
     return {};
   return makeError(cccInvalidArgument, function, ": ", argument, "->size is ",
                    size, ", but the structure has ", expected, " bytes");
@@ -46,7 +51,8 @@ Result<Settings> settingsFor(std::string_view function,
   setLogLevel(settings->log);
   if (!config)
     return settings;
-  if (Status size = checkSize(function, "config", config->size, sizeof *config);
+  if (Status size = checkSize(function, "config", config->size,
+                              kFirstConfigBytes, sizeof *config);
       !size)
     return tl::unexpected(size.error());
   if (config->bundles) {
@@ -207,7 +213,8 @@ cccResult_t cccCommGetLastCall(cccComm_t comm, cccCallInfo_t *info) {
   std::string_view function = __func__;
   return withPointers(
       function, {{"comm", comm}, {"info", info}}, [&]() -> Status {
-        if (Status size = checkSize(function, "info", info->size, sizeof *info);
+        if (Status size = checkSize(function, "info", info->size,
+                                    kFirstCallInfoBytes, sizeof *info);
             !size)
           return size;
         cccComm::Visit visit(*comm);
@@ -221,6 +228,8 @@ cccResult_t cccCommGetLastCall(cccComm_t comm, cccCallInfo_t *info) {
         info->protocol = plan->protocolName.c_str();
         info->slices = static_cast<int>(plan->tuning.slices);
         info->channels = static_cast<int>(plan->tuning.channels);
+        if (info->size >= sizeof *info)
+          info->kernel = nullptr;
         return {};
       });
 }
