@@ -6,6 +6,7 @@ option(CCC_BUILD_TESTS "Build the tests" ON)
 option(CCC_BUILD_COMPILER "Build the compiler, which needs MLIR" ON)
 
 include(cmake/Toolchain.cmake)
+include(cmake/Gpu.cmake)
 
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(tl-expected REQUIRED)
