@@ -2,13 +2,6 @@
 
 namespace ccc {
 
-std::optional<ElementType> parseElementType(std::string_view name) {
-  for (const ElementTraits &traits : kElementTypes)
-    if (traits.name == name)
-      return traits.type;
-  return std::nullopt;
-}
-
 std::optional<Operator> parseOperator(std::string_view name) {
   for (size_t i = 0; i < kOperatorNames.size(); ++i)
     if (kOperatorNames[i] == name)

@@ -23,6 +23,8 @@ enum class ElementType : uint8_t {
   BF16,
   F32,
   F64,
+  F8E4M3,
+  F8E5M2,
 };
 
 enum class NumberKind : uint8_t { Signed, Unsigned, Float };
@@ -34,7 +36,7 @@ struct ElementTraits {
   uint32_t bytes;
 };
 
-inline constexpr std::array<ElementTraits, 12> kElementTypes = {{
+inline constexpr std::array<ElementTraits, 14> kElementTypes = {{
     {ElementType::I8, "i8", NumberKind::Signed, 1},
     {ElementType::U8, "u8", NumberKind::Unsigned, 1},
     {ElementType::I16, "i16", NumberKind::Signed, 2},
@@ -47,6 +49,8 @@ inline constexpr std::array<ElementTraits, 12> kElementTypes = {{
     {ElementType::BF16, "bf16", NumberKind::Float, 2},
     {ElementType::F32, "f32", NumberKind::Float, 4},
     {ElementType::F64, "f64", NumberKind::Float, 8},
+    {ElementType::F8E4M3, "f8e4m3", NumberKind::Float, 1},
+    {ElementType::F8E5M2, "f8e5m2", NumberKind::Float, 1},
 }};
 
 constexpr const ElementTraits &traitsOf(ElementType type) {
@@ -62,7 +66,6 @@ constexpr std::string_view nameOf(Operator op) {
   return kOperatorNames[static_cast<size_t>(op)];
 }
 
-std::optional<ElementType> parseElementType(std::string_view name);
 std::optional<Operator> parseOperator(std::string_view name);
 
 } // namespace ccc

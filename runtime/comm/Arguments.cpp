@@ -76,6 +76,10 @@ Result<ElementType> checkType(std::string_view function, uint32_t datatype) {
     return ElementType::F32;
   case cccFloat64:
     return ElementType::F64;
+  case cccFloat8e4m3:
+    return ElementType::F8E4M3;
+  case cccFloat8e5m2:
+    return ElementType::F8E5M2;
   default:
     return invalid(function, "datatype is ", static_cast<int32_t>(datatype),
                    ", which is not a cccDataType_t");

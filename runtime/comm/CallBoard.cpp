@@ -11,6 +11,7 @@ namespace {
 constexpr uint32_t kPresentBit = 1U << 31;
 constexpr unsigned kCollectiveShift = 16, kTypeShift = 21, kOperatorShift = 26;
 constexpr uint32_t kFieldMask = 31;
+static_assert(kElementTypes.size() <= kFieldMask + 1);
 
 struct Caller {
   uint32_t rank = 0;

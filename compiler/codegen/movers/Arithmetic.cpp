@@ -57,11 +57,15 @@ public:
 
   Words operator+(Words other) const { return apply<arith::AddIOp>(other); }
   Words operator|(Words other) const { return apply<arith::OrIOp>(other); }
+  Words operator&(Words other) const { return apply<arith::AndIOp>(other); }
+  Words operator^(Words other) const { return apply<arith::XOrIOp>(other); }
   Words operator+(uint32_t n) const { return *this + constant(n); }
   Words operator|(uint32_t n) const { return *this | constant(n); }
   Words operator-(uint32_t n) const { return *this + constant(-n); }
-  Words operator&(uint32_t n) const {
-    return apply<arith::AndIOp>(constant(n));
+  Words operator&(uint32_t n) const { return *this & constant(n); }
+  Words operator^(uint32_t n) const { return *this ^ constant(n); }
+  Words operator*(uint32_t n) const {
+    return apply<arith::MulIOp>(constant(n));
   }
   Words operator<<(uint32_t n) const {
     return apply<arith::ShLIOp>(constant(n));
@@ -69,6 +73,8 @@ public:
   Words operator>>(uint32_t n) const {
     return apply<arith::ShRUIOp>(constant(n));
   }
+
+  Words atMost(uint32_t n) const { return apply<arith::MinUIOp>(constant(n)); }
 
   /// `*this < bound ? below : otherwise`, for lanes without their top bit.
   Words ifBelow(uint32_t bound, Words below, Words otherwise) const {
@@ -94,21 +100,76 @@ private:
   Value value;
 };
 
+/// A float with a narrower exponent than f32's.
+struct SmallFloat {
+  uint32_t fractionBits;
+  uint32_t bias;
+  /// The bits of the largest finite number.
+  uint32_t largest;
+
+  uint32_t leastNormal() const { return 1U << fractionBits; }
+  /// How much longer f32's fraction is, and its exponent's bias larger.
+  uint32_t fractionGap() const { return 23 - fractionBits; }
+  uint32_t biasGap() const { return (127 - bias) << 23; }
+  /// For a positive, normal number.
+  template <typename Bits>
+  Bits asF32(Bits bits) const {
+    return (bits << fractionGap()) + biasGap();
+  }
+};
+
+constexpr SmallFloat kF16 = {10, 15, 0x7bff};
+constexpr SmallFloat kE4M3 = {3, 7, 0x7e};
+constexpr SmallFloat kE5M2 = {2, 15, 0x7b};
+
 constexpr uint32_t kHighHalf = 0xffff0000;
 constexpr uint32_t kF32Infinity = 0x7f800000;
 constexpr uint32_t kF16Infinity = 0x7c00;
 constexpr uint32_t kF16QuietNaN = 0x7e00;
-constexpr uint32_t kF16LeastNormal = 0x0400;
-/// How much longer f32's fraction is than f16's, and its exponent's bias
-/// larger.
-constexpr uint32_t kFractionGap = 13;
-constexpr uint32_t kBiasGap = (127 - 15) << 23;
+constexpr uint32_t kBF16Infinity = 0x7f80;
+constexpr uint32_t kBF16QuietNaN = 0x7fc0;
+constexpr uint32_t kF8NaN = 0x7f;
+
+constexpr uint32_t inBothHalves(uint32_t bits) { return bits * 0x10001; }
 
 } // namespace
 
-// bf16 is converted with integer operations on every target: LLVM's lowering
-// calls a library or flushes denormals. The even and the odd elements get an
-// accumulator each, which needs no shuffles.
+/// Takes a packed vector of f16 or bf16.
+static Value canonicaliseHalves(ImplicitLocOpBuilder &b, Value packed,
+                                ElementType type) {
+  bool isF16 = type == ElementType::F16;
+  Words pairs(b, packed);
+  // A magnitude above infinity's carries into the top bit of its half.
+  Words carried = (pairs & inBothHalves(0x7fff)) +
+                  inBothHalves(0x7fff - (isF16 ? kF16Infinity : kBF16Infinity));
+  Words nanMask = ((carried >> 15) & inBothHalves(1)) * 0xffff;
+  Words change = pairs ^ inBothHalves(isF16 ? kF16QuietNaN : kBF16QuietNaN);
+  return (pairs ^ (change & nanMask)).asIntegers();
+}
+
+/// Rounds positive f32 bits that do not overflow `format`.
+static Words roundMagnitude(ImplicitLocOpBuilder &b, Words magnitude,
+                            SmallFloat format) {
+  // The last place of `offset` is a denormal's unit, so the sum rounds.
+  uint32_t offset =
+      format.asF32(format.leastNormal()) + (format.fractionGap() << 23);
+  Value shifted = arith::AddFOp::create(b, magnitude.asFloats(),
+                                        magnitude.constant(offset).asFloats());
+  Words denormal = Words(b, shifted) & 0xffff;
+  Words normal =
+      (magnitude - format.biasGap()).roundedAt(format.fractionGap()) >>
+      format.fractionGap();
+  return magnitude.ifBelow(format.asF32(format.leastNormal()), denormal,
+                           normal);
+}
+
+static Value truncateToHalves(ImplicitLocOpBuilder &b, Words words) {
+  Value lanes = words.asIntegers();
+  return arith::TruncIOp::create(b, lanesOf(lanes, b.getI16Type()), lanes);
+}
+
+// On x86, LLVM's own lowering of bf16 calls a library or flushes denormals. The
+// even and the odd elements get an accumulator each, which needs no shuffles.
 
 static void widenBF16(ImplicitLocOpBuilder &b, Value packed, Values &out) {
   Words pairs(b, packed);
@@ -117,10 +178,23 @@ static void widenBF16(ImplicitLocOpBuilder &b, Value packed, Values &out) {
 }
 
 /// NaNs must be canonical, or rounding could carry them into the sign.
-static Value narrowBF16(ImplicitLocOpBuilder &b, Value even, Value odd) {
+static Value narrowBF16ByIntegers(ImplicitLocOpBuilder &b, Value even,
+                                  Value odd) {
   Words low = Words(b, even).roundedAt(16) >> 16;
   Words high = Words(b, odd).roundedAt(16) & kHighHalf;
   return (low | high).asIntegers();
+}
+
+static Value narrowBF16(ImplicitLocOpBuilder &b, Value even, Value odd,
+                        bool native) {
+  if (!native)
+    return narrowBF16ByIntegers(b, even, odd);
+  int64_t pairs = vectorTypeOf(even).getNumElements();
+  SmallVector<int64_t> order;
+  for (int64_t pair = 0; pair < pairs; ++pair)
+    order.append({pair, pairs + pair});
+  Value floats = vector::ShuffleOp::create(b, even, odd, order);
+  return arith::TruncFOp::create(b, lanesOf(floats, b.getBF16Type()), floats);
 }
 
 static Value widenF16ByIntegers(ImplicitLocOpBuilder &b, Value packed) {
@@ -133,33 +207,22 @@ static Value widenF16ByIntegers(ImplicitLocOpBuilder &b, Value packed) {
                                         magnitude.asIntegers());
   Words denormal(
       b, arith::MulFOp::create(b, units, splat(b, units, APFloat(0x1p-24F))));
-  Words normal = (magnitude << kFractionGap) + kBiasGap;
-  Words finite = magnitude.ifBelow(kF16LeastNormal, denormal, normal);
+  Words normal = kF16.asF32(magnitude);
+  Words finite = magnitude.ifBelow(kF16.leastNormal(), denormal, normal);
   Words result = magnitude.ifBelow(kF16Infinity, finite, normal | kF32Infinity);
   return (result | ((bits & 0x8000) << 16)).asFloats();
 }
 
 static Value narrowF16ByIntegers(ImplicitLocOpBuilder &b, Value floats) {
-  auto asF32Bits = [](uint32_t half) {
-    return (half << kFractionGap) + kBiasGap;
-  };
   Words bits(b, floats);
   Words magnitude = bits & 0x7fffffff;
-
-  // The last place of 0.5 is 2^-24, an f16 denormal's unit, so the sum rounds.
-  Value shifted = arith::AddFOp::create(b, magnitude.asFloats(),
-                                        splat(b, floats, APFloat(0.5F)));
-  Words denormal = Words(b, shifted) & 0xffff;
-  Words normal = (magnitude - kBiasGap).roundedAt(kFractionGap) >> kFractionGap;
-  Words finite =
-      magnitude.ifBelow(asF32Bits(kF16LeastNormal), denormal, normal);
+  Words finite = roundMagnitude(b, magnitude, kF16);
   Words special =
       magnitude.ifBelow(kF32Infinity + 1, bits.constant(kF16Infinity),
                         bits.constant(kF16QuietNaN));
-  Words result = magnitude.ifBelow(asF32Bits(kF16Infinity), finite, special);
-  return arith::TruncIOp::create(
-      b, lanesOf(floats, b.getI16Type()),
-      (result | ((bits >> 16) & 0x8000)).asIntegers());
+  Words result =
+      magnitude.ifBelow(kF16.asF32(kF16.largest + 1), finite, special);
+  return truncateToHalves(b, result | ((bits >> 16) & 0x8000));
 }
 
 static Value widenF16(ImplicitLocOpBuilder &b, Value packed, bool native) {
@@ -175,10 +238,46 @@ static Value narrowF16(ImplicitLocOpBuilder &b, Value floats, bool native) {
   return arith::TruncFOp::create(b, lanesOf(floats, b.getF16Type()), floats);
 }
 
+// fp8 is widened by way of f16, two elements to a word, with an accumulator for
+// the even and one for the odd elements. It is narrowed straight from f32, so
+// that it rounds once.
+
+/// `pairs` has an element in the high byte of each half.
+static Value widenF8(ImplicitLocOpBuilder &b, Words pairs, ElementType type,
+                     bool convertsF16) {
+  // e5m2 is the high byte of an f16.
+  if (type == ElementType::F8E5M2)
+    return widenF16(b, (pairs & inBothHalves(0xff00)).asIntegers(),
+                    convertsF16);
+  // One place lower, e4m3 is an f16 that is 256 times too small. Only its NaN
+  // carries into the exponent's top bit, which makes that f16 a NaN too.
+  Words magnitude = (pairs >> 1) & inBothHalves(0x3f80);
+  Words nanBit = (magnitude + inBothHalves(0x0080)) & inBothHalves(0x4000);
+  Words halves = magnitude | nanBit | (pairs & inBothHalves(0x8000));
+  Value small = widenF16(b, halves.asIntegers(), convertsF16);
+  return arith::MulFOp::create(b, small, splat(b, small, APFloat(256.0F)));
+}
+
+/// Saturates. Each element is left in the low byte of a half.
+static Words narrowF8(ImplicitLocOpBuilder &b, Value floats, ElementType type) {
+  SmallFloat format = type == ElementType::F8E4M3 ? kE4M3 : kE5M2;
+  Words bits(b, floats);
+  Words magnitude = bits & 0x7fffffff;
+  Words rounded =
+      roundMagnitude(b, magnitude.atMost(format.asF32(format.largest)), format);
+  Words number = rounded | ((bits >> 24) & 0x80);
+  return {b, truncateToHalves(b, magnitude.ifBelow(kF32Infinity + 1, number,
+                                                   bits.constant(kF8NaN)))};
+}
+
+static bool isF8(const ElementTraits &element) {
+  return element.kind == NumberKind::Float && element.bytes == 1;
+}
+
 Arithmetic::Arithmetic(ImplicitLocOpBuilder &builder, Reduction reduction,
-                       Value divisor, bool convertsF16)
+                       Value divisor, Conversions conversions)
     : b(builder), element(traitsOf(reduction.type)), op(reduction.op),
-      convertsF16(convertsF16), divisor(divisor) {
+      conversions(conversions), divisor(divisor) {
   if (op == Operator::Average && isa<FloatType>(quotientType()))
     this->divisor = arith::SIToFPOp::create(b, quotientType(), divisor);
 }
@@ -203,7 +302,11 @@ Values Arithmetic::widen(ValueRange packed) {
     if (element.type == ElementType::BF16)
       widenBF16(b, vector, accumulators);
     else if (element.type == ElementType::F16)
-      accumulators.push_back(widenF16(b, vector, convertsF16));
+      accumulators.push_back(widenF16(b, vector, conversions.f16));
+    else if (isF8(element))
+      for (Words pairs : {Words(b, vector) << 8, Words(b, vector)})
+        accumulators.push_back(
+            widenF8(b, pairs, element.type, conversions.f16));
     else
       accumulators.push_back(reinterpret(b, vector, accumulatorType()));
   }
@@ -245,7 +348,7 @@ Values Arithmetic::combine(ValueRange left, ValueRange right) {
   return accumulators;
 }
 
-Value Arithmetic::divide(Value sum) {
+Value Arithmetic::divideOne(Value sum) {
   using namespace arith;
   VectorType quotients = lanesOf(sum, quotientType());
   Value divisors = vector::BroadcastOp::create(b, quotients, divisor);
@@ -260,23 +363,59 @@ Value Arithmetic::divide(Value sum) {
       DivFOp::create(b, UIToFPOp::create(b, quotients, sum), divisors));
 }
 
-Values Arithmetic::finish(ValueRange accumulators) {
+Values Arithmetic::divide(ValueRange accumulators) {
   Values results(accumulators);
-  for (Value &result : results) {
-    if (op == Operator::Average)
-      result = divide(result);
-    if (element.kind == NumberKind::Float)
-      result = canonicaliseNaNs(b, result);
-  }
+  if (op == Operator::Average)
+    for (Value &result : results)
+      result = divideOne(result);
+  return results;
+}
 
+Value Arithmetic::narrowOne(ValueRange accumulators) {
+  if (element.kind != NumberKind::Float)
+    return accumulators[0];
+  if (isF8(element)) {
+    Words even = narrowF8(b, accumulators[0], element.type);
+    Words odd = narrowF8(b, accumulators[1], element.type);
+    return (even | (odd << 8)).asIntegers();
+  }
+  if (element.bytes > 2)
+    return canonicaliseNaNs(b, accumulators[0]);
+
+  bool isF16 = element.type == ElementType::F16;
+  bool native = isF16 ? conversions.f16 : conversions.bf16;
+  bool losesNaNs = native && !conversions.keepsNaNs;
+  Values floats(accumulators);
+  if (!losesNaNs)
+    for (Value &vector : floats)
+      vector = canonicaliseNaNs(b, vector);
+  Value halves = isF16 ? narrowF16(b, floats[0], native)
+                       : narrowBF16(b, floats[0], floats[1], native);
+  return losesNaNs ? canonicaliseHalves(b, halves, element.type) : halves;
+}
+
+Values Arithmetic::narrow(ValueRange accumulators) {
+  size_t each = element.type == ElementType::BF16 || isF8(element) ? 2 : 1;
   Values packed;
-  for (const auto *next = results.begin(); next != results.end();) {
-    Value result = *next++;
-    if (element.type == ElementType::BF16)
-      result = narrowBF16(b, result, *next++);
-    else if (element.type == ElementType::F16)
-      result = narrowF16(b, result, convertsF16);
-    packed.push_back(reinterpret(b, result, b.getI8Type()));
+  for (size_t i = 0; i < accumulators.size(); i += each)
+    packed.push_back(
+        reinterpret(b, narrowOne(accumulators.slice(i, each)), b.getI8Type()));
+  return packed;
+}
+
+/// Rounding a sum of two p-bit numbers to 2p + 2 bits first never changes how
+/// it rounds to p bits. f32 has 24 bits, f16 11 and bf16 8, and a sum that is
+/// denormal is exact. So this gives the same bits as going through f32.
+Values Arithmetic::addPacked(ValueRange left, ValueRange right) {
+  assert(element.kind == NumberKind::Float && element.bytes == 2);
+  Type half =
+      element.type == ElementType::F16 ? b.getF16Type() : b.getBF16Type();
+  Values packed;
+  for (auto [first, second] : llvm::zip_equal(left, right)) {
+    Value augend = reinterpret(b, first, half);
+    Value sum = arith::AddFOp::create(b, augend, reinterpret(b, second, half));
+    packed.push_back(reinterpret(b, canonicaliseHalves(b, sum, element.type),
+                                 b.getI8Type()));
   }
   return packed;
 }

@@ -23,28 +23,51 @@ struct Reduction {
   Operator op;
 };
 
+/// What a target's own instructions convert. Integer operations do the rest,
+/// and the bits are the same either way.
+struct Conversions {
+  /// To and from f32.
+  bool f16 = false;
+  /// From f32, a pair at a time, with denormals kept.
+  bool bf16 = false;
+  /// Whether those narrow the canonical NaN to the canonical NaN. If not, they
+  /// may return any NaN, which is then replaced.
+  bool keepsNaNs = true;
+};
+
 class Arithmetic {
 public:
   /// `divisor` is an i64 from 1 to 2^24; what an average needs of it is emitted
-  /// here, once. Without `convertsF16`, f16 is converted by integer operations.
+  /// here, once.
   Arithmetic(mlir::ImplicitLocOpBuilder &builder, Reduction reduction,
-             mlir::Value divisor, bool convertsF16);
+             mlir::Value divisor, Conversions conversions);
 
   Values widen(mlir::ValueRange packed);
   Values combine(mlir::ValueRange left, mlir::ValueRange right);
-  /// Divides an average, makes NaNs canonical, rounds and packs.
-  Values finish(mlir::ValueRange accumulators);
+  /// Does nothing unless the operator is Average.
+  Values divide(mlir::ValueRange accumulators);
+  /// Makes NaNs canonical, rounds and packs.
+  Values narrow(mlir::ValueRange accumulators);
+  Values finish(mlir::ValueRange accumulators) {
+    return narrow(divide(accumulators));
+  }
+
+  /// The whole sum of two packed operands, undivided. Only for f16 and bf16, on
+  /// a target that adds them natively and keeps their denormals.
+  Values addPacked(mlir::ValueRange left, mlir::ValueRange right);
 
 private:
   mlir::Type accumulatorType();
   mlir::Type quotientType();
   mlir::Value combineOne(mlir::Value left, mlir::Value right);
-  mlir::Value divide(mlir::Value sum);
+  mlir::Value divideOne(mlir::Value sum);
+  /// Takes the accumulators of one packed vector.
+  mlir::Value narrowOne(mlir::ValueRange accumulators);
 
   mlir::ImplicitLocOpBuilder &b;
   ElementTraits element;
   Operator op;
-  bool convertsF16;
+  Conversions conversions;
   /// Of `quotientType()`.
   mlir::Value divisor;
 };

@@ -42,8 +42,12 @@ struct Kernel {
     return reduction && traitsOf(reduction->type).kind == NumberKind::Float;
   }
 
+  bool isF8() const { return isFloat() && elementBytes() == 1; }
+
   /// Worth extra code to save a few nanoseconds a call.
   bool isCommon() const {
+    if (isF8())
+      return false;
     return !reduction || reduction->op == Operator::Sum ||
            (reduction->op == Operator::Average && isFloat());
   }
@@ -53,7 +57,7 @@ struct Kernel {
   unsigned vectorsInBlock(VectorUnit unit) const {
     if (!reduction)
       return 4;
-    if (reduction->op == Operator::Average && !isFloat())
+    if (isF8() || (reduction->op == Operator::Average && !isFloat()))
       return 1;
     if (reduction->type == ElementType::F16 && !unit.convertsF16)
       return 1;
@@ -99,7 +103,7 @@ public:
       sources.count = arguments.sourceCount;
     if (kernel.reduction)
       arithmetic.emplace(b, *kernel.reduction, arguments.divisor,
-                         unit.convertsF16);
+                         Conversions{.f16 = unit.convertsF16});
   }
 
   /// Moves the bytes from `begin` on. `streaming` is an i1, or null for never.

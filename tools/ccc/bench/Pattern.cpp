@@ -23,6 +23,10 @@ uint64_t scramble(uint64_t rank, uint64_t index) {
 /// The type holds every integer from 0 to this.
 uint64_t largestExact(ElementType type) {
   switch (type) {
+  case ElementType::F8E5M2:
+    return 1 << 3;
+  case ElementType::F8E4M3:
+    return 1 << 4;
   case ElementType::F16:
     return 1 << 11;
   case ElementType::BF16:
@@ -39,16 +43,26 @@ uint64_t largestExact(ElementType type) {
   }
 }
 
+/// For zero, or a normal number that the format holds exactly.
+uint32_t narrow(uint32_t single, uint32_t exponentBits, uint32_t fractionBits) {
+  uint32_t biasChange = (128 - (1U << (exponentBits - 1))) << 23;
+  uint32_t magnitude =
+      ((single & 0x7fffffff) - biasChange) >> (23 - fractionBits);
+  uint32_t sign = single >> 31 << (exponentBits + fractionBits);
+  return single == 0 ? 0 : sign | magnitude;
+}
+
 /// An unsigned type takes a negative value modulo its range, as its arithmetic
 /// does.
 uint64_t encode(ElementType type, int64_t value) {
   auto single = std::bit_cast<uint32_t>(static_cast<float>(value));
   switch (type) {
-  case ElementType::F16: {
-    constexpr uint32_t kBiasChange = (127 - 15) << 23;
-    uint32_t magnitude = ((single & 0x7fffffff) - kBiasChange) >> 13;
-    return value == 0 ? 0 : (single >> 16 & 0x8000) | magnitude;
-  }
+  case ElementType::F8E4M3:
+    return narrow(single, 4, 3);
+  case ElementType::F8E5M2:
+    return narrow(single, 5, 2);
+  case ElementType::F16:
+    return narrow(single, 5, 10);
   case ElementType::BF16:
     return single >> 16;
   case ElementType::F32:
@@ -76,8 +90,9 @@ struct Operands {
         return turn < largest ? random % 2 : 0;
       return random % (largest / ranks + 1);
     case Operator::Product:
-      // At most 3^4, which every type holds.
-      return sign * static_cast<int64_t>(turn < 4 ? 1 + random % 3 : 1);
+      // At most 3^4, or 2^4 for the types that do not hold that.
+      return sign * static_cast<int64_t>(
+                        turn < 4 ? 1 + random % (largest < 81 ? 2 : 3) : 1);
     case Operator::Max:
     case Operator::Min:
       return static_cast<int64_t>(random % (largest + 1)) *

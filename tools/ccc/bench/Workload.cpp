@@ -8,8 +8,9 @@ namespace {
 
 /// In the order of ElementType and of Operator.
 constexpr std::array<cccDataType_t, kElementTypes.size()> kApiTypes = {
-    cccInt8,  cccUint8,  cccInt16,   cccUint16,   cccInt32,   cccUint32,
-    cccInt64, cccUint64, cccFloat16, cccBfloat16, cccFloat32, cccFloat64};
+    cccInt8,    cccUint8,   cccInt16,      cccUint16,    cccInt32,
+    cccUint32,  cccInt64,   cccUint64,     cccFloat16,   cccBfloat16,
+    cccFloat32, cccFloat64, cccFloat8e4m3, cccFloat8e5m2};
 constexpr std::array<cccRedOp_t, kOperatorNames.size()> kApiOperators = {
     cccSum, cccProd, cccMax, cccMin, cccAvg};
 
