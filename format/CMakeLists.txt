@@ -19,6 +19,7 @@ add_library(ccc-format STATIC
   prover/Guards.cpp
   prover/HappensBefore.cpp
   prover/Links.cpp
+  prover/Loans.cpp
   prover/Machine.cpp
   prover/Order.cpp
   prover/Postconditions.cpp

@@ -1,6 +1,9 @@
 #include "format/prover/HappensBefore.h"
 
+#include "format/prover/Report.h"
+
 #include <algorithm>
+#include <unordered_map>
 
 namespace ccc::prover {
 
@@ -170,6 +173,47 @@ bool Spread::reachesEnd(size_t mark, uint32_t rank) const {
     if (contains(&progress[progressAt(rank, index++, lane.steps.size())], mark))
       return true;
   return false;
+}
+
+std::optional<size_t> Arbiter::findUnmet(Spread &spread,
+                                         std::span<const Precedence> needed,
+                                         size_t &next) {
+  std::unordered_map<uint32_t, size_t> marks;
+  size_t begin = next;
+  bool spansTiles = false;
+  spread.clear();
+  for (; next < needed.size() && marks.size() < spread.capacity(); ++next) {
+    uint32_t event = needed[next].first;
+    spread.markEvent(event,
+                     marks.try_emplace(event, marks.size()).first->second);
+    spansTiles |= needed[next].inNextTile;
+  }
+
+  for (bool inNextTile : {false, true}) {
+    if (inNextTile && !spansTiles)
+      break;
+    spread.runTile();
+    work += spread.workOfTile();
+    for (size_t i = begin; i < next; ++i)
+      if (needed[i].inNextTile == inNextTile &&
+          !spread.reachesEvent(marks[needed[i].first], needed[i].second))
+        return i;
+  }
+  return std::nullopt;
+}
+
+Finding Arbiter::settle(std::span<const Precedence> needed,
+                        const Explain &explain) {
+  if (needed.empty())
+    return std::nullopt;
+  Spread spread(subject, order, needed.size());
+  for (size_t next = 0; next < needed.size();) {
+    if (work > kSpreadWork)
+      return pastLimit(subject, kSpreadWork, kSpreadUnit);
+    if (std::optional<size_t> unmet = findUnmet(spread, needed, next))
+      return explain(*unmet);
+  }
+  return std::nullopt;
 }
 
 } // namespace ccc::prover

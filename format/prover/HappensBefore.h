@@ -9,6 +9,8 @@
 
 #include "format/prover/Order.h"
 
+#include <functional>
+
 namespace ccc::prover {
 
 /// The order that one rank's rows have without messages. It is cheap, and
@@ -86,6 +88,34 @@ private:
 inline constexpr uint64_t kSpreadWork = 1U << 30;
 inline constexpr std::string_view kSpreadUnit =
     "operations to follow the order that messages give";
+
+/// That one event must happen before another, of this tile or of the next.
+struct Precedence {
+  uint32_t first = 0;
+  uint32_t second = 0;
+  bool inNextTile = false;
+};
+
+/// Tests precedences against the whole order, within kSpreadWork in all.
+class Arbiter {
+public:
+  /// Takes the index of a precedence that does not hold.
+  using Explain = std::function<Refutation(size_t)>;
+
+  Arbiter(const Subject &subject, const Order &order)
+      : subject(subject), order(order) {}
+
+  Finding settle(std::span<const Precedence> needed, const Explain &explain);
+
+private:
+  /// Takes as many from `next` on as the spread has marks for, and advances it.
+  std::optional<size_t>
+  findUnmet(Spread &spread, std::span<const Precedence> needed, size_t &next);
+
+  const Subject &subject;
+  const Order &order;
+  uint64_t work = 0;
+};
 
 } // namespace ccc::prover
 

@@ -1,5 +1,6 @@
 #include "format/prover/Prover.h"
 
+#include "format/prover/Loans.h"
 #include "format/prover/Machine.h"
 #include "format/prover/Order.h"
 #include "format/prover/Postconditions.h"
@@ -140,6 +141,41 @@ tl::expected<Proof, Refutation> prove(const Program &program,
     proof.depth = std::max(proof.depth, part->depth);
   }
   return proof;
+}
+
+/// Fills in the verdicts that are still open. Returns what stopped it, if
+/// anything did.
+static Finding checkLoans(Subject &subject, Lending &lending) {
+  auto cases = sizesToTry(subject);
+  if (!cases)
+    return std::move(cases.error());
+  for (BlockSizes &sizes : *cases) {
+    subject.sizes = std::move(sizes);
+    auto order = findOrder(subject);
+    if (!order)
+      return std::move(order.error());
+    if (!lending.outOfPlace)
+      lending.outOfPlace =
+          findOverwrittenLoan(subject, *order, Placement::OutOfPlace);
+    if (!lending.inPlace)
+      lending.inPlace =
+          subject.mayBeInPlace()
+              ? findOverwrittenLoan(subject, *order, Placement::InPlace)
+              : lending.outOfPlace;
+  }
+  return std::nullopt;
+}
+
+Lending proveLending(const Program &program, const Shape &shape) {
+  Lending lending;
+  Spending spending;
+  for (uint32_t channel = 0; channel < shape.tuning.channels; ++channel) {
+    auto subject = planAllRanks(program, shape, channel, spending);
+    if (Finding unknown =
+            subject ? checkLoans(*subject, lending) : subject.error())
+      return {unknown, unknown};
+  }
+  return lending;
 }
 
 } // namespace ccc

@@ -11,6 +11,7 @@
 #include <tl/expected.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace ccc {
@@ -48,9 +49,21 @@ struct Proof {
 };
 
 /// Covers every channel of the shape, any count, and each placement that the
-/// program allows. The program must apply to the shape.
+/// program allows. The program must apply to the shape. Messages on `direct`
+/// links count as copies.
 tl::expected<Proof, Refutation> prove(const Program &program,
                                       const Shape &shape);
+
+/// For each placement, why a rank that is in it must not lend chunks on
+/// `direct` links; empty if it may. Other ranks' placements do not matter, nor
+/// whether they lend. A shape that is past a limit counts as unsafe.
+struct Lending {
+  std::optional<Refutation> outOfPlace, inPlace;
+};
+
+/// For a shape that `prove` accepts. A program that never runs in place gets
+/// its out-of-place verdict twice.
+Lending proveLending(const Program &program, const Shape &shape);
 
 } // namespace ccc
 

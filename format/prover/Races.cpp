@@ -8,7 +8,6 @@
 #include "format/prover/Report.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace ccc::prover {
 namespace {
@@ -229,82 +228,32 @@ static Refutation explainRace(const Subject &subject, Placement placement,
       .finish();
 }
 
-namespace {
-
-/// Settles conflicts by the order across ranks.
-struct Arbiter {
-  const Subject &subject;
-  const Order &order;
-  Placement placement;
-  uint64_t work = 0;
-
-  uint32_t eventOf(const Conflict &conflict, const Use &use) const {
-    return order.eventOf(subject, conflict.rank, use.row);
-  }
-  Finding settle(std::span<const Conflict> conflicts);
-  /// Takes as many as the spread has marks for off the front of `conflicts`.
-  Finding settleBatch(Spread &spread, std::span<const Conflict> &conflicts);
-};
-
-} // namespace
-
-Finding Arbiter::settleBatch(Spread &spread,
-                             std::span<const Conflict> &conflicts) {
-  std::unordered_map<uint32_t, size_t> marks;
-  size_t count = 0;
-  spread.clear();
-  for (; count < conflicts.size() && marks.size() < spread.capacity();
-       ++count) {
-    uint32_t event = eventOf(conflicts[count], conflicts[count].first);
-    spread.markEvent(event,
-                     marks.try_emplace(event, marks.size()).first->second);
-  }
-  std::span<const Conflict> batch = conflicts.first(count);
-  conflicts = conflicts.subspan(count);
-
-  for (bool inNextTile : {false, true}) {
-    if (inNextTile && std::ranges::none_of(batch, &Conflict::inNextTile))
-      break;
-    spread.runTile();
-    work += spread.workOfTile();
-    for (const Conflict &conflict : batch)
-      if (conflict.inNextTile == inNextTile &&
-          !spread.reachesEvent(marks[eventOf(conflict, conflict.first)],
-                               eventOf(conflict, conflict.second)))
-        return explainRace(subject, placement, conflict);
-  }
-  return std::nullopt;
-}
-
-Finding Arbiter::settle(std::span<const Conflict> conflicts) {
-  if (conflicts.empty())
-    return std::nullopt;
-  Spread spread(subject, order, conflicts.size());
-  while (!conflicts.empty()) {
-    if (work > kSpreadWork)
-      return pastLimit(subject, kSpreadWork, kSpreadUnit);
-    if (Finding found = settleBatch(spread, conflicts))
-      return found;
-  }
-  return std::nullopt;
-}
-
 Finding findRace(const Subject &subject, const Order &order,
                  Placement placement) {
   constexpr size_t kConflictsHeld = 1U << 18;
-  Arbiter arbiter{subject, order, placement};
+  Arbiter arbiter(subject, order);
   std::vector<Conflict> conflicts;
+  auto settle = [&] {
+    std::vector<Precedence> needed;
+    needed.reserve(conflicts.size());
+    for (const auto &[rank, first, second, inNextTile] : conflicts)
+      needed.push_back({order.eventOf(subject, rank, first.row),
+                        order.eventOf(subject, rank, second.row), inNextTile});
+    return arbiter.settle(needed, [&](size_t index) {
+      return explainRace(subject, placement, conflicts[index]);
+    });
+  };
   for (uint32_t rank = 0; rank < subject.ranks(); ++rank) {
     if (auto overlap =
             RankWalk(subject, order, placement, rank, conflicts).run())
       return explainRace(subject, placement, *overlap);
     if (conflicts.size() < kConflictsHeld)
       continue;
-    if (Finding found = arbiter.settle(conflicts))
+    if (Finding found = settle())
       return found;
     conflicts.clear();
   }
-  return arbiter.settle(conflicts);
+  return settle();
 }
 
 } // namespace ccc::prover
