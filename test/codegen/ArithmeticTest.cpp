@@ -108,6 +108,15 @@ TEST_P(Arithmetic, WorkedExamples) {
       << "256 + 1 + 1 rounds once, to 258";
   EXPECT_EQ(reduceOne(F16, Average, {0x7bff, 0x7bff}, 2), 0x7bffU)
       << "the sum is too large only for f16";
+  EXPECT_EQ(reduceOne(F8E4M3, Sum, {0x58, 0x38}), 0x58U) << "16 + 1";
+  EXPECT_EQ(reduceOne(F8E4M3, Sum, {0x58, 0x38, 0x38}), 0x59U) << "16 + 1 + 1";
+  EXPECT_EQ(reduceOne(F8E4M3, Sum, {0x70, 0x70}), 0x78U) << "128 + 128";
+  EXPECT_EQ(reduceOne(F8E4M3, Sum, {0xf8, 0xf8}), 0xfeU) << "-512 saturates";
+  EXPECT_EQ(reduceOne(F8E4M3, Min, {0xff, 0}), 0x7fU) << "NaN";
+  EXPECT_EQ(reduceOne(F8E4M3, Average, {3, 0}, 2), 2U) << "a denormal tie";
+  EXPECT_EQ(reduceOne(F8E5M2, Product, {0x40, 0x42}), 0x46U) << "2 * 3";
+  EXPECT_EQ(reduceOne(F8E5M2, Max, {0x7c, 0}), 0x7bU) << "inf saturates";
+  EXPECT_EQ(reduceOne(F8E5M2, Sum, {0x7c, 0xfc}), 0x7fU) << "inf - inf";
 }
 
 TEST_P(Arithmetic, SpecialValuesInEveryOrder) {
@@ -138,7 +147,8 @@ TEST_P(Arithmetic, EveryHalfWidthPattern) {
 
 TEST_P(Arithmetic, EveryPairOfBytes) {
   std::vector<Column> pairs = allTuples(allPatterns(8), 2);
-  for (ElementType type : {ElementType::I8, ElementType::U8})
+  for (ElementType type : {ElementType::I8, ElementType::U8,
+                           ElementType::F8E4M3, ElementType::F8E5M2})
     for (Operator op : kOperators)
       EXPECT_TRUE(matches(type, op, pairs));
 }

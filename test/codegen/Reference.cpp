@@ -11,12 +11,19 @@ namespace {
 struct FloatFormat {
   int exponentBits;
   int fractionBits;
+  /// Without it, the last exponent holds numbers, and one NaN.
+  bool hasInfinity = true;
 
+  bool isByte() const { return exponentBits + fractionBits == 7; }
   int bias() const { return (1 << (exponentBits - 1)) - 1; }
   uint64_t leastNormal() const { return uint64_t{1} << fractionBits; }
   uint64_t sign() const { return leastNormal() << exponentBits; }
   uint64_t infinity() const { return sign() - leastNormal(); }
-  uint64_t quietNaN() const { return infinity() + leastNormal() / 2; }
+  uint64_t largest() const { return hasInfinity ? infinity() - 1 : sign() - 2; }
+  uint64_t overflow() const { return isByte() ? largest() : infinity(); }
+  uint64_t quietNaN() const {
+    return isByte() ? sign() - 1 : infinity() + leastNormal() / 2;
+  }
   uint64_t one() const { return bias() * leastNormal(); }
 
   double decode(uint64_t bits) const {
@@ -26,7 +33,7 @@ struct FloatFormat {
         magnitude % leastNormal() + (exponent ? leastNormal() : 0);
     double value = std::ldexp(static_cast<double>(significand),
                               std::max(exponent, 1) - bias() - fractionBits);
-    if (magnitude >= infinity())
+    if (magnitude > largest())
       value = magnitude == infinity() ? HUGE_VAL : std::nan("");
     return (bits & sign()) != 0 ? -value : value;
   }
@@ -36,12 +43,12 @@ struct FloatFormat {
       return quietNaN();
     uint64_t signBit = std::signbit(value) ? sign() : 0;
     if (value == 0 || std::isinf(value))
-      return signBit | (value == 0 ? 0 : infinity());
+      return signBit | (value == 0 ? 0 : overflow());
     int exponent = std::max(std::ilogb(value), 1 - bias());
     auto significand = static_cast<uint64_t>(
         std::nearbyint(std::ldexp(std::abs(value), fractionBits - exponent)));
     uint64_t magnitude = (exponent + bias() - 1) * leastNormal() + significand;
-    return signBit | std::min(magnitude, infinity());
+    return signBit | std::min(magnitude, overflow());
   }
 };
 
@@ -49,6 +56,10 @@ struct FloatFormat {
 
 static FloatFormat formatOf(ElementType type) {
   switch (type) {
+  case ElementType::F8E4M3:
+    return {4, 3, false};
+  case ElementType::F8E5M2:
+    return {5, 2};
   case ElementType::F16:
     return {5, 10};
   case ElementType::BF16:
@@ -58,6 +69,10 @@ static FloatFormat formatOf(ElementType type) {
   default:
     return {11, 52};
   }
+}
+
+uint64_t encodeFloat(ElementType type, double value) {
+  return formatOf(type).encode(value);
 }
 
 template <typename Float>
@@ -124,15 +139,16 @@ std::vector<uint64_t> specialValues(ElementType type) {
   if (traitsOf(type).kind == NumberKind::Float) {
     FloatFormat format = formatOf(type);
     // Half a unit in the last place of these two makes a tie when added.
-    uint64_t largest = format.infinity() - 1;
     uint64_t halfUnit = (format.fractionBits + 1) * format.leastNormal();
     for (uint64_t edge :
          {format.leastNormal(), format.one(), format.one() - halfUnit,
-          format.infinity() - format.leastNormal() - halfUnit, largest,
+          format.infinity() - format.leastNormal() - halfUnit, format.largest(),
           format.quietNaN()})
       values.insert(values.end(), {edge - 1, edge, edge + 1});
     values.push_back(format.infinity() + 1);
   }
+  // The NaN of fp8 is its last magnitude.
+  std::erase(values, sign);
   for (uint64_t value : std::vector(values))
     values.push_back(value | sign);
   return values;

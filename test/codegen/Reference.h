@@ -1,5 +1,5 @@
 // docs/numerics.md, one element at a time. It shares no method with the movers:
-// half-width floats are converted by their values, not by their bits.
+// narrow floats are converted by their values, not by their bits.
 
 #ifndef CCC_TEST_CODEGEN_REFERENCE_H
 #define CCC_TEST_CODEGEN_REFERENCE_H
@@ -15,6 +15,9 @@ namespace ccc::test {
 /// Elements are given and returned as their bits, zero-extended.
 uint64_t reduceElement(ElementType type, Operator op,
                        std::span<const uint64_t> operands, uint64_t divisor);
+
+/// The bits of the float nearest to `value`.
+uint64_t encodeFloat(ElementType type, double value);
 
 /// The values at the edges of a type: for floats, both signs of zero, the
 /// denormals, the largest number, infinity and several NaNs.

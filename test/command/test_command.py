@@ -98,7 +98,7 @@ class Bench(Base):
 
     def test_every_type_and_operator(self):
         rows = self.results("allreduce --ranks 3 -b 20K -e 20K -d all -o all")
-        self.assertEqual(len({(row["type"], row["redop"]) for row in rows}), 60)
+        self.assertEqual(len({(row["type"], row["redop"]) for row in rows}), 70)
 
     def test_the_table(self):
         result = ccc("bench", "Reduce", "--ranks", "2", "-e", "32", "-d", "half", "-r", "1")

@@ -134,8 +134,8 @@ TEST_F(BadArgument, RootOrPeer) {
 
 TEST_F(BadArgument, TypeOrOperator) {
   onRankOne([&](Comm &comm) {
-    EXPECT_TRUE(refused(allReduceWithIntegers(in, 10, cccSum, comm),
-                        "cccAllReduce: datatype is 10, which is not a"));
+    EXPECT_TRUE(refused(allReduceWithIntegers(in, 12, cccSum, comm),
+                        "cccAllReduce: datatype is 12, which is not a"));
     EXPECT_TRUE(refused(allReduceWithIntegers(in, 256 + cccFloat, cccSum, comm),
                         "datatype is 263"));
     EXPECT_TRUE(refused(allReduceWithIntegers(in, cccFloat, 5, comm),

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -15,8 +14,9 @@ namespace ccc::test {
 
 cccDataType_t toApi(ElementType type) {
   constexpr std::array<cccDataType_t, kElementTypes.size()> kTypes = {
-      cccInt8,  cccUint8,  cccInt16,   cccUint16,   cccInt32,   cccUint32,
-      cccInt64, cccUint64, cccFloat16, cccBfloat16, cccFloat32, cccFloat64};
+      cccInt8,    cccUint8,   cccInt16,      cccUint16,    cccInt32,
+      cccUint32,  cccInt64,   cccUint64,     cccFloat16,   cccBfloat16,
+      cccFloat32, cccFloat64, cccFloat8e4m3, cccFloat8e5m2};
   return kTypes[static_cast<size_t>(type)];
 }
 
@@ -24,18 +24,6 @@ cccRedOp_t toApi(Operator op) {
   constexpr std::array<cccRedOp_t, kOperatorNames.size()> kOperators = {
       cccSum, cccProd, cccMax, cccMin, cccAvg};
   return kOperators[static_cast<size_t>(op)];
-}
-
-uint64_t encodeFloat(ElementType type, double value) {
-  if (type == ElementType::F64)
-    return std::bit_cast<uint64_t>(value);
-  auto single = std::bit_cast<uint32_t>(static_cast<float>(value));
-  if (type == ElementType::F32)
-    return single;
-  if (type == ElementType::BF16)
-    return single >> 16;
-  // Normal numbers only: the bias goes from 127 to 15.
-  return (single >> 16 & 0x8000) | ((single & 0x7fffffff) - (112 << 23)) >> 13;
 }
 
 Sequence::Sequence(ElementType type, std::span<const uint64_t> period)
@@ -52,8 +40,9 @@ void Sequence::copy(uint64_t first, std::span<std::byte> out) const {
   }
 }
 
+/// Over the ranks, `turn` takes each value from 0 once.
 static uint64_t pick(ElementType type, std::optional<Operator> op,
-                     uint64_t random) {
+                     uint64_t turn, uint64_t random) {
   const ElementTraits &element = traitsOf(type);
   if (!op || element.kind != NumberKind::Float) {
     uint64_t bits = random >> (64 - 8 * element.bytes);
@@ -64,6 +53,11 @@ static uint64_t pick(ElementType type, std::optional<Operator> op,
   double magnitude = op == Operator::Product
                          ? std::array{0.5, 1.0, 2.0}[random % 3]
                          : static_cast<double>(1 + random % 17);
+  // Both fp8 types hold the integers up to 8, and 2^-6 to 2^6.
+  if (element.bytes == 1 && op == Operator::Product && turn >= 6)
+    magnitude = 1;
+  if (element.bytes == 1 && (op == Operator::Sum || op == Operator::Average))
+    magnitude = turn < 4 ? static_cast<double>(1 + random % 2) : 0;
   return encodeFloat(type, random >> 63 ? -magnitude : magnitude);
 }
 
@@ -74,7 +68,8 @@ static Patterns makePatterns(ElementType type, std::optional<Operator> op,
   std::vector<uint64_t> reduced, operands(ranks);
   for (size_t i = 0; i < Sequence::kPeriod; ++i) {
     for (uint32_t rank = 0; rank < ranks; ++rank)
-      operands[rank] = inputs[rank][i] = pick(type, op, random());
+      operands[rank] = inputs[rank][i] =
+          pick(type, op, (rank + i) % ranks, random());
     if (op)
       reduced.push_back(reduceElement(type, *op, operands, ranks));
   }

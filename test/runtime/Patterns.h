@@ -19,9 +19,6 @@ namespace ccc::test {
 cccDataType_t toApi(ElementType type);
 cccRedOp_t toApi(Operator op);
 
-/// The bits of `value`, which the float type must be able to hold exactly.
-uint64_t encodeFloat(ElementType type, double value);
-
 class Sequence {
 public:
   /// A prime, so that data moved by a whole line, slot or tile is wrong.

@@ -4,6 +4,7 @@
 #include "format/planner/Planner.h"
 #include "runtime/catalog/BuiltinBundle.h"
 #include "runtime/catalog/MoverLibrary.h"
+#include "test/codegen/Reference.h"
 #include "test/runtime/CheckedCall.h"
 
 #include <atomic>
