@@ -21,7 +21,7 @@ namespace ccc::kernel {
 /// new symbol, and the runtime must still launch the old.
 inline constexpr std::string_view kGeneralKernel = "ccc_rows_1";
 
-/// A block of the general kernel is a power of two of whole warps.
+/// The size of the general kernel's blocks. The emulator's may be fewer warps.
 inline constexpr uint32_t kMostThreads = 512;
 
 /// A sequence of calls that some of a launch's blocks run in order, while other
@@ -50,7 +50,8 @@ struct Track {
 struct TrackState {
   uint64_t finishedCalls = 0;
   uint32_t finishedBlocks = 0;
-  uint32_t unused = 0;
+  /// Blocks release and acquire it around messages that carry no order.
+  uint32_t handover = 0;
 };
 
 /// The lengths of a block and of its pieces. Slice i of share s of part p

@@ -45,6 +45,9 @@ enum RowFlag : uint32_t {
   kGuarded = 16,
   /// Guard::above.
   kGuardAbove = 32,
+  /// The plan has several lanes with steps. A message may then be all that
+  /// orders this row's use of a chunk with another block's.
+  kBesideLanes = 64,
 };
 
 struct Row {

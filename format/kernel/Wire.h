@@ -9,7 +9,8 @@
 // lie `chunkStride` apart in the slot, each as a sequence of 16-byte packs:
 //
 //  - simple: the packs as they are. The header is released after them.
-//  - ll:     each 4 bytes are followed by a 4-byte flag.
+//  - ll:     each 4 bytes are followed by a 4-byte flag. A line has the first
+//            halves of four packs, and then their second halves.
 //  - ll128:  each 7 packs are followed by one that holds a 64-bit flag.
 //  - direct: as simple, but a header may instead give the address, in the
 //            receiver's address space, of the sender's own copy.
