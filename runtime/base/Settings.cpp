@@ -68,10 +68,23 @@ Parsed<LogLevel> parseLogLevel(std::string_view text) {
 }
 
 Parsed<Protocol> parseProtocolName(std::string_view text) {
-  constexpr std::array<std::string_view, 2> kNames = {"ll", "simple"};
-  return parseWord(text, kNames).map([](size_t index) {
-    return index == 0 ? Protocol::LL : Protocol::Simple;
+  return parseWord(text, kProtocolNames).map([](size_t index) {
+    return static_cast<Protocol>(index);
   });
+}
+
+Parsed<std::string> parseDeviceName(std::string_view text) {
+  constexpr std::array<std::string_view, 5> kNames = {
+      kHostDevice, "cuda", "hip", "emulator", "emulator-hip"};
+  size_t colon = text.find(':');
+  Parsed<size_t> index = parseWord(text.substr(0, colon), kNames);
+  if (index && colon == std::string_view::npos)
+    return std::string(kNames[*index]);
+  if (index && kNames[*index] != kHostDevice)
+    if (auto ordinal = parseInteger(text.substr(colon + 1), 0, INT32_MAX))
+      return concat(kNames[*index], ':', *ordinal);
+  return tl::unexpected<std::string>("host, or one of cuda, hip, emulator and "
+                                     "emulator-hip with an optional :ORDINAL");
 }
 
 Parsed<std::string_view> parseHostTarget(std::string_view text) {
@@ -130,7 +143,9 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
      [](std::string_view text, Settings &settings) {
        return store(settings.log, parseLogLevel(text));
      }},
-    {{"CCC_PROTOCOL", "", "Forces the protocol of links: `ll` or `simple`."},
+    {{"CCC_PROTOCOL", "",
+      "Forces the protocol of links: `ll`, `simple`, `ll128` or `direct`. "
+      "Calls on host memory ignore the last two."},
      [](std::string_view text, Settings &settings) {
        return store(settings.protocol, parseProtocolName(text));
      }},
@@ -138,7 +153,7 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
      [](std::string_view text, Settings &settings) {
        return store(settings.slices, parseInteger(text, 1, limits::kSlices));
      }},
-    {{"CCC_CHANNELS", "", "Forces the number of channels, from 1 to 32."},
+    {{"CCC_CHANNELS", "", "Forces the number of channels, from 1 to 64."},
      [](std::string_view text, Settings &settings) {
        return store(settings.channels,
                     parseInteger(text, 1, limits::kChannels));
@@ -149,8 +164,38 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
      [](std::string_view text, Settings &settings) {
        return store(settings.hostTarget, parseHostTarget(text));
      }},
+    {{"CCC_DEVICE", "",
+      "The communicator's GPU: `cuda`, `hip`, `emulator` or `emulator-hip`, "
+      "with an optional `:ORDINAL`, or `host` for none. If unset, the calling "
+      "thread's current GPU, if it has one."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.device, parseDeviceName(text));
+     }},
+    {{"CCC_DEVICE_MEMORY", "",
+      "MiB of GPU memory that each rank sets aside for links, tables and "
+      "scratch, from 1 to 65536. If unset, 256, or 16 on the emulator."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.deviceMebibytes, parseInteger(text, 1, 1 << 16));
+     }},
+    {{"CCC_PEER_ACCESS", "1",
+      "With `0`, links between GPUs lie in pinned host memory even where there "
+      "is peer access."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.peerAccess, parseInteger(text, 0, 1));
+     }},
+    {{"CCC_STRAIGHT_KERNELS", "1",
+      "With `0`, this rank runs every GPU call on the general kernel."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.straightKernels, parseInteger(text, 0, 1));
+     }},
+    {{"CCC_FIRST_FLAG", "0",
+      "For tests: where the flags of GPU links start to count. They wrap at "
+      "2147483648."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.firstFlag, parseInteger(text, 0, UINT32_MAX));
+     }},
 });
-static_assert(limits::kSlices == 8 && limits::kChannels == 32,
+static_assert(limits::kSlices == 8 && limits::kChannels == 64,
               "update the descriptions above");
 
 constexpr const char *kRanksName = "CCC_RANKS";
@@ -229,6 +274,10 @@ std::vector<std::string> splitPaths(std::string_view list) {
     begin = end + 1;
   }
   return paths;
+}
+
+tl::expected<std::string, std::string> toDeviceName(std::string_view text) {
+  return parseDeviceName(trim(text));
 }
 
 std::optional<std::chrono::nanoseconds> toTimeout(double seconds) {

@@ -19,6 +19,9 @@
 
 namespace ccc {
 
+/// The name of no device.
+inline constexpr std::string_view kHostDevice = "host";
+
 struct Settings {
   std::vector<std::string> bundles;
   /// Entries NAME[:param=value...], separated by commas. Not parsed here.
@@ -31,6 +34,12 @@ struct Settings {
   std::optional<uint32_t> channels;
   /// An element of kHostTargets, or empty for no cap.
   std::string_view hostTarget;
+  /// kHostDevice, a name for Device::open, or empty for the current device.
+  std::string device;
+  std::optional<uint32_t> deviceMebibytes;
+  bool peerAccess = true;
+  bool straightKernels = true;
+  uint32_t firstFlag = 0;
   /// Only a cccConfig_t sets it.
   IdleHook onIdle;
 };
@@ -52,6 +61,8 @@ std::vector<std::string> toEnvironment(const LaunchSettings &launch);
 
 /// Splits at colons, and drops blanks and empty entries.
 std::vector<std::string> splitPaths(std::string_view list);
+/// For Settings::device. The error says what was expected.
+tl::expected<std::string, std::string> toDeviceName(std::string_view text);
 /// Nothing unless `seconds` is positive. Over ten years counts as ten years.
 std::optional<std::chrono::nanoseconds> toTimeout(double seconds);
 

@@ -41,8 +41,11 @@ Tuning PlanCache::tune(const Candidate &candidate, const Signature &signature) {
   Cut cut = cutOf(candidate, signature.root);
   Tuning tuning = tuningFor(signature.collective, cut.parts, cut.width,
                             signature.blockBytes());
-  return {settings.protocol.value_or(tuning.protocol),
-          settings.slices.value_or(tuning.slices),
+  // The other protocols are for GPUs.
+  if (settings.protocol == Protocol::Simple ||
+      settings.protocol == Protocol::LL)
+    tuning.protocol = *settings.protocol;
+  return {tuning.protocol, settings.slices.value_or(tuning.slices),
           settings.channels.value_or(tuning.channels)};
 }
 
