@@ -14,20 +14,51 @@ std::string Case::str() const {
   constexpr std::array kNames = {"out of place", "in place", "mixed placement"};
   return concat(traitsOf(collective).name, " of ", count, ' ',
                 traitsOf(type).name, ", ", nameOf(op), ", root ", root, ", ",
-                kNames[static_cast<size_t>(placement)], ", seed ", seed);
+                kNames[static_cast<size_t>(placement)], ", seed ", seed,
+                alignedRanks ? ", aligned" : "");
 }
 
-GuardedBuffer::GuardedBuffer(size_t bytes, size_t skew)
-    : actual(bytes + 2 * kGuardBytes + 2 * kLine, std::byte{kGuardValue}),
-      expected(actual), length(bytes) {
+static std::shared_ptr<std::byte> allocateOnHost(size_t bytes) {
+  auto owner = std::make_shared<std::vector<std::byte>>(bytes);
+  return {owner, owner->data()};
+}
+
+static void put(Workspace *workspace, std::byte *to,
+                std::span<const std::byte> from) {
+  if (from.empty())
+    return;
+  if (workspace)
+    workspace->upload(to, from);
+  else
+    std::memcpy(to, from.data(), from.size());
+}
+
+GuardedBuffer::GuardedBuffer(size_t bytes, size_t skew, Workspace *workspace)
+    : workspace(workspace), expected(bytes + 2 * kGuardBytes + 2 * kLine),
+      length(bytes) {
+  memory = workspace ? workspace->allocate(expected.size())
+                     : allocateOnHost(expected.size());
   start =
-      kGuardBytes + skew + -reinterpret_cast<uintptr_t>(actual.data()) % kLine;
+      kGuardBytes + skew + -reinterpret_cast<uintptr_t>(memory.get()) % kLine;
+  clear();
+}
+
+std::byte *GuardedBuffer::data() {
+  return length ? memory.get() + start : nullptr;
+}
+
+void GuardedBuffer::clear() {
+  if (!memory)
+    return;
+  std::memset(expected.data(), kGuardValue, expected.size());
+  put(workspace, memory.get(), expected);
 }
 
 void GuardedBuffer::fill(const Sequence &values, uint64_t first, size_t offset,
                          size_t bytes) {
-  values.copy(first, std::span(actual).subspan(start + offset, bytes));
   expect(values, first, offset, bytes);
+  put(workspace, memory.get() + start + offset,
+      std::span(expected).subspan(start + offset, bytes));
 }
 
 void GuardedBuffer::expect(const Sequence &values, uint64_t first,
@@ -35,7 +66,18 @@ void GuardedBuffer::expect(const Sequence &values, uint64_t first,
   values.copy(first, std::span(expected).subspan(start + offset, bytes));
 }
 
+std::span<const std::byte>
+GuardedBuffer::contents(std::vector<std::byte> &copy) const {
+  if (!workspace)
+    return {memory.get(), expected.size()};
+  copy.resize(expected.size());
+  workspace->download(copy, memory.get());
+  return copy;
+}
+
 testing::AssertionResult GuardedBuffer::verify() const {
+  std::vector<std::byte> copy;
+  std::span<const std::byte> actual = contents(copy);
   if (actual.empty() ||
       std::memcmp(actual.data(), expected.data(), actual.size()) == 0)
     return testing::AssertionSuccess();
@@ -51,58 +93,82 @@ bool GuardedBuffer::guardsAreIntact() const {
     return std::ranges::count(guard, std::byte{kGuardValue}) ==
            std::ssize(guard);
   };
-  return intact(std::span(actual).first(start)) &&
-         intact(std::span(actual).subspan(start + length));
+  std::vector<std::byte> copy;
+  std::span<const std::byte> actual = contents(copy);
+  return intact(actual.first(start)) && intact(actual.subspan(start + length));
 }
 
-CheckedCall::CheckedCall(const Case &call, int rank, int ranks)
-    : call(call), rank(rank), ranks(ranks),
+CheckedCall::CheckedCall(const Case &call, int rank, int ranks,
+                         Workspace *workspace)
+    : call(call), rank(rank), ranks(ranks), workspace(workspace),
       elementBytes(traitsOf(call.type).bytes) {
+  if (traitsOf(call.collective).uneven)
+    layOutUneven();
+  else
+    layOutEven();
+  fill(call.seed);
+}
+
+void CheckedCall::refill(uint64_t round) {
+  first.clear();
+  second.clear();
+  fill(call.seed + round);
+}
+
+void CheckedCall::fill(uint64_t from) {
   const CollectiveTraits &traits = traitsOf(call.collective);
   const Patterns &patterns = Patterns::of(
       call.type, traits.reduces ? std::optional(call.op) : std::nullopt, ranks);
   if (traits.uneven)
-    setUpUneven(patterns);
+    fillUneven(patterns, from);
   else
-    setUpEven(patterns);
+    fillEven(patterns, from);
 }
 
 size_t CheckedCall::skew(int salt) const {
+  if ((call.alignedRanks >> rank % 64 & 1) != 0)
+    return 0;
   return (call.seed * (salt + 2) + rank) * elementBytes % kLine;
 }
 
-void CheckedCall::setUpEven(const Patterns &patterns) {
+size_t CheckedCall::blocksHere(Blocks blocks) const {
+  return blocks == Blocks::OneAtRoot && rank != call.root
+             ? 0
+             : blockCount(blocks, ranks);
+}
+
+void CheckedCall::layOutEven() {
   const CollectiveTraits &traits = traitsOf(call.collective);
-  auto blocksHere = [&](Blocks blocks) {
-    return blocks == Blocks::OneAtRoot && rank != call.root
-               ? 0
-               : blockCount(blocks, ranks);
-  };
   size_t blockBytes = call.count * elementBytes;
   size_t inputs = blocksHere(traits.input), outputs = blocksHere(traits.output);
-  bool inPlace =
-      call.placement == Placement::InPlace ||
-      (call.placement == Placement::Mixed && (rank + call.seed) % 2 == 0);
+  inPlace = call.placement == Placement::InPlace ||
+            (call.placement == Placement::Mixed && (rank + call.seed) % 2 == 0);
 
-  first = {(inPlace ? std::max(inputs, outputs) : inputs) * blockBytes,
-           skew(0)};
+  first = {(inPlace ? std::max(inputs, outputs) : inputs) * blockBytes, skew(0),
+           workspace};
   if (!inPlace)
-    second = {outputs * blockBytes, skew(1)};
-  GuardedBuffer &result = inPlace ? first : second;
+    second = {outputs * blockBytes, skew(1), workspace};
   auto ownBlock = [&](Blocks smaller, Blocks larger) {
     return inPlace && smaller == Blocks::One && larger == Blocks::PerRank
                ? rank * blockBytes
                : 0;
   };
-  size_t inputAt = ownBlock(traits.input, traits.output);
-  size_t outputAt = ownBlock(traits.output, traits.input);
+  inputAt = ownBlock(traits.input, traits.output);
+  outputAt = ownBlock(traits.output, traits.input);
   input = first.data() + inputAt;
-  output = result.data() + outputAt;
-  first.fill(patterns.inputs[rank], call.seed, inputAt, inputs * blockBytes);
+  output = (inPlace ? first : second).data() + outputAt;
+}
 
-  uint64_t from =
-      call.seed + (traits.input == Blocks::PerRank ? rank * call.count : 0);
-  for (size_t block = 0; block < outputs; ++block)
+void CheckedCall::fillEven(const Patterns &patterns, uint64_t from) {
+  const CollectiveTraits &traits = traitsOf(call.collective);
+  size_t blockBytes = call.count * elementBytes;
+  first.fill(patterns.inputs[rank], from, inputAt,
+             blocksHere(traits.input) * blockBytes);
+
+  if (traits.input == Blocks::PerRank)
+    from += rank * call.count;
+  GuardedBuffer &result = inPlace ? first : second;
+  for (size_t block = 0; block < blocksHere(traits.output); ++block)
     result.expect(traits.reduces    ? *patterns.reduced
                   : traits.rooted() ? patterns.inputs[call.root]
                                     : patterns.inputs[block],
@@ -133,17 +199,20 @@ CheckedCall::Table CheckedCall::tableOf(int owner, bool sends) const {
   return table;
 }
 
-void CheckedCall::setUpUneven(const Patterns &patterns) {
+void CheckedCall::layOutUneven() {
   sent = tableOf(rank, true);
   received = tableOf(rank, false);
-  first = {sent.elements * elementBytes, skew(0)};
-  second = {received.elements * elementBytes, skew(1)};
+  first = {sent.elements * elementBytes, skew(0), workspace};
+  second = {received.elements * elementBytes, skew(1), workspace};
   input = first.data();
   output = second.data();
-  first.fill(patterns.inputs[rank], call.seed, 0, sent.elements * elementBytes);
+}
+
+void CheckedCall::fillUneven(const Patterns &patterns, uint64_t from) {
+  first.fill(patterns.inputs[rank], from, 0, sent.elements * elementBytes);
   for (int peer = 0; peer < ranks; ++peer)
     second.expect(patterns.inputs[peer],
-                  call.seed + tableOf(peer, true).offsets[rank],
+                  from + tableOf(peer, true).offsets[rank],
                   received.offsets[peer] * elementBytes,
                   received.counts[peer] * elementBytes);
 }
@@ -151,27 +220,28 @@ void CheckedCall::setUpUneven(const Patterns &patterns) {
 cccResult_t CheckedCall::issue(cccComm_t comm) {
   cccDataType_t type = toApi(call.type);
   cccRedOp_t op = toApi(call.op);
+  cccStream_t stream = streamOf(workspace);
   switch (call.collective) {
   case Collective::AllReduce:
-    return cccAllReduce(input, output, call.count, type, op, comm, nullptr);
+    return cccAllReduce(input, output, call.count, type, op, comm, stream);
   case Collective::Reduce:
     return cccReduce(input, output, call.count, type, op, call.root, comm,
-                     nullptr);
+                     stream);
   case Collective::Broadcast:
     return cccBroadcast(input, output, call.count, type, call.root, comm,
-                        nullptr);
+                        stream);
   case Collective::AllGather:
-    return cccAllGather(input, output, call.count, type, comm, nullptr);
+    return cccAllGather(input, output, call.count, type, comm, stream);
   case Collective::ReduceScatter:
-    return cccReduceScatter(input, output, call.count, type, op, comm, nullptr);
+    return cccReduceScatter(input, output, call.count, type, op, comm, stream);
   case Collective::AllToAll:
-    return cccAlltoAll(input, output, call.count, type, comm, nullptr);
+    return cccAlltoAll(input, output, call.count, type, comm, stream);
   case Collective::AllToAllV:
     return cccAlltoAllv(input, sent.counts.data(), sent.offsets.data(), output,
                         received.counts.data(), received.offsets.data(), type,
-                        comm, nullptr);
+                        comm, stream);
   case Collective::Barrier:
-    return cccBarrier(comm, nullptr);
+    return cccBarrier(comm, stream);
   }
   return cccInternalError;
 }
@@ -190,8 +260,11 @@ bool CheckedCall::guardsAreIntact() const {
 }
 
 testing::AssertionResult runs(Comm &comm, const Case &call) {
-  CheckedCall checked(call, comm.rank, comm.ranks);
-  if (testing::AssertionResult result = succeeds(checked.issue(comm)); !result)
+  CheckedCall checked(call, comm);
+  testing::AssertionResult result = succeeds(checked.issue(comm));
+  if (result && comm.workspace)
+    result = comm.finishes();
+  if (!result)
     return result << "\non rank " << comm.rank << " of " << comm.ranks << ": "
                   << call.str();
   return checked.verify();

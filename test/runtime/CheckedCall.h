@@ -19,6 +19,8 @@ enum class Placement : uint8_t { OutOfPlace, InPlace, Mixed };
 inline constexpr std::array kPlacements = {
     Placement::OutOfPlace, Placement::InPlace, Placement::Mixed};
 
+inline constexpr uint64_t kAllRanks = UINT64_MAX;
+
 struct Case {
   Collective collective = Collective::AllReduce;
   /// For alltoallv, the most that one rank sends another.
@@ -29,18 +31,24 @@ struct Case {
   Placement placement = Placement::OutOfPlace;
   /// Varies the data, the pointers' alignment and alltoallv's tables.
   uint64_t seed = 0;
+  /// A bit for each rank whose buffers start at a cache line, whatever the
+  /// seed.
+  uint64_t alignedRanks = 0;
 
   std::string str() const;
 };
 
+/// In the workspace's memory, or without one in the host's.
 class GuardedBuffer {
 public:
   GuardedBuffer() = default;
   /// The data starts `skew` bytes past a cache line.
-  GuardedBuffer(size_t bytes, size_t skew);
+  GuardedBuffer(size_t bytes, size_t skew, Workspace *workspace = nullptr);
 
   /// Null if the buffer is empty.
-  std::byte *data() { return length ? &actual[start] : nullptr; }
+  std::byte *data();
+  /// Puts the guards' value everywhere, as at first.
+  void clear();
   /// Puts elements of a sequence in the buffer, and expects them to stay.
   void fill(const Sequence &values, uint64_t first, size_t offset,
             size_t bytes);
@@ -51,14 +59,24 @@ public:
   bool guardsAreIntact() const;
 
 private:
-  std::vector<std::byte> actual, expected;
+  /// What the buffer and its guards hold now, using `copy` if need be.
+  std::span<const std::byte> contents(std::vector<std::byte> &copy) const;
+
+  Workspace *workspace = nullptr;
+  std::shared_ptr<std::byte> memory;
+  std::vector<std::byte> expected;
   size_t start = 0, length = 0;
 };
 
 class CheckedCall {
 public:
-  CheckedCall(const Case &call, int rank, int ranks);
+  CheckedCall(const Case &call, int rank, int ranks,
+              Workspace *workspace = nullptr);
+  CheckedCall(const Case &call, const Comm &comm)
+      : CheckedCall(call, comm.rank, comm.ranks, comm.workspace) {}
 
+  /// Gives the same buffers other data for each `round`, and clears the result.
+  void refill(uint64_t round);
   cccResult_t issue(cccComm_t comm);
   testing::AssertionResult verify() const;
   bool guardsAreIntact() const;
@@ -70,13 +88,21 @@ private:
   };
 
   size_t skew(int salt) const;
-  void setUpEven(const Patterns &patterns);
-  void setUpUneven(const Patterns &patterns);
+  size_t blocksHere(Blocks blocks) const;
+  void layOutEven();
+  void layOutUneven();
+  /// `from` is where in the patterns the data start.
+  void fill(uint64_t from);
+  void fillEven(const Patterns &patterns, uint64_t from);
+  void fillUneven(const Patterns &patterns, uint64_t from);
   Table tableOf(int owner, bool sends) const;
 
   Case call;
   int rank, ranks;
+  Workspace *workspace;
   size_t elementBytes;
+  bool inPlace = false;
+  size_t inputAt = 0, outputAt = 0;
   /// In place, only the first is used.
   GuardedBuffer first, second;
   std::byte *input = nullptr, *output = nullptr;

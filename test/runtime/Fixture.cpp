@@ -34,12 +34,15 @@ cccResult_t tryCreate(cccComm_t *comm, int ranks, const cccUniqueId &id,
     config.schedule = options.schedule.c_str();
   if (!options.bundles.empty())
     config.bundles = options.bundles.c_str();
+  if (!options.device.empty())
+    config.device = options.device.c_str();
   config.timeoutSeconds = options.timeout;
   return cccCommInitRankConfig(comm, ranks, id, rank, &config);
 }
 
-Comm::Comm(int ranks, const cccUniqueId &id, int rank, const Options &options)
-    : rank(rank), ranks(ranks) {
+Comm::Comm(int ranks, const cccUniqueId &id, int rank, const Options &options,
+           Workspace *workspace)
+    : rank(rank), ranks(ranks), workspace(workspace) {
   if (tryCreate(&handle, ranks, id, rank, options) != cccSuccess)
     throw std::runtime_error(cccGetLastError(nullptr));
 }
@@ -59,6 +62,16 @@ cccCallInfo_t Comm::lastCall() const {
   return info;
 }
 
+testing::AssertionResult Comm::finishes() const {
+  workspace->synchronize();
+  cccResult_t error = cccInternalError;
+  cccCommGetAsyncError(handle, &error);
+  if (error == cccSuccess)
+    return testing::AssertionSuccess();
+  return testing::AssertionFailure()
+         << cccGetErrorString(error) << ": " << cccGetLastError(handle);
+}
+
 void Comm::expectBroken(cccResult_t code,
                         const testing::Matcher<std::string> &message) {
   SCOPED_TRACE(concat("on rank ", rank));
@@ -69,9 +82,10 @@ void Comm::expectBroken(cccResult_t code,
   }));
   EXPECT_EQ(error, code);
   EXPECT_THAT(cccGetLastError(handle), message);
-  EXPECT_TRUE(fails(cccBarrier(handle, nullptr), code, message));
+  EXPECT_TRUE(fails(cccBarrier(handle, streamOf(workspace)), code, message));
   EXPECT_TRUE(
-      fails(cccSend(nullptr, 0, cccInt8, 0, handle, nullptr), code, message));
+      fails(cccSend(nullptr, 0, cccInt8, 0, handle, streamOf(workspace)), code,
+            message));
   EXPECT_TRUE(fails(destroy(), code, message));
 }
 

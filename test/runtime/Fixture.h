@@ -6,6 +6,7 @@
 #include "format/Text.h"
 #include "runtime/include/ccc.h"
 #include "test/bootstrap/Ranks.h"
+#include "test/runtime/Workspace.h"
 
 #include <functional>
 #include <string>
@@ -22,6 +23,7 @@ struct Options {
   std::string bundles;
   /// Bounds a test that hangs.
   double timeout = 60;
+  std::string device;
 };
 
 cccUniqueId newId();
@@ -32,7 +34,8 @@ cccResult_t tryCreate(cccComm_t *comm, int ranks, const cccUniqueId &id,
 class Comm {
 public:
   /// Throws if the creation fails.
-  Comm(int ranks, const cccUniqueId &id, int rank, const Options &options = {});
+  Comm(int ranks, const cccUniqueId &id, int rank, const Options &options = {},
+       Workspace *workspace = nullptr);
   Comm(const Comm &) = delete;
   Comm &operator=(const Comm &) = delete;
   /// Expects a sound communicator, unless `destroy` was called.
@@ -41,6 +44,8 @@ public:
   operator cccComm_t() const { return handle; }
   cccResult_t destroy();
   cccCallInfo_t lastCall() const;
+  /// Waits for the workspace's stream, and asks for an error.
+  testing::AssertionResult finishes() const;
   /// Waits for the job to break, and checks that every way to ask gives this
   /// error. Destroys the communicator.
   void expectBroken(cccResult_t code,
@@ -48,6 +53,8 @@ public:
 
   const int rank;
   const int ranks;
+  /// Null on the host.
+  Workspace *const workspace;
 
 private:
   cccComm_t handle = nullptr;

@@ -1,79 +1,11 @@
 // Sends, receives and groups.
 
-#include "test/runtime/CheckedCall.h"
+#include "test/runtime/Traffic.h"
 
 #include <deque>
 
 namespace ccc::test {
 namespace {
-
-/// One end of a message whose bytes follow from its sender and its label.
-class Message {
-public:
-  Message(int from, int to, int rank, size_t bytes, uint64_t label, bool sends)
-      : buffer(bytes, (label + rank) % 64), bytes(bytes),
-        peer(sends ? to : from), sends(sends) {
-    const Sequence &data =
-        Patterns::of(ElementType::U8, std::nullopt, 9).inputs[from];
-    if (sends)
-      buffer.fill(data, label * 9 + to, 0, bytes);
-    else
-      buffer.expect(data, label * 9 + to, 0, bytes);
-  }
-
-  cccResult_t issue(cccComm_t comm) {
-    return sends ? cccSend(buffer.data(), bytes, cccUint8, peer, comm, nullptr)
-                 : cccRecv(buffer.data(), bytes, cccUint8, peer, comm, nullptr);
-  }
-  testing::AssertionResult verify() const {
-    return buffer.verify() << " in a message with rank " << peer;
-  }
-
-private:
-  GuardedBuffer buffer;
-  size_t bytes;
-  int peer;
-  bool sends;
-};
-
-/// Makes one rank's calls, and checks them all when it ends.
-class Traffic {
-public:
-  Traffic(cccComm_t comm, int rank, int ranks)
-      : comm(comm), rank(rank), ranks(ranks) {}
-  explicit Traffic(Comm &comm) : Traffic(comm, comm.rank, comm.ranks) {}
-  ~Traffic() {
-    for (const Message &message : messages)
-      EXPECT_TRUE(message.verify()) << "on rank " << rank;
-    for (const CheckedCall &call : calls)
-      EXPECT_TRUE(call.verify());
-  }
-
-  void send(int to, size_t bytes, uint64_t label = 0) {
-    EXPECT_TRUE(succeeds(
-        messages.emplace_back(rank, to, rank, bytes, label, true).issue(comm)));
-  }
-  void receive(int from, size_t bytes, uint64_t label = 0) {
-    EXPECT_TRUE(
-        succeeds(messages.emplace_back(from, rank, rank, bytes, label, false)
-                     .issue(comm)));
-  }
-  void call(const Case &call) {
-    EXPECT_TRUE(succeeds(calls.emplace_back(call, rank, ranks).issue(comm)));
-  }
-
-private:
-  cccComm_t comm;
-  int rank, ranks;
-  std::deque<Message> messages;
-  std::deque<CheckedCall> calls;
-};
-
-void inGroup(const std::function<void()> &body) {
-  EXPECT_TRUE(succeeds(cccGroupStart()));
-  body();
-  EXPECT_TRUE(succeeds(cccGroupEnd()));
-}
 
 /// More than a link holds, so a send cannot finish before its receive starts.
 constexpr size_t kLarge = 1'000'003;

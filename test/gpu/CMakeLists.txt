@@ -1,0 +1,49 @@
+# The conformance suite. It reaches the runtime only through libccc.so.
+
+if(CCC_BUILD_COMPILER)
+  set(bundle ${CMAKE_CURRENT_BINARY_DIR}/user.cccb)
+  set(sources ${PROJECT_SOURCE_DIR}/test/runtime/schedules/custom.mlir
+      ${CMAKE_CURRENT_SOURCE_DIR}/schedules/unusual.mlir
+      ${PROJECT_SOURCE_DIR}/examples/recursive_doubling.mlir)
+  add_custom_command(
+    OUTPUT ${bundle}
+    COMMAND ccc-compiler compile ${sources} -o ${bundle} --ranks 1-4
+            --target host
+    # They import built-in schedules.
+    DEPENDS ccc-compiler ${sources} ${CCC_BUILTIN_BUNDLE}
+    VERBATIM)
+  add_custom_target(gpu-test-bundle DEPENDS ${bundle})
+else()
+  # It is in the build folder that the built-in bundle comes from.
+  cmake_path(SET bundle NORMALIZE
+             ${CCC_BUILTIN_BUNDLE}/../../../test/gpu/user.cccb)
+  add_custom_target(gpu-test-bundle)
+endif()
+
+add_executable(gpu-test Gpu.cpp SchedulesTest.cpp)
+target_link_libraries(gpu-test PRIVATE runtime-fixture ccc-device
+                      ccc-builtin-bundle)
+target_compile_definitions(gpu-test PRIVATE CCC_USER_BUNDLE="${bundle}")
+# Its own time goes into compiling, not into running.
+target_compile_options(gpu-test PRIVATE -O0)
+set_target_properties(gpu-test PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                      ${PROJECT_BINARY_DIR}/test/bin)
+add_dependencies(gpu-test gpu-test-bundle)
+
+set(devices cuda hip)
+if(TARGET ccc-emulated-cuda)
+  add_dependencies(gpu-test ccc-emulated-cuda)
+  list(APPEND devices emulator)
+endif()
+if(TARGET ccc-emulated-hip)
+  add_dependencies(gpu-test ccc-emulated-hip)
+  list(APPEND devices emulator-hip)
+endif()
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set(quick CCC_TEST_QUICK=1)
+endif()
+foreach(device IN LISTS devices)
+  add_test(NAME gpu-${device} COMMAND gpu-test)
+  set_tests_properties(gpu-${device} PROPERTIES LABELS gpu TIMEOUT 900
+    SKIP_RETURN_CODE 77 ENVIRONMENT "CCC_TEST_DEVICE=${device};${quick}")
+endforeach()

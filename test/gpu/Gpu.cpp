@@ -1,0 +1,271 @@
+#include "test/gpu/Gpu.h"
+
+#include "runtime/catalog/BuiltinBundle.h"
+#include "tools/ccc/bench/SharedGpu.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <map>
+
+namespace ccc::test {
+namespace {
+
+constexpr size_t kAlignment = 256;
+/// What tells ctest that the suite was skipped.
+constexpr int kExitSkipped = 77;
+/// Both are set in the processes of `inNewProcesses`.
+constexpr const char *kIndexVariable = "CCC_TEST_INDEX";
+constexpr const char *kIdVariable = "CCC_TEST_ID";
+
+std::map<int, std::shared_ptr<Device>> devices;
+std::map<std::pair<int, int>, GpuWorkspace> workspaces;
+std::string userBundlePath;
+
+Address addressOf(const std::byte *pointer) {
+  return reinterpret_cast<Address>(pointer);
+}
+
+std::string variableOr(const char *name, const char *otherwise) {
+  const char *value = std::getenv(name);
+  return value && *value ? value : otherwise;
+}
+
+} // namespace
+
+const std::string &deviceName() {
+  static const std::string kName = variableOr("CCC_TEST_DEVICE", "emulator");
+  return kName;
+}
+
+Device *gpu(int ordinal) {
+  auto [entry, isNew] = devices.try_emplace(ordinal);
+  if (isNew)
+    entry->second = devices.at(0)->sibling(ordinal).value_or(nullptr);
+  return entry->second.get();
+}
+
+bool isNvidia() { return !deviceName().ends_with("hip"); }
+
+bool isThin() { return isQuick() || deviceName() == "emulator-hip"; }
+
+GpuWorkspace &GpuWorkspace::get(int index, int ordinal) {
+  return workspaces.try_emplace({index, ordinal}, *gpu(ordinal)).first->second;
+}
+
+static size_t arenaBytes(const Device &device) {
+  return device.info().emulated ? 16 << 20 : 256 << 20;
+}
+
+GpuWorkspace::GpuWorkspace(Device &device)
+    : device(device),
+      arena(must(device.allocate(arenaBytes(device), Device::Use::Ordinary))),
+      ownStream(must(device.createStream())),
+      event(must(device.createEvent(/*timed=*/false))) {}
+
+std::span<std::byte> GpuWorkspace::memory() const {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return {reinterpret_cast<std::byte *>(arena.address), arenaBytes(device)};
+}
+
+std::shared_ptr<std::byte> GpuWorkspace::allocate(size_t bytes) {
+  if (liveBuffers == 0)
+    used = 0;
+  if (bytes > memory().size() - used)
+    throw std::runtime_error(concat("the workspace has no room for ", bytes,
+                                    " bytes beside ", used));
+  std::byte *start = &memory()[used];
+  used += (bytes + kAlignment - 1) / kAlignment * kAlignment;
+  ++liveBuffers;
+  return {start, [this](std::byte *) { --liveBuffers; }};
+}
+
+void GpuWorkspace::upload(std::byte *to, std::span<const std::byte> from) {
+  must(device.upload(addressOf(to), from));
+}
+
+void GpuWorkspace::download(std::span<std::byte> to, const std::byte *from) {
+  synchronize();
+  must(device.download(to, addressOf(from)));
+}
+
+void GpuWorkspace::synchronize() { must(device.synchronize(stream())); }
+
+bool GpuWorkspace::isIdle() {
+  must(device.record(event.get(), stream()));
+  std::this_thread::sleep_for(50ms);
+  return must(device.hasHappened(event.get()));
+}
+
+Owned GpuWorkspace::capture(const std::function<void()> &body) {
+  must(device.beginCapture(stream()));
+  body();
+  return must(device.endCapture(stream()));
+}
+
+void GpuWorkspace::replay(const Owned &graph) {
+  must(device.launchGraph(graph.get(), stream()));
+}
+
+void *GpuComm::registerWorkspace() {
+  void *handle = nullptr;
+  if (cccCommRegister(*this, space.memory().data(), space.memory().size(),
+                      &handle) != cccSuccess)
+    throw std::runtime_error(cccGetLastError(nullptr));
+  return handle;
+}
+
+std::string Scenario::str() const {
+  return concat("schedule '", schedule, "', protocol '", protocol, "', ",
+                slices, " slices, ", channels, " channels, ", gpus, " GPUs",
+                registered ? ", registered" : "");
+}
+
+Options Scenario::optionsOf(int rank) const {
+  return {schedule, bundles, timeout, concat(deviceName(), ':', rank % gpus)};
+}
+
+Forcing::Forcing(const Scenario &scenario)
+    : protocol("CCC_PROTOCOL", scenario.protocol),
+      slices("CCC_SLICES", scenario.slices ? concat(scenario.slices) : ""),
+      channels("CCC_CHANNELS",
+               scenario.channels ? concat(scenario.channels) : "") {}
+
+static void runRank(GpuComm &comm, const Scenario &scenario,
+                    const GpuBody &body) {
+  try {
+    if (scenario.registered)
+      comm.registerWorkspace();
+    comm.meet();
+    body(comm);
+  } catch (const std::exception &error) {
+    ADD_FAILURE() << "rank " << comm.rank << ": " << error.what();
+  }
+  // Peers may be waiting for calls that this rank has not made.
+  if (testing::Test::HasFailure() && comm != nullptr) {
+    cccCommAbort(comm);
+    comm.destroy();
+  }
+  comm.space.synchronize();
+}
+
+void onGpu(int ranks, const Scenario &scenario, const GpuBody &body) {
+  if (testing::Test::HasFailure())
+    return;
+  Forcing forcing(scenario);
+  std::vector<GpuWorkspace *> spaces(ranks);
+  for (int rank = 0; rank < ranks; ++rank)
+    spaces[rank] = &GpuWorkspace::get(rank, rank % scenario.gpus);
+  cccUniqueId id = newId();
+  std::barrier others(ranks), idle(ranks);
+  inThreads(ranks, [&](int rank) {
+    SCOPED_TRACE(concat("rank ", rank, " of ", ranks, ", ", scenario.str()));
+    std::optional<GpuComm> comm;
+    try {
+      comm.emplace(ranks, id, rank, scenario.optionsOf(rank), *spaces[rank],
+                   &others);
+      runRank(*comm, scenario, body);
+    } catch (const std::exception &error) {
+      ADD_FAILURE() << error.what();
+    }
+    others.arrive_and_drop();
+    idle.arrive_and_wait();
+  });
+}
+
+static std::string toLetters(const cccUniqueId &id) {
+  std::string letters;
+  for (unsigned char byte : id.internal)
+    letters += {static_cast<char>('a' + byte / 16),
+                static_cast<char>('a' + byte % 16)};
+  return letters;
+}
+
+static cccUniqueId fromLetters(std::string_view letters) {
+  cccUniqueId id{};
+  for (size_t i = 0; i < sizeof id; ++i)
+    id.internal[i] = static_cast<char>((letters.at(2 * i) - 'a') * 16 +
+                                       letters.at(2 * i + 1) - 'a');
+  return id;
+}
+
+std::vector<int> inNewProcesses(int count, const ProcessBody &body) {
+  if (const char *index = std::getenv(kIndexVariable)) {
+    body(std::stoi(index), fromLetters(variableOr(kIdVariable, "")));
+    return {};
+  }
+  const testing::TestInfo *test =
+      testing::UnitTest::GetInstance()->current_test_info();
+  std::string program = std::filesystem::read_symlink("/proc/self/exe");
+  std::string filter =
+      concat("--gtest_filter=", test->test_suite_name(), '.', test->name());
+  ScopedVariable id(kIdVariable, toLetters(newId()));
+  std::vector<Process> processes;
+  for (int index = 0; index < count; ++index) {
+    ScopedVariable own(kIndexVariable, concat(index));
+    processes.emplace_back([&] {
+      execl(program.c_str(), program.c_str(), filter.c_str(), "--gtest_brief=1",
+            nullptr);
+      _exit(127);
+    });
+  }
+  std::vector<int> statuses(count);
+  std::ranges::transform(processes, statuses.begin(), &Process::wait);
+  return statuses;
+}
+
+std::vector<std::string> protocols() {
+  if (isNvidia())
+    return {"simple", "ll", "ll128", "direct"};
+  return {"simple", "ll", "direct"};
+}
+
+uint64_t tileBytes(const Scenario &scenario) {
+  uint64_t slot = gpu()->info().emulated ? 4 << 10 : 512 << 10;
+  return slot * std::max(scenario.slices, 1) * std::max(scenario.channels, 1);
+}
+
+const Bundle &builtinBundle() {
+  static const Bundle kBundle = decodeBundle(builtinBundleBytes()).value();
+  return kBundle;
+}
+
+std::string hostOnlyBundle() {
+  return variableOr("CCC_TEST_BUNDLE", CCC_USER_BUNDLE);
+}
+
+const std::string &userBundle() {
+  if (!userBundlePath.empty())
+    return userBundlePath;
+  auto bundle = readBundle(hostOnlyBundle());
+  if (!bundle)
+    throw std::runtime_error(bundle.error());
+  for (const CodeObject &object : builtinBundle().codeObjects)
+    if (!object.target.starts_with("x86"))
+      bundle->codeObjects.push_back(object);
+  userBundlePath = concat(testing::TempDir(), "ccc-user-", getpid(), ".cccb");
+  std::ofstream(userBundlePath, std::ios::binary) << encodeBundle(*bundle);
+  return userBundlePath;
+}
+
+} // namespace ccc::test
+
+int main(int argc, char **argv) {
+  using namespace ccc::test;
+  testing::InitGoogleTest(&argc, argv);
+  ccc::bench::letRanksShareAGpu();
+  auto device = ccc::Device::open(deviceName());
+  if (!device) {
+    bool isEmulator = deviceName().starts_with("emulator");
+    std::printf("%s: %s\n", isEmulator ? "Failed" : "Skipped",
+                device.error().message.c_str());
+    return isEmulator ? 1 : kExitSkipped;
+  }
+  devices[0] = std::move(*device);
+  int status = RUN_ALL_TESTS();
+  workspaces.clear();
+  devices.clear();
+  if (!userBundlePath.empty())
+    std::remove(userBundlePath.c_str());
+  return status;
+}

@@ -1,0 +1,409 @@
+// That kernels compute what rows mean: every schedule on every protocol, every
+// type and operator, and the straight-line kernels.
+
+#include "format/planner/Planner.h"
+#include "test/codegen/Reference.h"
+#include "test/gpu/Gpu.h"
+
+#include <cstring>
+#include <random>
+
+namespace ccc::test {
+namespace {
+
+/// Empty, single elements, tails on both sides of a pack and of a line, more
+/// than a block has threads, and several tiles. The other arguments vary too.
+std::vector<Case> casesFor(Collective collective, int ranks,
+                           const Scenario &scenario) {
+  const CollectiveTraits &traits = traitsOf(collective);
+  bool oneBlock =
+      traits.input != Blocks::PerRank && traits.output != Blocks::PerRank;
+  std::vector<Case> cases;
+  std::minstd_rand random(ranks * 8 + scenario.protocol.size());
+  auto add = [&](uint64_t bytes, uint64_t elements, uint64_t alignedRanks) {
+    const ElementTraits &element =
+        kElementTypes[random() % kElementTypes.size()];
+    uint64_t seed = random() % 1000;
+    cases.push_back({collective, bytes / element.bytes + elements, element.type,
+                     static_cast<Operator>(random() % kOperatorNames.size()),
+                     static_cast<int>(random() % ranks),
+                     kPlacements[(cases.size() + ranks) % 3], seed,
+                     alignedRanks});
+  };
+  // Schedules may cut a single block into a part for each rank.
+  uint64_t parts = oneBlock ? ranks : 1;
+  add(parts * 256, 0, kAllRanks);
+  add(0, 1, 0);
+  add(0, 0, 0);
+  add(parts * 112, 3, 0);
+  add(parts * 3000, 1, /*alignedRanks=*/0b0101);
+  add(parts * tileBytes(scenario) * 9 / 4, 7, ranks % 2 ? 0 : kAllRanks);
+  if (isThin())
+    return cases;
+  add(0, 13, kAllRanks);
+  add(parts * 1024, 0, 0);
+  add(parts * tileBytes(scenario), 0, kAllRanks);
+  return cases;
+}
+
+/// Five rank counts, each with a tuning of its own. Which goes with which turns
+/// with `turn`, so that the protocols together meet most pairs.
+void sweep(const Program &program, Scenario scenario, size_t turn) {
+  constexpr std::array<std::pair<int, int>, 4> kTunings = {
+      {{1, 1}, {2, 1}, {1, 2}, {3, 2}}};
+  scenario.schedule = program.name;
+  scenario.registered = scenario.protocol == "direct";
+  std::vector<int> counts;
+  for (uint32_t ranks : {1, 2, 3, 4, 8})
+    if (applies(program, {.ranks = ranks}).value())
+      counts.push_back(ranks);
+  ASSERT_FALSE(counts.empty());
+  if (isThin())
+    counts = {counts[counts.size() - 1 -
+                     (turn + program.name.size()) % 4 % counts.size()]};
+  for (int ranks : counts) {
+    std::tie(scenario.slices, scenario.channels) =
+        kTunings[(turn + ranks) % (ranks == 8 ? 3 : 4)];
+    onGpu(ranks, scenario, [&](GpuComm &comm) {
+      for (const Case &call : casesFor(program.collective, ranks, scenario))
+        ASSERT_TRUE(runs(comm, call));
+      cccCallInfo_t info = comm.lastCall();
+      EXPECT_EQ(info.schedule, program.name);
+      EXPECT_EQ(info.protocol, scenario.protocol);
+      EXPECT_EQ(info.slices, scenario.slices);
+      EXPECT_EQ(info.channels, scenario.channels);
+    });
+  }
+}
+
+std::vector<std::string> builtinNames() {
+  std::vector<std::string> names;
+  for (const Schedule &schedule : builtinBundle().schedules)
+    names.push_back(schedule.program.name);
+  return names;
+}
+
+const Program &programOf(const Bundle &bundle, const std::string &name) {
+  for (const Schedule &schedule : bundle.schedules)
+    if (schedule.program.name == name)
+      return schedule.program;
+  throw std::runtime_error("the bundle has no " + name);
+}
+
+/// A schedule's name, and a protocol's.
+using Pairing = std::tuple<std::string, std::string>;
+
+class Pairs : public testing::TestWithParam<Pairing> {
+protected:
+  static void sweepIn(const Bundle &bundle, const std::string &path) {
+    auto [name, protocol] = GetParam();
+    sweep(programOf(bundle, name), {.bundles = path, .protocol = protocol},
+          static_cast<size_t>(parseProtocol(protocol).value()));
+  }
+};
+
+std::string nameOf(const testing::TestParamInfo<Pairing> &info) {
+  return concat(std::get<0>(info.param), '_', std::get<1>(info.param));
+}
+
+class Builtin : public Pairs {};
+TEST_P(Builtin, Runs) { sweepIn(builtinBundle(), ""); }
+INSTANTIATE_TEST_SUITE_P(, Builtin,
+                         testing::Combine(testing::ValuesIn(builtinNames()),
+                                          testing::ValuesIn(protocols())),
+                         nameOf);
+
+class User : public Pairs {};
+TEST_P(User, Runs) {
+  static const Bundle kBundle = readBundle(hostOnlyBundle()).value();
+  sweepIn(kBundle, userBundle());
+}
+INSTANTIATE_TEST_SUITE_P(
+    , User,
+    testing::Combine(testing::Values("guarded", "overwriting", "staged",
+                                     "guarded_alltoallv", "bruck_allgather",
+                                     "handing_allreduce", "two_sums_allreduce",
+                                     "relayed_allreduce", "doubling_allreduce"),
+                     testing::ValuesIn(protocols())),
+    nameOf);
+
+// Schedules share links, so what one call leaves in them meets the next.
+TEST(Unforced, CallsFollowEachOtherInAnyOrder) {
+  for (bool registered : {false, true}) {
+    int ranks = registered ? 3 : 4;
+    std::vector<Case> cases;
+    for (const CollectiveTraits &traits : kCollectives)
+      std::ranges::copy(casesFor(traits.collective, ranks, {.slices = 4}),
+                        std::back_inserter(cases));
+    std::ranges::shuffle(cases, std::mt19937(ranks));
+    onGpu(ranks, {.registered = registered}, [&](GpuComm &comm) {
+      for (const Case &call : cases)
+        ASSERT_TRUE(runs(comm, call));
+    });
+  }
+}
+
+TEST(Barrier, HoldsEveryStreamUntilTheLastArrives) {
+  onGpu(3, [](GpuComm &comm) {
+    for (int late = 0; late < comm.ranks; ++late) {
+      if (comm.rank != late) {
+        ASSERT_TRUE(succeeds(cccBarrier(comm, comm.space.stream())));
+        EXPECT_FALSE(comm.space.isIdle());
+      }
+      comm.meet();
+      if (comm.rank == late)
+        ASSERT_TRUE(succeeds(cccBarrier(comm, comm.space.stream())));
+      ASSERT_TRUE(comm.finishes());
+    }
+  });
+}
+
+/// Each rank's elements, and what one row makes of them in the order of ranks.
+/// It starts with every pair of special values, and goes on with random bits.
+struct Operands {
+  Operands(ElementType type, Operator op, int ranks, size_t count)
+      : type(type), op(op), inputs(ranks) {
+    std::vector<uint64_t> special = specialValues(type), tuple(ranks);
+    size_t width = traitsOf(type).bytes, n = special.size();
+    std::mt19937_64 random(count);
+    auto append = [&](std::vector<std::byte> &bytes, uint64_t bits) {
+      bytes.resize(bytes.size() + width);
+      std::memcpy(&bytes[bytes.size() - width], &bits, width);
+    };
+    size_t firstPair = random();
+    for (size_t i = 0; i < count; ++i) {
+      size_t pair = (firstPair % (n * n) + i) % (n * n);
+      for (int rank = 0; rank < ranks; ++rank) {
+        size_t choice = rank == 0 ? pair % n : rank == 1 ? pair / n : random();
+        tuple[rank] =
+            i < n * n ? special[choice % n] : random() >> (64 - 8 * width);
+        append(inputs[rank], tuple[rank]);
+      }
+      append(reduced, reduceElement(type, op, tuple, ranks));
+    }
+  }
+
+  /// Reduces them in place, `skew` elements past an aligned address.
+  testing::AssertionResult match(GpuComm &comm, size_t skew) const {
+    size_t width = traitsOf(type).bytes, count = reduced.size() / width;
+    std::shared_ptr<std::byte> memory =
+        comm.space.allocate((skew + count) * width);
+    std::byte *data = memory.get() + skew * width;
+    comm.space.upload(data, inputs[comm.rank]);
+    testing::AssertionResult result = succeeds(cccAllReduce(
+        data, data, count, toApi(type), toApi(op), comm, comm.space.stream()));
+    if (!result || !(result = comm.finishes()))
+      return result;
+    std::vector<std::byte> found(reduced.size());
+    comm.space.download(found, data);
+    if (found == reduced)
+      return result;
+    size_t at = (std::ranges::mismatch(found, reduced).in1 - found.begin()) /
+                width * width;
+    auto bitsOf = [&](const std::vector<std::byte> &bytes) {
+      uint64_t bits = 0;
+      std::memcpy(&bits, &bytes[at], width);
+      return testing::Message() << " 0x" << std::hex << bits;
+    };
+    result = testing::AssertionFailure();
+    result << "element " << at / width << " of " << count << ", skew " << skew
+           << ": the " << traitsOf(type).name << ' ' << ccc::nameOf(op)
+           << " of";
+    for (const std::vector<std::byte> &input : inputs)
+      result << bitsOf(input);
+    return result << " is" << bitsOf(found) << ", not" << bitsOf(reduced);
+  }
+
+  ElementType type;
+  Operator op;
+  std::vector<std::vector<std::byte>> inputs;
+  std::vector<std::byte> reduced;
+};
+
+/// The parameter is a protocol. Short messages take a kernel's narrow loop, and
+/// long, aligned ones of `simple` its unrolled loop.
+class Arithmetic : public testing::TestWithParam<std::string> {};
+
+TEST_P(Arithmetic, GivesTheBitsOfTheReference) {
+  bool isLong = GetParam() == "simple" || (GetParam() == "ll" && !isThin());
+  int ranks = GetParam() == "ll" ? 2 : 3;
+  size_t unrolledBytes = size_t{gpu()->info().threads} * kernel::kPackBytes * 9;
+  std::vector<Operands> cases;
+  for (const ElementTraits &element : kElementTypes)
+    for (size_t op = 0; op < kOperatorNames.size(); ++op) {
+      size_t special = specialValues(element.type).size();
+      cases.emplace_back(element.type, static_cast<Operator>(op), ranks,
+                         37 + 2 * op);
+      if (isLong)
+        cases.emplace_back(
+            element.type, static_cast<Operator>(op), ranks,
+            std::max(special * special + 501, unrolledBytes / element.bytes));
+    }
+  Scenario scenario{.schedule = "one_shot",
+                    .protocol = GetParam(),
+                    .slices = 1,
+                    .channels = 1,
+                    .registered = GetParam() == "direct"};
+  onGpu(ranks, scenario, [&](GpuComm &comm) {
+    // The last rank's pointers are not aligned.
+    for (const Operands &operands : cases)
+      ASSERT_TRUE(operands.match(comm, comm.rank + 1 == ranks));
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, Arithmetic, testing::ValuesIn(protocols()),
+                         [](const auto &info) { return info.param; });
+
+constexpr std::array kStraightTypes = {ElementType::F32, ElementType::F16,
+                                       ElementType::BF16};
+
+/// The parameter is the number of ranks.
+class Straight : public testing::TestWithParam<int> {
+protected:
+  /// Runs `body` for each built-in schedule that has such a kernel.
+  static void onEach(const GpuBody &body) {
+    bool ran = false;
+    for (const Schedule &schedule : builtinBundle().schedules)
+      for (const StraightKernel &kernel : schedule.straightKernels)
+        if (static_cast<int>(kernel.ranks) == GetParam()) {
+          ran = true;
+          onGpu(GetParam(), {schedule.program.name, "", "ll", 1, 1}, body);
+        }
+    EXPECT_TRUE(ran) << "the built-in bundle has no such kernel";
+  }
+};
+
+TEST_P(Straight, RunsShortAlignedSums) {
+  onEach([](GpuComm &comm) {
+    uint64_t seed = 0;
+    for (ElementType type : kStraightTypes)
+      for (uint64_t bytes : {16, 48, 528, 1024}) {
+        ++seed;
+        ASSERT_TRUE(runs(comm, {.count = bytes / traitsOf(type).bytes,
+                                .type = type,
+                                .placement = kPlacements[seed % 3],
+                                .seed = seed,
+                                .alignedRanks = kAllRanks}));
+        EXPECT_STREQ(comm.lastCall().kernel, "straight") << bytes;
+      }
+  });
+}
+
+TEST_P(Straight, TalksToARankThatRunsTheGeneralKernel) {
+  onEach([](GpuComm &comm) {
+    for (int odd = 0; odd < comm.ranks; ++odd) {
+      // The seed keeps the odd rank off a multiple of 16 bytes.
+      ASSERT_TRUE(runs(comm, {.count = 256,
+                              .seed = odd % 4 == 0 ? 1U : 0U,
+                              .alignedRanks = ~(uint64_t{1} << odd)}));
+      EXPECT_STREQ(comm.lastCall().kernel,
+                   comm.rank == odd ? "general" : "straight");
+    }
+  });
+}
+
+TEST_P(Straight, LeavesOtherCallsToTheGeneralKernel) {
+  onEach([](GpuComm &comm) {
+    for (Case call : {Case{.count = 63}, Case{.count = 64, .op = Operator::Max},
+                      Case{.count = 64, .type = ElementType::I32}}) {
+      call.alignedRanks = kAllRanks;
+      ASSERT_TRUE(runs(comm, call));
+      EXPECT_STREQ(comm.lastCall().kernel, "general") << call.str();
+    }
+  });
+}
+
+TEST_P(Straight, IsSelectedForAKibibyte) {
+  onGpu(GetParam(), [](GpuComm &comm) {
+    ASSERT_TRUE(runs(comm, {.count = 256, .alignedRanks = kAllRanks}));
+    EXPECT_STREQ(comm.lastCall().kernel, "straight");
+  });
+}
+
+TEST_P(Straight, GivesTheBitsOfTheReference) {
+  std::vector<Operands> cases;
+  for (ElementType type : kStraightTypes)
+    for (size_t bytes = 1024; bytes > (isThin() ? 992 : 896); bytes -= 16)
+      cases.emplace_back(type, Operator::Sum, GetParam(),
+                         bytes / traitsOf(type).bytes);
+  onGpu(GetParam(), {"one_shot", "", "ll", 1, 1}, [&](GpuComm &comm) {
+    for (const Operands &operands : cases) {
+      ASSERT_TRUE(operands.match(comm, 0));
+      EXPECT_STREQ(comm.lastCall().kernel, "straight");
+    }
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, Straight, testing::Values(2, 4, 8),
+                         testing::PrintToStringParamName());
+
+TEST(Flags, SurviveTheirWrap) {
+  for (const std::string &protocol : protocols())
+    for (int bit : {31, 32}) {
+      ScopedVariable first("CCC_FIRST_FLAG", concat((uint64_t{1} << bit) - 5));
+      Scenario scenario{"one_shot", "", protocol, 1, 1};
+      scenario.registered = protocol == "direct";
+      onGpu(2, scenario, [](GpuComm &comm) {
+        // Long and short by turns, so that old flags stay in the slots.
+        for (uint64_t seed = 0; seed < 40; ++seed)
+          ASSERT_TRUE(runs(comm, {.count = seed % 3 ? 4U : 256U,
+                                  .seed = seed,
+                                  .alignedRanks = seed % 4}));
+      });
+    }
+}
+
+/// The root of a broadcast has issued its call, and its peer has not.
+void withWaitingRoot(
+    bool registered,
+    const std::function<void(GpuComm &, CheckedCall &)> &then) {
+  onGpu(2, {.protocol = "direct", .registered = registered},
+        [&](GpuComm &comm) {
+          CheckedCall call({.collective = Collective::Broadcast,
+                            .count = 100,
+                            .placement = Placement::InPlace},
+                           comm);
+          ASSERT_TRUE(comm.rank == 1 || succeeds(call.issue(comm)));
+          then(comm, call);
+          comm.meet();
+          ASSERT_TRUE(comm.rank == 0 || succeeds(call.issue(comm)));
+          EXPECT_TRUE(call.verify());
+        });
+}
+
+TEST(Direct, ReadsTheSendersOwnBuffer) {
+  if (!gpu()->info().lends)
+    GTEST_SKIP() << gpu()->info().name << " cannot lend";
+  withWaitingRoot(true, [](GpuComm &comm, CheckedCall &call) {
+    EXPECT_TRUE(comm.rank == 1 || !comm.space.isIdle());
+    // Had the root sent a copy, its peer would not get this.
+    call.refill(1);
+  });
+}
+
+TEST(Direct, CopiesABufferThatIsNotRegistered) {
+  withWaitingRoot(false, [](GpuComm &comm, CheckedCall &) {
+    EXPECT_TRUE(comm.finishes());
+  });
+}
+
+TEST(WideStep, IsNotHeldUpByOneSlowPeer) {
+  for (const char *protocol : {"ll", "simple"})
+    onGpu(isThin() ? 4 : 8, {"echoing", userBundle(), protocol, 1, 1},
+          [](GpuComm &comm) {
+            for (int late = 1; late < comm.ranks; ++late) {
+              CheckedCall call({Collective::Broadcast, 100}, comm);
+              if (comm.rank != late)
+                ASSERT_TRUE(succeeds(call.issue(comm)));
+              if (comm.rank != late && comm.rank != 0)
+                ASSERT_TRUE(comm.finishes());
+              comm.meet();
+              if (comm.rank == late)
+                ASSERT_TRUE(succeeds(call.issue(comm)));
+              ASSERT_TRUE(call.verify());
+            }
+          });
+}
+
+} // namespace
+} // namespace ccc::test
