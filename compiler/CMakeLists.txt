@@ -15,6 +15,7 @@ add_library(ccc-codegen-host STATIC
   codegen/movers/Arithmetic.cpp
   codegen/movers/HostMemory.cpp
   codegen/movers/HostMovers.cpp
+  codegen/targets/Backend.cpp
   codegen/targets/Host.cpp
   codegen/targets/Linker.cpp
   codegen/targets/Lowering.cpp
@@ -22,8 +23,19 @@ add_library(ccc-codegen-host STATIC
 target_link_libraries(ccc-codegen-host PUBLIC ccc-format
                       PRIVATE ccc-llvm Threads::Threads)
 
+add_library(ccc-codegen-gpu STATIC
+  codegen/targets/Gpu.cpp
+  codegen/targets/Ptxas.cpp
+)
+target_link_libraries(ccc-codegen-gpu PUBLIC ccc-format
+                      PRIVATE ccc-codegen-host ccc-llvm Threads::Threads)
+
 include(${PROJECT_SOURCE_DIR}/cmake/Mlir.cmake)
 add_subdirectory(dialect)
 add_subdirectory(passes)
 add_subdirectory(codegen/planner)
 add_subdirectory(driver)
+if(TARGET ccc-codegen-kernels)
+  target_link_libraries(ccc-codegen-gpu PRIVATE ccc-codegen-kernels)
+  target_compile_definitions(ccc-codegen-gpu PRIVATE CCC_HAS_KERNELS)
+endif()

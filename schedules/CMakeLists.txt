@@ -23,11 +23,21 @@ foreach(file IN LISTS schedules ITEMS trees.mlir)
   configure_file(${file} ${share}/schedules/${file} COPYONLY)
 endforeach()
 
+set(CCC_GPU_TARGETS all CACHE STRING
+    "The built-in bundle's GPU targets, as for `ccc compile --target`")
+string(JOIN , targets host ${CCC_GPU_TARGETS})
+set(options)
+if(CCC_GPU_TARGETS AND NOT targets STREQUAL "host" AND TARGET ccc-codegen-kernels)
+  set(options --target ${targets}
+              --straight one_shot_allreduce:2,4,8
+              --straight two_shot_allreduce:2,4,8)
+endif()
+
 # Relative paths, since the bundle records them.
 list(TRANSFORM schedules PREPEND schedules/ OUTPUT_VARIABLE paths)
 add_custom_command(
   OUTPUT ${share}/builtin.cccb
-  COMMAND ccc-compiler compile ${paths} -o ${share}/builtin.cccb
+  COMMAND ccc-compiler compile ${paths} ${options} -o ${share}/builtin.cccb
   DEPENDS ccc-compiler ${schedules} trees.mlir
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   COMMENT "Proving and compiling the built-in schedules"

@@ -4,7 +4,9 @@ ccc_use_dialect_header(ccc-frontend)
 
 add_library(ccc-driver STATIC
   Check.cpp
+  Rounds.cpp
   Sources.cpp
+  Straight.cpp
   Sweep.cpp
 )
 target_link_libraries(ccc-driver PUBLIC ccc-format PRIVATE ccc-frontend ccc-llvm)

@@ -1,8 +1,12 @@
+#include "format/Limits.h"
 #include "format/Text.h"
 #include "format/bundle/Sections.h"
+#include "format/bundle/Symbols.h"
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <utility>
 
@@ -43,6 +47,12 @@ static json encodeCondition(const Condition &condition) {
   return {{"entry", condition.entry}, {"text", encodeText(condition.text)}};
 }
 
+static json encodeStraightKernel(const StraightKernel &kernel) {
+  return {{"ranks", kernel.ranks},
+          {"slots", kernel.slots},
+          {"symbol", encodeText(kernel.symbol)}};
+}
+
 static json encodeSchedule(const Schedule &schedule) {
   const Program &program = schedule.program;
   json entry = {
@@ -55,6 +65,9 @@ static json encodeSchedule(const Schedule &schedule) {
     entry["requires"] = encodeCondition(*program.requirement);
   if (program.preference)
     entry["prefer"] = encodeCondition(*program.preference);
+  if (!schedule.straightKernels.empty())
+    entry["straightKernels"] =
+        encodeList(schedule.straightKernels, encodeStraightKernel);
   return entry;
 }
 
@@ -163,6 +176,35 @@ static Condition decodeCondition(Field entry) {
   return {entry["entry"].integer<uint32_t>(), entry["text"].text()};
 }
 
+static StraightKernel decodeStraightKernel(Field entry) {
+  return {entry["ranks"].integer<uint32_t>(),
+          entry["slots"].integer<uint32_t>(), entry["symbol"].text()};
+}
+
+static bool isIdentifier(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](unsigned char c) {
+    return c == '_' || (c < 0x80 && std::isalnum(c));
+  });
+}
+
+/// Leaves out those of another version of the kernels' contract.
+static std::vector<StraightKernel>
+decodeStraightKernels(Field list, const std::string &schedule) {
+  std::vector<StraightKernel> kernels = list.list(decodeStraightKernel);
+  std::erase_if(kernels, [](const StraightKernel &straight) {
+    return !straight.symbol.ends_with(kStraightSuffix);
+  });
+  uint32_t fewerRanks = 1;
+  for (const auto &[ranks, slots, symbol] : kernels)
+    if (ranks <= std::exchange(fewerRanks, ranks) || ranks > limits::kRanks ||
+        slots == 0 || slots > limits::kDepth || !isIdentifier(symbol))
+      list.fail(concat("corrupt bundle: schedule '", schedule,
+                       "': its straight-line kernel for ",
+                       counted(ranks, "rank"),
+                       " is impossible or out of order"));
+  return kernels;
+}
+
 static Schedule decodeSchedule(Field entry) {
   Schedule schedule;
   Program &program = schedule.program;
@@ -180,6 +222,9 @@ static Schedule decodeSchedule(Field entry) {
     program.requirement = decodeCondition(entry["requires"]);
   if (entry.has("prefer"))
     program.preference = decodeCondition(entry["prefer"]);
+  if (entry.has("straightKernels"))
+    schedule.straightKernels =
+        decodeStraightKernels(entry["straightKernels"], program.name);
   return schedule;
 }
 

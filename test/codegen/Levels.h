@@ -15,7 +15,7 @@ namespace ccc::test {
 
 inline const Bundle &bundleOfMovers() {
   static const Bundle kBundle = [] {
-    auto objects = compileHostMovers(HostOutput::SharedObject, true);
+    auto objects = compileHostMovers(CodeForm::Binary, true);
     EXPECT_TRUE(objects) << objects.error();
     return Bundle{.codeObjects = objects.value()};
   }();

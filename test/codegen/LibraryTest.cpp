@@ -16,7 +16,7 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-Bundle compileCopies(HostOutput output = HostOutput::SharedObject) {
+Bundle compileCopies(CodeForm output = CodeForm::Binary) {
   return {.codeObjects = compileHostMovers(output, false).value()};
 }
 
@@ -34,12 +34,12 @@ std::set<int> openDescriptors() {
 }
 
 TEST(CompileHostMovers, IsDeterministic) {
-  EXPECT_TRUE(compileHostMovers(HostOutput::SharedObject, true) ==
+  EXPECT_TRUE(compileHostMovers(CodeForm::Binary, true) ==
               bundleOfMovers().codeObjects);
 }
 
 TEST(CompileHostMovers, EachLevelStreamsFromItsWidestRegisters) {
-  Bundle assembly = compileCopies(HostOutput::Assembly);
+  Bundle assembly = compileCopies(CodeForm::Assembly);
   ASSERT_EQ(assembly.codeObjects.size(), kHostTargets.size());
   for (size_t level = 0; level < kHostTargets.size(); ++level) {
     const CodeObject &object = assembly.codeObjects[level];
@@ -52,7 +52,7 @@ TEST(CompileHostMovers, EachLevelStreamsFromItsWidestRegisters) {
 }
 
 TEST(CompileHostMovers, PrintsLLVM) {
-  EXPECT_THAT(compileCopies(HostOutput::LLVM).codeObjects.at(0).image,
+  EXPECT_THAT(compileCopies(CodeForm::LLVM).codeObjects.at(0).image,
               HasSubstr("define void @ccc_copy_single("));
 }
 

@@ -115,7 +115,7 @@ protected:
 
   /// They share a bundle, so that movers are generated once.
   void runAccepted() {
-    auto movers = compileHostMovers(HostOutput::SharedObject, true);
+    auto movers = compileHostMovers(CodeForm::Binary, true);
     ASSERT_TRUE(movers) << movers.error();
     Bundle bundle{.producer = "mutation-test",
                   .codeObjects = std::move(*movers)};

@@ -3,10 +3,13 @@ add_executable(ccc-compiler
   Commands.cpp
   Main.cpp
   Report.cpp
+  Targets.cpp
 )
 # These only parse options and print, and are slow to optimise.
-set_source_files_properties(Main.cpp Report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(Main.cpp Report.cpp Targets.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(ccc-compiler PRIVATE CCC_VERSION="${PROJECT_VERSION}")
 find_package(CLI11 REQUIRED)
 target_link_libraries(ccc-compiler PRIVATE ccc-driver ccc-codegen-host
+                      ccc-codegen-gpu
                       CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -2,10 +2,12 @@
 
 #include "compiler/codegen/targets/Host.h"
 #include "compiler/driver/Check.h"
+#include "compiler/driver/Straight.h"
 #include "compiler/driver/Sweep.h"
 #include "format/Files.h"
 #include "format/planner/Planner.h"
 #include "tools/ccc-compiler/Report.h"
+#include "tools/ccc-compiler/Targets.h"
 #include "tools/ccc/Command.h"
 
 #include <algorithm>
@@ -113,13 +115,17 @@ static Text listPlanners(const std::vector<Verdict> &verdicts, bool asRows) {
 }
 
 /// What a later compiler needs, beside the sources, to build the same bundle.
-static std::vector<std::string> recordOptions(const CompilerOptions &options) {
-  std::vector<std::string> recorded{"--ranks=" + options.ranks};
+static std::vector<std::string> recordOptions(const CompilerOptions &options,
+                                              const Targets &targets) {
+  std::vector<std::string> recorded{"--ranks=" + options.ranks,
+                                    "--target=host"};
+  for (const GpuTarget &target : targets.gpus)
+    recorded.back() += concat(',', target.name);
   auto record = [&](const char *flag, const std::vector<std::string> &values) {
     for (const std::string &value : values)
       recorded.push_back(flag + value);
   };
-  record("--target=", options.targets);
+  record("--straight=", options.straight);
   record("--set=", options.parameters);
   record("--without=", options.without);
   record("-I", options.importFolders);
@@ -128,39 +134,91 @@ static std::vector<std::string> recordOptions(const CompilerOptions &options) {
   return recorded;
 }
 
-static Text generate(const CompilerOptions &options, const Sources &sources,
-                     std::vector<Verdict> verdicts) {
-  if (options.emit == "plan" || options.emit == "rows")
-    return listPlanners(verdicts, options.emit == "rows");
+static tl::expected<std::vector<CodeObject>, std::string>
+compileCode(const std::vector<Schedule> &schedules, const Targets &targets,
+            CodeForm form) {
+  auto request = requestKernels(schedules);
+  if (!request)
+    return tl::unexpected(request.error());
+  tl::expected<std::vector<CodeObject>, std::string> objects;
+  if (targets.host || form == CodeForm::Binary)
+    objects = compileHostMovers(form, request->reduces);
+  if (!objects)
+    return objects;
+  auto kernels = compileKernels(targets.gpus, *request, form);
+  if (!kernels)
+    return tl::unexpected(kernels.error());
+  for (const std::string &warning : kernels->warnings)
+    std::cerr << "ccc: warning: " << warning << '\n';
+  std::ranges::move(kernels->objects, std::back_inserter(*objects));
+  return objects;
+}
 
-  bool reduces = std::ranges::any_of(verdicts, [](const Verdict &verdict) {
-    return traitsOf(verdict.schedule.program.collective).reduces;
-  });
-  auto movers =
-      compileHostMovers(options.emit.empty()     ? HostOutput::SharedObject
-                        : options.emit == "llvm" ? HostOutput::LLVM
-                                                 : HostOutput::Assembly,
-                        reduces);
-  if (!movers)
-    return tl::unexpected(movers.error());
-  if (!options.emit.empty()) {
+/// A comment that names the target, in the syntax of what follows it.
+static std::string headingOf(const std::string &target, CodeForm form) {
+  if (form == CodeForm::LLVM || target.starts_with("gfx"))
+    return concat("; ", target, '\n');
+  return concat(target.starts_with("sm_") ? "// " : "# ", target, '\n');
+}
+
+static Text listCode(const std::vector<Schedule> &schedules,
+                     const Targets &targets, CodeForm form) {
+  return compileCode(schedules, targets, form).map([&](const auto &objects) {
     std::string text;
-    for (const CodeObject &object : *movers)
-      text += concat(options.emit == "llvm" ? "; " : "# ", object.target, '\n',
-                     object.image);
+    for (const CodeObject &object : objects)
+      text += headingOf(object.target, form) + object.image;
     return text;
-  }
-  Bundle bundle{.producer = "ccc " CCC_VERSION,
-                .codeObjects = std::move(*movers),
-                .sources = sources.all(),
-                .options = recordOptions(options)};
-  for (Verdict &verdict : verdicts)
-    bundle.schedules.push_back(std::move(verdict.schedule));
+  });
+}
+
+static Text buildBundle(Bundle bundle, const Targets &targets) {
+  auto objects = compileCode(bundle.schedules, targets, CodeForm::Binary);
+  if (!objects)
+    return tl::unexpected(objects.error());
+  bundle.codeObjects = std::move(*objects);
   // Reading it back applies the runtime's limits now, rather than in a job.
   std::string bytes = encodeBundle(bundle);
   if (auto decoded = decodeBundle(bytes); !decoded)
     return tl::unexpected("the bundle could not be loaded: " + decoded.error());
   return bytes;
+}
+
+static bool writesToStdout(const CompilerOptions &options) {
+  return options.output.empty() || options.output == "-";
+}
+
+static int writeOutput(const CompilerOptions &options, const Text &output) {
+  if (!output)
+    return reportError(kExitFailure, output.error());
+  if (writesToStdout(options))
+    return std::cout << *output << std::flush
+               ? kExitSuccess
+               : reportError(kExitFailure, "cannot write to stdout");
+  if (auto written = writeFileAtomically(options.output, *output); !written)
+    return reportError(kExitUsage, written.error());
+  return kExitSuccess;
+}
+
+static int generate(const CompilerOptions &options, const Targets &targets,
+                    const Sources &sources, std::vector<Verdict> verdicts) {
+  if (options.emit == "plan" || options.emit == "rows")
+    return writeOutput(options, listPlanners(verdicts, options.emit == "rows"));
+
+  Bundle bundle{.producer = "ccc " CCC_VERSION,
+                .sources = sources.all(),
+                .options = recordOptions(options, targets)};
+  for (Verdict &verdict : verdicts)
+    bundle.schedules.push_back(std::move(verdict.schedule));
+  auto notes = grantWishes(targets.straight, bundle.schedules);
+  if (!notes)
+    return reportError(kExitUsage, notes.error());
+  for (const std::string &note : *notes)
+    std::cerr << "ccc: note: " << note << '\n';
+
+  if (options.emit.empty())
+    return writeOutput(options, buildBundle(std::move(bundle), targets));
+  CodeForm form = options.emit == "llvm" ? CodeForm::LLVM : CodeForm::Assembly;
+  return writeOutput(options, listCode(bundle.schedules, targets, form));
 }
 
 static bool overwritesSource(const std::string &output,
@@ -172,13 +230,16 @@ static bool overwritesSource(const std::string &output,
 }
 
 int runCompile(const CompilerOptions &options) {
-  bool toStdout = options.output.empty() || options.output == "-";
+  bool toStdout = writesToStdout(options);
   if (toStdout && options.emit.empty())
     return reportError(kExitUsage, "name the bundle to write with -o");
   if (toStdout && options.json)
     return reportError(kExitUsage, "--json needs stdout, so --emit needs -o");
   if (options.emit == "rows" && options.ranks == kDefaultRanks)
     return reportError(kExitUsage, "--emit rows needs --ranks, such as 4");
+  auto targets = parseTargets(options);
+  if (!targets)
+    return reportError(kExitUsage, targets.error());
 
   Sources sources(importFolders(options));
   auto verdicts = proveAll(options, sources, /*listProven=*/!toStdout);
@@ -190,16 +251,7 @@ int runCompile(const CompilerOptions &options) {
   if (overwritesSource(options.output, sources))
     return reportError(kExitUsage,
                        options.output + " is one of the schedule files");
-  Text output = generate(options, sources, std::move(*verdicts));
-  if (!output)
-    return reportError(kExitFailure, output.error());
-  if (toStdout)
-    return std::cout << *output << std::flush
-               ? kExitSuccess
-               : reportError(kExitFailure, "cannot write to stdout");
-  if (auto written = writeFileAtomically(options.output, *output); !written)
-    return reportError(kExitUsage, written.error());
-  return kExitSuccess;
+  return generate(options, *targets, sources, std::move(*verdicts));
 }
 
 } // namespace ccc

@@ -21,6 +21,8 @@ struct CompilerOptions {
 
   std::string output;
   std::vector<std::string> targets{"host"};
+  /// NAME:COUNTS, or "none".
+  std::vector<std::string> straight;
   /// Empty for a bundle.
   std::string emit;
 };

@@ -2,6 +2,7 @@
 
 #include "compiler/driver/Sweep.h"
 #include "tools/ccc-compiler/Commands.h"
+#include "tools/ccc-compiler/Targets.h"
 #include "tools/ccc/Command.h"
 
 #include <CLI/CLI.hpp>
@@ -43,15 +44,21 @@ static void addOutputOptions(CLI::App &command, CompilerOptions &options) {
       .add_option("-o,--output", options.output,
                   "The bundle to write; with --emit, the default is stdout")
       ->type_name("BUNDLE");
-  command.add_option("--target", options.targets, "What to generate code for")
-      ->type_name("TARGET")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::IsMember({"host"}));
+  command
+      .add_option("--target", options.targets,
+                  "What to generate code for: " + listTargets())
+      ->type_name("LIST")
+      ->allow_extra_args(false);
+  command
+      .add_option("--straight", options.straight,
+                  "Make straight-line GPU kernels for these, or 'none'; by "
+                  "default, for every schedule if --ranks has at most 4 counts")
+      ->type_name("NAME:COUNTS")
+      ->allow_extra_args(false);
   command
       .add_option("--emit", options.emit,
                   "Write text instead: the planner, the rows for --ranks, or "
-                  "the movers")
+                  "the code for --target")
       ->type_name("FORM")
       ->check(CLI::IsMember({"plan", "rows", "llvm", "asm"}));
 }
@@ -72,6 +79,7 @@ static int run(int argc, char **argv) {
   CLI::App *compile = app.add_subcommand(
       "compile", "Prove schedules and build a bundle of them");
   compile->footer("Examples:\n  ccc compile ring.mlir -o ring.cccb\n"
+                  "  ccc compile ring.mlir -o ring.cccb --target sm_90,gfx942\n"
                   "  ccc compile ring.mlir --emit rows --ranks 4\n\n"
                   "Exit status: 0 written, 1 refuted, 2 bad usage or input.");
   addProofOptions(*compile, options);

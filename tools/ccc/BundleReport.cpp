@@ -155,7 +155,12 @@ static std::string describeSchedule(const Schedule &schedule) {
   for (const Parameter &parameter : program.parameters)
     text += field("  parameter",
                   concat(parameter.name, " = ", parameter.defaultValue));
-  return text + describeProofs(schedule);
+  text += describeProofs(schedule);
+  for (const auto &[ranks, slots, symbol] : schedule.straightKernels)
+    text +=
+        field("  straight-line", concat(counted(ranks, "rank"), ", ",
+                                        counted(slots, "slot"), ": ", symbol));
+  return text;
 }
 
 std::string reportAsText(const Bundle &bundle) {
@@ -200,6 +205,12 @@ static Json jsonOf(const std::optional<Condition> &condition) {
   return condition ? Json(condition->text) : Json();
 }
 
+static Json jsonOf(const StraightKernel &kernel) {
+  return {{"ranks", kernel.ranks},
+          {"slots", kernel.slots},
+          {"symbol", kernel.symbol}};
+}
+
 static Json jsonOf(const CodeObject &object) {
   return {{"target", object.target}, {"bytes", object.image.size()}};
 }
@@ -234,6 +245,7 @@ static Json jsonOf(const Schedule &schedule) {
           {"worksInPlace", program.worksInPlace},
           {"provenRanks", describeRanks(ranks)},
           {"depth", greatestDepth(schedule)},
+          {"straightKernels", jsonOf(schedule.straightKernels)},
           {"proofs", jsonOf(schedule.proofs)}};
 }
 

@@ -1,19 +1,15 @@
 #include "compiler/codegen/targets/Host.h"
 
 #include "compiler/codegen/movers/HostMovers.h"
+#include "compiler/codegen/targets/Backend.h"
 #include "compiler/codegen/targets/Linker.h"
 #include "compiler/codegen/targets/Lowering.h"
 #include "format/Movers.h"
 #include "format/Text.h"
 
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/TargetSelect.h"
-#include "llvm/Target/TargetMachine.h"
 
 #include <future>
-#include <mutex>
 
 namespace ccc {
 namespace {
@@ -29,56 +25,11 @@ constexpr std::array<VectorUnit, kHostTargets.size()> kVectorUnits = {{
 
 } // namespace
 
-static tl::expected<std::unique_ptr<llvm::TargetMachine>, std::string>
-createMachine(std::string_view cpu) {
-  static std::once_flag initialised;
-  std::call_once(initialised, [] {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-  });
-  llvm::Triple triple("x86_64-unknown-linux-gnu");
-  std::string error;
-  const llvm::Target *target =
-      llvm::TargetRegistry::lookupTarget(triple, error);
-  if (!target)
-    return tl::unexpected(error);
-  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, cpu, /*Features=*/"", llvm::TargetOptions(), llvm::Reloc::PIC_));
-}
-
-static Image emitMachineCode(llvm::Module &module, llvm::TargetMachine &machine,
-                             llvm::CodeGenFileType type) {
-  llvm::SmallString<0> bytes;
-  llvm::raw_svector_ostream stream(bytes);
-  llvm::legacy::PassManager passes;
-  if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
-    return tl::unexpected<std::string>("LLVM cannot emit this kind of file");
-  passes.run(module);
-  return std::string(bytes);
-}
-
-static Image emit(llvm::Module &module, llvm::TargetMachine &machine,
-                  HostOutput output) {
-  module.setTargetTriple(machine.getTargetTriple());
-  module.setDataLayout(machine.createDataLayout());
-  if (output == HostOutput::SharedObject)
-    return emitMachineCode(module, machine, llvm::CodeGenFileType::ObjectFile)
-        .and_then(linkSharedObject);
-  if (output == HostOutput::Assembly)
-    return emitMachineCode(module, machine,
-                           llvm::CodeGenFileType::AssemblyFile);
-  std::string text;
-  llvm::raw_string_ostream(text) << module;
-  return text;
-}
-
 /// Shares no context with other levels, so they can be compiled at once.
-static Image compileLevel(size_t level, HostOutput output, bool reductions) {
-  auto machine = createMachine(kHostTargets[level]);
-  if (!machine)
-    return tl::unexpected(machine.error());
+static Image compileLevel(size_t level, CodeForm form, bool reductions) {
+  auto backend = Backend::create({kHostTriple, kHostTargets[level]});
+  if (!backend)
+    return tl::unexpected(backend.error());
   mlir::MLIRContext mlirContext(mlir::MLIRContext::Threading::DISABLED);
   llvm::LLVMContext llvmContext;
   auto module = lowerToLLVM(
@@ -86,20 +37,26 @@ static Image compileLevel(size_t level, HostOutput output, bool reductions) {
       llvmContext);
   if (!module)
     return tl::unexpected(module.error());
-  return emit(**module, **machine, output);
+  return backend->emit(**module, form);
 }
 
 tl::expected<std::vector<CodeObject>, std::string>
-compileHostMovers(HostOutput output, bool reductions) {
+compileHostMovers(CodeForm form, bool reductions) {
   // Deferred is the fallback for a process that may start no more threads.
   std::array<std::future<Image>, kHostTargets.size()> images;
   for (size_t level = 0; level < images.size(); ++level)
     images[level] = std::async(std::launch::async | std::launch::deferred,
-                               compileLevel, level, output, reductions);
+                               compileLevel, level, form, reductions);
+
+  // lld resets options that the code generators read, so they finish first.
+  for (std::future<Image> &image : images)
+    image.wait();
 
   std::vector<CodeObject> objects;
   for (size_t level = 0; level < images.size(); ++level) {
     Image image = images[level].get();
+    if (image && form == CodeForm::Binary)
+      image = linkSharedObject(*image, Undefined::Refused);
     if (!image)
       return tl::unexpected(concat("cannot compile the movers for ",
                                    kHostTargets[level], ": ", image.error()));

@@ -4,22 +4,20 @@
 #ifndef CCC_COMPILER_CODEGEN_TARGETS_HOST_H
 #define CCC_COMPILER_CODEGEN_TARGETS_HOST_H
 
+#include "compiler/codegen/targets/CodeForm.h"
 #include "format/Bundle.h"
 
 #include <tl/expected.hpp>
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
 namespace ccc {
 
-enum class HostOutput : uint8_t { SharedObject, LLVM, Assembly };
-
-/// One object for each of kHostTargets, in that order. Its image is text unless
-/// `output` is SharedObject. Without `reductions` it has only the copies.
+/// One object for each of kHostTargets, in that order. Without `reductions` it
+/// has only the copies.
 tl::expected<std::vector<CodeObject>, std::string>
-compileHostMovers(HostOutput output, bool reductions);
+compileHostMovers(CodeForm form, bool reductions);
 
 } // namespace ccc
 

@@ -10,10 +10,13 @@
 
 namespace ccc {
 
-/// Makes a shared object of one ELF object. An undefined symbol is an error, so
-/// the result needs no other library.
-tl::expected<std::string, std::string>
-linkSharedObject(std::string_view object);
+/// What becomes of a symbol that the object uses and does not define. If they
+/// are refused, the result needs no other library.
+enum class Undefined : bool { Refused, Allowed };
+
+/// Makes a shared object of one ELF object, for the host or an AMD GPU.
+tl::expected<std::string, std::string> linkSharedObject(std::string_view object,
+                                                        Undefined undefined);
 
 } // namespace ccc
 
