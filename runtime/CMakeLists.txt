@@ -1,5 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(bootstrap)
+add_subdirectory(device)
 add_subdirectory(transport)
 add_subdirectory(engine)
 add_subdirectory(catalog)

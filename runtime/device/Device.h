@@ -31,7 +31,7 @@ using GraphExec = void *;
 /// Gives the resource back when the last copy goes. It keeps its device alive.
 using Owned = std::shared_ptr<void>;
 
-/// Names a GPU across the processes of a node.
+/// Names a GPU across the processes of a node. It need not end with a NUL.
 using DeviceId = std::array<char, 32>;
 
 struct DeviceInfo {
@@ -50,7 +50,10 @@ struct DeviceInfo {
   /// Whether a peer that acquires sees what a running kernel has released in
   /// the application's memory, as `direct` needs.
   bool lends = false;
+  /// It is a test driver's, even one that poses as hardware.
   bool emulated = false;
+
+  bool operator==(const DeviceInfo &) const = default;
 };
 
 /// How this device reaches another's memory, or its own.
@@ -93,7 +96,9 @@ struct Module {
 class Device {
 public:
   /// `name` is "cuda", "hip", "emulator" or "emulator-hip", with ":ORDINAL" or
-  /// else the thread's current device, or else the first.
+  /// else the thread's current device, or else the first. Opening a GPU that is
+  /// open gives the same object. Otherwise it may wait for the whole GPU, and
+  /// so may dropping it.
   static Result<std::shared_ptr<Device>> open(std::string_view name);
   /// The thread's current device, if the application has already loaded a
   /// driver and chosen one. Otherwise null; it loads and starts nothing.
@@ -115,7 +120,7 @@ public:
   /// Zeroed, and aligned to 256 bytes.
   virtual Result<DeviceMemory> allocate(uint64_t bytes, Use use) = 0;
   /// Lets kernels use pages that the caller has mapped, also if another device
-  /// of this process does already.
+  /// of this process uses the same span already.
   virtual Result<DeviceMemory> pin(std::span<std::byte> pages) = 0;
   /// Picks the best of `objects` for this device. The kernels are parallel to
   /// `symbols`, and fully loaded.
@@ -153,7 +158,8 @@ public:
   virtual Result<std::optional<uint64_t>> captureOf(Stream stream) = 0;
   /// Holds `resource` until the graph that `stream` is capturing, and all made
   /// from it, are gone. It is then dropped on a thread that must not call the
-  /// driver. False if the driver cannot do that.
+  /// driver, so it must not be the last owner of anything from a Device. False
+  /// if the driver cannot do that.
   virtual Result<bool> keepWithGraph(Stream stream, Owned resource) = 0;
 
   // What an application does; for the benchmark and the tests.

@@ -1,0 +1,10 @@
+add_library(ccc-device STATIC BackEnd.cpp CodeChoice.cpp Device.cpp Library.cpp)
+if(CCC_HAS_CUDA)
+  target_sources(ccc-device PRIVATE cuda/CudaContext.cpp cuda/CudaDevice.cpp
+                 cuda/Nvml.cpp)
+endif()
+if(CCC_HAS_HIP)
+  target_sources(ccc-device PRIVATE hip/HipDevice.cpp)
+endif()
+target_link_libraries(ccc-device PUBLIC ccc-base
+                      PRIVATE ccc-gpu-headers ${CMAKE_DL_LIBS})
