@@ -199,7 +199,9 @@ Result<MoverSet> MoverLibrary::movers(ElementType type, Operator op) const {
   Result<MoversByShape> reduce =
       finish && op == Operator::Average ? findFor(Operator::Sum) : finish;
   if (!reduce)
-    return tl::unexpected(reduce.error());
+    return makeError(reduce.error().code, reduce.error().message,
+                     ", so it cannot reduce ", traitsOf(type).name,
+                     "; compile its schedules again with this version of ccc");
   MoverSet set = copies;
   set.reduce = *reduce;
   set.finish = *finish;

@@ -31,7 +31,7 @@ public:
   ~MoverLibrary();
 
   /// Looks symbols up, so keep the result. Fails if the bundle was compiled
-  /// without reductions.
+  /// without reductions, or before `type` existed.
   Result<MoverSet> movers(ElementType type, Operator op) const;
   /// For collectives that do not reduce: only `copy` is set.
   MoverSet copyMovers() const { return copies; }

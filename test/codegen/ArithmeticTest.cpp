@@ -2,6 +2,7 @@
 // held to the same reference, so the levels also agree with each other.
 
 #include "test/codegen/Levels.h"
+#include "test/codegen/NativeSum.h"
 #include "test/codegen/Reference.h"
 
 #include <cstring>
@@ -171,6 +172,42 @@ TEST_P(Arithmetic, IntegerAveragesAreExact) {
       EXPECT_TRUE(matches(element.type, Operator::Average, {sums}, divisor));
     }
   }
+}
+
+/// Every pattern with any other and with one of like size, and every pair of
+/// special values.
+std::array<std::vector<uint16_t>, 2> halfWidthPairs(ElementType type) {
+  std::mt19937 random(4);
+  std::array<std::vector<uint16_t>, 2> pairs;
+  auto add = [&](uint64_t left, uint64_t right) {
+    pairs[0].push_back(left);
+    pairs[1].push_back(right);
+  };
+  for (uint64_t bits : allPatterns(16)) {
+    add(bits, random());
+    add(bits ^ (random() & 0x87ff), bits);
+  }
+  Column special = specialValues(type);
+  for (uint64_t left : special)
+    for (uint64_t right : special)
+      add(left, right);
+  return pairs;
+}
+
+TEST(NativeArithmetic, GivesTheSameBits) {
+  if (supportedHostTargets().size() < 2)
+    GTEST_SKIP() << "this CPU cannot run " << kHostTargets[1];
+  for (ElementType type : {ElementType::F16, ElementType::BF16})
+    for (SumBy way : {SumBy::ConversionsThatKeepNaNs,
+                      SumBy::ConversionsThatLoseNaNs, SumBy::PackedAddition}) {
+      auto [left, right] = halfWidthPairs(type);
+      std::vector<uint16_t> sums = nativeSum(type, way, left, right).value();
+      for (size_t i = 0; i < left.size(); ++i)
+        ASSERT_EQ(sums[i], reduceElement(type, Operator::Sum,
+                                         Column{left[i], right[i]}, 1))
+            << traitsOf(type).name << " bits " << left[i] << " + " << right[i]
+            << ", way " << static_cast<int>(way);
+    }
 }
 
 INSTANTIATE_TEST_SUITE_P(Movers, Arithmetic, testing::ValuesIn(kHostTargets),

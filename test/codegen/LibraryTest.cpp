@@ -121,6 +121,9 @@ TEST(MoverLibrary, KeepsBundlesApart) {
   auto missing = copies->movers(ElementType::F32, Operator::Sum);
   ASSERT_FALSE(missing);
   EXPECT_THAT(missing.error().message, HasSubstr("no mover ccc_sum_f32"));
+  EXPECT_THAT(
+      copies->movers(ElementType::F8E4M3, Operator::Max).error().message,
+      HasSubstr("cannot reduce f8e4m3; compile its schedules again"));
 
   copies.reset();
   all.reset();
