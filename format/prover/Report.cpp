@@ -17,19 +17,10 @@ static std::string listOf(std::span<const uint32_t> numbers) {
 std::string nameOfRanks(std::span<const uint32_t> ranks) {
   constexpr size_t kShortestRange = 4;
   std::string text = ranks.size() == 1 ? "rank " : "ranks ";
-  for (size_t first = 0, listed = 0; first < ranks.size(); ++listed) {
+  for (size_t listed = 0; !ranks.empty(); ++listed) {
     if (listed == kListed)
-      return concat(text, " and ", ranks.size() - first, " more");
-    size_t end = first + 1;
-    while (end < ranks.size() && ranks[end] == ranks[end - 1] + 1)
-      ++end;
-    text += concat(first ? ", " : "", ranks[first]);
-    if (end - first < kShortestRange) {
-      ++first;
-      continue;
-    }
-    text += concat('-', ranks[end - 1]);
-    first = end;
+      return concat(text, " and ", ranks.size(), " more");
+    text += concat(listed ? ", " : "", takeRange(ranks, kShortestRange));
   }
   return text;
 }

@@ -1,4 +1,4 @@
-// How messages spell addresses, checksums and lists.
+// How messages spell addresses and checksums.
 
 #ifndef CCC_RUNTIME_BASE_SPELLING_H
 #define CCC_RUNTIME_BASE_SPELLING_H
@@ -22,18 +22,6 @@ inline std::string hexadecimal(uint64_t value) {
 
 inline std::string hexadecimal(const void *pointer) {
   return hexadecimal(reinterpret_cast<uintptr_t>(pointer));
-}
-
-/// "a, b, c".
-template <typename Items>
-std::string commaSeparated(const Items &items) {
-  std::string text;
-  std::string_view separator;
-  for (const auto &item : items) {
-    text += concat(separator, item);
-    separator = ", ";
-  }
-  return text;
 }
 
 } // namespace ccc
