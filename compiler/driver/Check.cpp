@@ -47,6 +47,23 @@ lower(const ParsedFile &file, const Optimisations &optimisations,
   return lowered;
 }
 
+void noteStaging(Verdict &verdict, const Shape &shape) {
+  const Program &program = verdict.schedule.program;
+  auto note = [&](std::optional<Diagnostic> &first,
+                  std::optional<Refutation> &why) {
+    if (first || !why)
+      return;
+    first = std::move(why->diagnostic);
+    first->message.insert(
+        0, concat('@', program.name, " sends copies on direct links: "));
+  };
+  Lending lending = proveLending(program, shape);
+  // What is unsafe in any placement need not be said again for one.
+  if (!lending.outOfPlace)
+    note(verdict.stagesInPlace, lending.inPlace);
+  note(verdict.stagesOutOfPlace, lending.outOfPlace);
+}
+
 /// Proves `verdict`'s program for one shape, if it applies. False if refuted.
 bool proveShape(Verdict &verdict, const Shape &shape) {
   const Program &program = verdict.schedule.program;
@@ -73,6 +90,8 @@ bool proveShape(Verdict &verdict, const Shape &shape) {
   if (!proof)
     return refute(proof.error());
   verdict.schedule.proofs.push_back({shape, proof->depth});
+  if (shape.tuning.protocol == Protocol::Direct)
+    noteStaging(verdict, shape);
   return true;
 }
 
@@ -83,6 +102,7 @@ bool proveRanks(Verdict &verdict, uint32_t ranks,
   for (Shape &shape : shapesFor(program, ranks)) {
     for (const Tuning &tuning : tunings) {
       shape.tuning = tuning;
+      shape.withinNode = Shape().withinNode | setOf(tuning.protocol);
       if (!proveShape(verdict, shape))
         return false;
     }

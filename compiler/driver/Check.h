@@ -35,6 +35,10 @@ struct Verdict {
   /// Of the shape that was refuted.
   uint32_t failingRanks = 0;
   std::optional<Diagnostic> warning;
+  /// The first shape in which `direct` must send copies, because it may not
+  /// lend: only in place, and even out of place. Only with
+  /// CheckOptions::allTunings.
+  std::optional<Diagnostic> stagesInPlace, stagesOutOfPlace;
 };
 
 /// A verdict for each public algorithm of the files, in order. Fails only if a

@@ -32,14 +32,8 @@ parseRankCounts(std::string_view text) {
 
 std::string formatRankCounts(const std::vector<uint32_t> &counts) {
   std::string text;
-  for (size_t first = 0, end = 0; first < counts.size(); first = end) {
-    for (end = first + 1;
-         end < counts.size() && counts[end] == counts[end - 1] + 1;)
-      ++end;
-    text += concat(text.empty() ? "" : ",", counts[first]);
-    if (end - first > 1)
-      text += concat('-', counts[end - 1]);
-  }
+  for (std::span rest(counts); !rest.empty();)
+    text += concat(text.empty() ? "" : ",", takeRange(rest, 2));
   return text;
 }
 
@@ -94,6 +88,8 @@ std::vector<Tuning> tuningsFor(uint32_t ranks, bool hasChannels, bool all) {
   std::vector<Tuning> tunings{{}};
   if (ranks <= limits::kRanksProvenAtRunTime || all)
     tunings.insert(tunings.end(), {kLatencyTuning, kBandwidthTuning});
+  if (all)
+    tunings.insert(tunings.end(), {{Protocol::LL128}, {Protocol::Direct}});
   if (ranks <= kSmall && hasChannels)
     tunings.push_back({Protocol::Simple, 3, 2});
   return tunings;

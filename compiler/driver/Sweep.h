@@ -25,8 +25,9 @@ std::string formatRankCounts(const std::vector<uint32_t> &counts);
 /// Roots, node layouts and team orders for one rank count, plainest first.
 std::vector<Shape> shapesFor(const Program &program, uint32_t ranks);
 
-/// Those that the runtime chooses among, plainest first. Past the size that the
-/// runtime could prove itself, only the first unless `all`.
+/// Those that the runtime chooses among on the host, plainest first; past the
+/// size that it could prove itself, only the first. `all` lifts that bound, and
+/// adds the protocols that only GPUs have.
 std::vector<Tuning> tuningsFor(uint32_t ranks, bool hasChannels, bool all);
 
 } // namespace ccc

@@ -57,6 +57,70 @@ TEST(Planner, EachLinkHasItsOwnProtocol) {
               HasSubstr("-> rank 1 (port 0, ll), rank 2 (port 0, simple)"));
 }
 
+Shape offering(Protocol protocol, uint32_t ranks) {
+  Shape shape{.ranks = ranks, .tuning = {protocol}};
+  shape.withinNode |= setOf(protocol);
+  return shape;
+}
+
+TEST(Planner, GivesDataTheProtocolsOfGpusWhereLinksOfferThem) {
+  for (Protocol protocol : {Protocol::LL128, Protocol::Direct}) {
+    Shape shape = offering(protocol, 3);
+    EXPECT_THAT(rowsOf("dissemination_barrier", shape, 0), HasSubstr(", ll)"));
+    shape.nodeOf = {0, 0, 1};
+    EXPECT_THAT(rowsOf("one_shot_allreduce", shape, 0),
+                HasSubstr(concat("-> rank 1 (port 0, ", nameOf(protocol),
+                                 "), rank 2 (port 0, simple)")));
+    shape.withinNode = Shape().withinNode;
+    EXPECT_THAT(rowsOf("one_shot_allreduce", shape, 0),
+                HasSubstr("-> rank 1 (port 0, simple)"));
+  }
+}
+
+TEST(Planner, LendsTheSourceOfACopyOrAStoredResult) {
+  Plan plan = makePlan(programCalled("ring_allreduce"),
+                       offering(Protocol::Direct, 3), 0, 0)
+                  .value();
+  std::vector<std::string> lent;
+  for (const Row &row : plan.rows) {
+    std::optional<Chunk> chunk = plan.lentChunk(row);
+    lent.push_back(chunk ? plan.nameOf(*chunk) : "");
+  }
+  EXPECT_THAT(lent,
+              testing::ElementsAre("%in[2]", "", "%out[0]", "%out[2]", ""));
+}
+
+TEST(Lending, IsUnsafeOnlyInPlaceAndOnlyWithoutAReply) {
+  for (const Schedule &schedule : builtIn())
+    for (Tuning tuning :
+         {Tuning{Protocol::Direct}, Tuning{Protocol::Direct, 3, 2}})
+      for (uint32_t ranks : {2, 5}) {
+        const Program &program = schedule.program;
+        SCOPED_TRACE(concat(program.name, " on ", ranks));
+        Shape shape = offering(Protocol::Direct, ranks);
+        shape.tuning = tuning;
+        ASSERT_TRUE(prove(program, shape));
+        Lending lending = proveLending(program, shape);
+        EXPECT_FALSE(lending.outOfPlace);
+        EXPECT_EQ(lending.inPlace.has_value(),
+                  program.name == "one_shot_allreduce" ||
+                      program.name == "all_pairs_alltoall");
+      }
+}
+
+TEST(Lending, NeedsNoOrderOnLinksThatCopy) {
+  EXPECT_FALSE(proveLending(programCalled("one_shot_allreduce"),
+                            offering(Protocol::LL128, 3))
+                   .inPlace);
+}
+
+TEST(Lending, IsUnsafePastALimit) {
+  Lending lending = proveLending(programCalled("ring_allreduce"),
+                                 offering(Protocol::Direct, 8192));
+  for (const auto &verdict : {lending.outOfPlace, lending.inPlace})
+    EXPECT_TRUE(verdict && verdict->check == Check::Limit);
+}
+
 void damage(Program &program, std::mt19937 &random) {
   Instruction &instruction = program.code[random() % program.code.size()];
   auto reg = static_cast<uint16_t>(random() % (program.registers + 1));

@@ -1,4 +1,5 @@
 #include "format/Bundle.h"
+#include "format/Limits.h"
 
 #include "format/Opcodes.h"
 #include "format/planner/Planner.h"
@@ -140,6 +141,19 @@ TEST(Bundle, FindsProofsByTheWholeShape) {
   EXPECT_EQ(schedule.provenDepth({.ranks = 1024, .root = 1}), std::nullopt);
 }
 
+TEST(Bundle, KeepsProofsOfEveryProtocol) {
+  Bundle bundle = sampleBundle();
+  std::vector<ProvenShape> &proofs = bundle.schedules[0].proofs;
+  for (Protocol protocol : {Protocol::Direct, Protocol::LL128})
+    for (ProtocolSet offered = 0; offered < 1U << kProtocolNames.size();
+         ++offered)
+      proofs.push_back({{.tuning = {protocol, 1, limits::kChannels},
+                         .withinNode = offered,
+                         .betweenNodes = offered / 2}});
+  EXPECT_TRUE(decodeBundle(encodeBundle(bundle)).value().schedules[0].proofs ==
+              proofs);
+}
+
 TEST(Bundle, RefusesOtherFiles) {
   EXPECT_THAT(errorOf(""), HasSubstr("it is empty"));
   EXPECT_THAT(errorOf("sched.algorithm"), HasSubstr("not a ccc bundle"));
@@ -180,7 +194,7 @@ TEST(Bundle, DropsProofsOfShapesThatItCannotExpress) {
   auto proofsIn = [](const std::string &bytes) {
     return decodeBundle(bytes).value().schedules[0].proofs;
   };
-  EXPECT_TRUE(proofsIn(replaced("PROF", "\2ll", "\5ll128")).empty());
+  EXPECT_TRUE(proofsIn(replaced("PROF", "\2ll", "\5ll256")).empty());
   std::string longerRecord = edited("PROF", [](std::string &content) {
     size_t first = content.find("\2ll") + 4;
     content.insert(first + 1 + content[first], "new");

@@ -21,8 +21,9 @@ static void addProofOptions(CLI::App &command, CompilerOptions &options) {
       .add_option("--set", options.parameters, "Replace a parameter's default")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
-  command.add_flag("--all-tunings", options.allTunings,
-                   "Past 256 ranks too, prove every protocol and slice count");
+  command.add_flag(
+      "--all-tunings", options.allTunings,
+      "Also prove ll128 and direct, and all tunings past 256 ranks");
   command
       .add_option("--without", options.without,
                   "Leave out optimising passes, to see what they gain")

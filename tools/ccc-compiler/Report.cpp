@@ -70,6 +70,10 @@ static Json toJson(const Verdict &verdict) {
                  {"depth", coverage.depth}});
   if (verdict.warning)
     result["warning"] = toJson(*verdict.warning);
+  if (verdict.stagesInPlace)
+    result["stages_in_place"] = toJson(*verdict.stagesInPlace);
+  if (verdict.stagesOutOfPlace)
+    result["stages_out_of_place"] = toJson(*verdict.stagesOutOfPlace);
   return result;
 }
 
@@ -105,6 +109,10 @@ void Report::verdicts(const std::vector<Verdict> &all, bool listProven) const {
   for (const Verdict &verdict : all) {
     if (verdict.warning)
       std::cerr << sources.render(*verdict.warning, "warning");
+    for (const auto &staging :
+         {verdict.stagesInPlace, verdict.stagesOutOfPlace})
+      if (staging && !verdict.refutation)
+        std::cerr << sources.render(*staging, "note");
     if (verdict.refutation)
       std::cerr << sources.render(verdict.refutation->diagnostic, "error");
     else if (listProven)
