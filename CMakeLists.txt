@@ -22,6 +22,7 @@ elseif(NOT CCC_BUILTIN_BUNDLE)
   message(FATAL_ERROR "Without the compiler, set CCC_BUILTIN_BUNDLE to the "
           "share/ccc/builtin.cccb of a build that has it.")
 endif()
+add_subdirectory(emulator)
 add_subdirectory(runtime)
 add_subdirectory(tools/ccc)
 add_subdirectory(integrations/mpi)
