@@ -33,6 +33,7 @@ target_link_libraries(ccc-codegen-gpu PUBLIC ccc-format
 include(${PROJECT_SOURCE_DIR}/cmake/Mlir.cmake)
 add_subdirectory(dialect)
 add_subdirectory(passes)
+add_subdirectory(codegen/kernels)
 add_subdirectory(codegen/planner)
 add_subdirectory(driver)
 if(TARGET ccc-codegen-kernels)

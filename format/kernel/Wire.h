@@ -102,8 +102,11 @@ struct Mailbox {
   uint32_t peerCall = 0;
   uint32_t peerArgumentHash = 0;
   uint64_t peerBlockBytes = 0;
+  /// Again and again, a long wait stores one more than the rank it waits for.
+  uint32_t awaited = 0;
+  uint32_t unused = 0;
 };
-static_assert(sizeof(Mailbox) == 56);
+static_assert(sizeof(Mailbox) == 64);
 
 } // namespace ccc::kernel
 

@@ -18,7 +18,8 @@ using namespace mlir;
 
 namespace ccc {
 
-static LogicalResult convertToLLVMDialect(ModuleOp module) {
+static LogicalResult convertToLLVMDialect(ModuleOp module,
+                                          const MorePatterns &morePatterns) {
   MLIRContext *context = module.getContext();
   context->loadDialect<cf::ControlFlowDialect>();
   LLVMTypeConverter types(context);
@@ -27,14 +28,18 @@ static LogicalResult convertToLLVMDialect(ModuleOp module) {
   cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
   arith::populateArithToLLVMConversionPatterns(types, patterns);
   populateVectorToLLVMConversionPatterns(types, patterns);
+  if (morePatterns)
+    morePatterns(types, patterns);
 
   LLVMConversionTarget target(*context);
   target.addLegalOp<ModuleOp>();
+  target.addLegalDialect("nvvm", "rocdl");
   return applyFullConversion(module, target, std::move(patterns));
 }
 
 tl::expected<std::unique_ptr<llvm::Module>, std::string>
-lowerToLLVM(ModuleOp module, llvm::LLVMContext &context) {
+lowerToLLVM(ModuleOp module, llvm::LLVMContext &context,
+            const MorePatterns &morePatterns) {
   std::string firstError;
   ScopedDiagnosticHandler handler(module.getContext(),
                                   [&](mlir::Diagnostic &diagnostic) {
@@ -45,8 +50,9 @@ lowerToLLVM(ModuleOp module, llvm::LLVMContext &context) {
   registerLLVMDialectTranslation(*module.getContext());
 
   std::unique_ptr<llvm::Module> lowered;
-  if (succeeded(verify(module)) && succeeded(convertToLLVMDialect(module)))
-    lowered = translateModuleToLLVMIR(module, context, "ccc-movers");
+  if (succeeded(verify(module)) &&
+      succeeded(convertToLLVMDialect(module, morePatterns)))
+    lowered = translateModuleToLLVMIR(module, context, "ccc");
   if (!lowered)
     return tl::unexpected("cannot lower to LLVM IR: " + firstError);
   return lowered;

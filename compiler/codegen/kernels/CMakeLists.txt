@@ -1,0 +1,20 @@
+add_library(ccc-codegen-kernels STATIC
+  Chunks.cpp
+  Code.cpp
+  Emulated.cpp
+  GeneralKernel.cpp
+  Gpu.cpp
+  Hardware.cpp
+  Kernels.cpp
+  Links.cpp
+  Memory.cpp
+  Mover.cpp
+  Reducer.cpp
+  RowCode.cpp
+  StraightKernel.cpp
+  StraightRows.cpp
+  Watch.cpp
+)
+target_link_libraries(ccc-codegen-kernels PUBLIC ccc-codegen-host
+                      PRIVATE ccc-dialects)
+ccc_use_dialect_header(ccc-codegen-kernels)

@@ -1,0 +1,187 @@
+#include "compiler/codegen/kernels/Code.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+#include <algorithm>
+
+using namespace mlir;
+
+namespace ccc::kernels {
+
+unsigned Int::bits() const {
+  return value ? value.getType().getIntOrFloatBitWidth() : 0;
+}
+
+Value Int::emit(Code &in, unsigned width) const {
+  Type type = in.b.getIntegerType(width);
+  if (!value)
+    return LLVM::ConstantOp::create(in.b, type,
+                                    APInt(64, literal).trunc(width));
+  if (width > bits())
+    return LLVM::ZExtOp::create(in.b, type, value);
+  return width == bits() ? value : LLVM::TruncOp::create(in.b, type, value);
+}
+
+Int Int::to(unsigned width) const {
+  return value ? Int(*code, emit(*code, width)) : *this;
+}
+
+Int Int::has(const Int &mask) const { return (*this & mask) != 0; }
+
+Int Int::select(const Int &ifSet, const Int &otherwise) const {
+  unsigned width = std::max(ifSet.bits(), otherwise.bits());
+  width = width ? width : 32;
+  Value first = ifSet.emit(*code, width);
+  Value second = otherwise.emit(*code, width);
+  return {*code, LLVM::SelectOp::create(code->b, value, first, second)};
+}
+
+/// One operand at least is no literal.
+template <typename Op, typename... Leading>
+static Int apply(const Int &x, const Int &y, Leading... leading) {
+  Code &code = *(x.owner() ? x : y).owner();
+  unsigned width = std::max(x.bits(), y.bits());
+  Value left = x.emit(code, width);
+  Value right = y.emit(code, width);
+  return {code, Op::create(code.b, leading..., left, right)};
+}
+
+using Predicate = LLVM::ICmpPredicate;
+
+Int operator+(const Int &x, const Int &y) { return apply<LLVM::AddOp>(x, y); }
+Int operator-(const Int &x, const Int &y) { return apply<LLVM::SubOp>(x, y); }
+Int operator*(const Int &x, const Int &y) { return apply<LLVM::MulOp>(x, y); }
+Int operator/(const Int &x, const Int &y) { return apply<LLVM::UDivOp>(x, y); }
+Int operator&(const Int &x, const Int &y) { return apply<LLVM::AndOp>(x, y); }
+Int operator|(const Int &x, const Int &y) { return apply<LLVM::OrOp>(x, y); }
+Int operator^(const Int &x, const Int &y) { return apply<LLVM::XOrOp>(x, y); }
+Int operator<<(const Int &x, const Int &y) { return apply<LLVM::ShlOp>(x, y); }
+Int operator>>(const Int &x, const Int &y) { return apply<LLVM::LShrOp>(x, y); }
+Int operator==(const Int &x, const Int &y) {
+  return apply<LLVM::ICmpOp>(x, y, Predicate::eq);
+}
+Int operator!=(const Int &x, const Int &y) {
+  return apply<LLVM::ICmpOp>(x, y, Predicate::ne);
+}
+Int operator<(const Int &x, const Int &y) {
+  return apply<LLVM::ICmpOp>(x, y, Predicate::ult);
+}
+Int operator<=(const Int &x, const Int &y) {
+  return apply<LLVM::ICmpOp>(x, y, Predicate::ule);
+}
+Int operator>(const Int &x, const Int &y) { return y < x; }
+Int operator>=(const Int &x, const Int &y) { return y <= x; }
+Int operator!(const Int &x) { return x == 0; }
+Int min(const Int &x, const Int &y) { return apply<LLVM::UMinOp>(x, y); }
+
+Cell::Cell(Code &code, Type type) : code(&code), type(type) {
+  OpBuilder::InsertionGuard guard(code.b);
+  code.b.setInsertionPointToStart(code.entry);
+  auto pointer = code.b.getType<LLVM::LLVMPointerType>(code.stackAddressSpace);
+  address =
+      LLVM::AllocaOp::create(code.b, pointer, type, Int(1).emit(code, 32));
+}
+
+Value Cell::get() const { return LLVM::LoadOp::create(code->b, type, address); }
+
+void Cell::set(Value value) const {
+  LLVM::StoreOp::create(code->b, value, address);
+}
+
+Variable::Variable(Code &code, unsigned bits, const Int &initial)
+    : code(&code), bits(bits), cell(code, code.b.getIntegerType(bits)) {
+  set(initial);
+}
+
+Code::Code(Block *entry, unsigned stackAddressSpace)
+    : b(ImplicitLocOpBuilder::atBlockEnd(entry->getParentOp()->getLoc(),
+                                         entry)),
+      entry(entry), stackAddressSpace(stackAddressSpace) {}
+
+Int Code::constant(uint64_t value, unsigned bits) {
+  return {*this, Int(value).emit(*this, bits)};
+}
+
+bool Code::isOpen() const { return !b.getBlock()->mightHaveTerminator(); }
+
+Label Code::label() { return &entry->getParent()->emplaceBlock(); }
+
+void Code::place(Label label) {
+  if (isOpen())
+    jump(label);
+  label->moveBefore(entry->getParent(), entry->getParent()->end());
+  b.setInsertionPointToEnd(label);
+}
+
+void Code::jump(Label label) { LLVM::BrOp::create(b, label); }
+
+void Code::exit() { LLVM::ReturnOp::create(b, ValueRange{}); }
+
+void Code::jumpIf(const Int &condition, Label label) {
+  Label next = this->label();
+  LLVM::CondBrOp::create(b, condition.emit(*this, 1), label, next);
+  place(next);
+}
+
+void Code::when(const Int &condition, Body body) {
+  Label end = label();
+  jumpIf(!condition, end);
+  body();
+  place(end);
+}
+
+void Code::when(const Int &condition, Body body, Body otherwise) {
+  Label end = label();
+  when(condition, [&] {
+    body();
+    if (isOpen())
+      jump(end);
+  });
+  otherwise();
+  place(end);
+}
+
+void Code::choose(const Int &key, const std::vector<Case> &cases) {
+  SmallVector<Label> bodies, targets;
+  SmallVector<int32_t> values;
+  for (const Case &each : cases) {
+    bodies.push_back(label());
+    // The last case is the default.
+    if (&each != &cases.back()) {
+      llvm::append_range(values, each.values);
+      targets.resize(values.size(), bodies.back());
+    }
+  }
+  LLVM::SwitchOp::create(b, key.emit(*this, 32), bodies.back(), ValueRange{},
+                         values, targets,
+                         SmallVector<ValueRange>(targets.size()));
+  Label end = label();
+  for (auto [each, body] : llvm::zip_equal(cases, bodies)) {
+    place(body);
+    each.body();
+    if (isOpen())
+      jump(end);
+  }
+  place(end);
+}
+
+void Code::loop(function_ref<void(Label)> body) {
+  Label start = label(), end = label();
+  place(start);
+  body(end);
+  jump(start);
+  place(end);
+}
+
+void Code::forEach(const Int &first, const Int &end, const Int &stride,
+                   function_ref<void(Int)> body) {
+  Variable next(*this, end.bits() ? end.bits() : 32, first);
+  loop([&](Label done) {
+    Int index = *next;
+    jumpIf(index >= end, done);
+    body(index);
+    next.set(index + stride);
+  });
+}
+
+} // namespace ccc::kernels

@@ -1,0 +1,270 @@
+// A block runs one lane of each of its track's calls. Its warps meet at a
+// barrier between steps, and within a step split into crews, one for each row.
+
+#include "compiler/codegen/kernels/GeneralKernel.h"
+
+#include "compiler/codegen/kernels/RowCode.h"
+#include "format/kernel/Emulated.h"
+
+namespace ccc::kernels {
+namespace {
+
+using kernel::Call;
+using kernel::Lane;
+using kernel::Launch;
+using kernel::Link;
+using kernel::Operand;
+using kernel::Step;
+using kernel::Track;
+using kernel::TrackState;
+using kernel::Wait;
+
+// Shared memory. Steps use two arrays of marks in turn, so that a warp can
+// clear the next while others still use the last.
+constexpr uint32_t kMostWarps = kernel::kMostThreads / 32;
+constexpr uint32_t kOperandBytes = kernel::kMostOperands * kernel::kPackBytes;
+constexpr uint32_t kMarksBytes = kernel::kMostRowsInStep * sizeof(uint32_t);
+constexpr uint32_t kMarksAt = kMostWarps * kOperandBytes;
+constexpr uint32_t kGaveUpAt = kMarksAt + 2 * kMarksBytes;
+constexpr uint32_t kSharedBytes = kGaveUpAt + kernel::kPackBytes;
+static_assert(kSharedBytes <= kernel::kSharedBytes);
+
+Pointer findWork(Gpu &gpu) {
+  Record<Launch> launch(gpu.parameter());
+  Int overflow = launch[&Launch::overflow];
+  return launch.addressOf(&Launch::work)
+      .unless(overflow != 0, Pointer::at(gpu, overflow, gpu.traits.workSpace));
+}
+
+Record<Track> findTrack(Gpu &gpu, const Pointer &work) {
+  Variable index(gpu, 32);
+  gpu.loop([&](Label found) {
+    Record<Track> track = Record<Track>(work) + *index;
+    gpu.jumpIf(gpu.block() - track[&Track::firstBlock] < track[&Track::blocks],
+               found);
+    index.set(*index + 1);
+  });
+  return Record<Track>(work) + *index;
+}
+
+class GeneralKernel {
+public:
+  GeneralKernel(Gpu &gpu, bool reduces)
+      : gpu(gpu), reduces(reduces), work(findWork(gpu)),
+        track(findTrack(gpu, work)), state(gpu.global(track[&Track::state])),
+        position(gpu.block() - track[&Track::firstBlock]), watch(gpu, track),
+        stopping(gpu.label()), marksInUse(gpu, 32) {}
+
+  void emit() {
+    // Relaxed: it cannot change until this block has ended a call.
+    Int before = finishedCalls().load(64, gpu.relaxed(Scope::Device));
+    gpu.when(gpu.thread() == 0, [&] { noteGivingUp(watch.isStopped()); });
+    meet();
+
+    Int count = track[&Track::callCount];
+    gpu.forEach(0, count, 1, [&](const Int &index) {
+      gpu.when(index != 0, [&] { awaitCalls(before + index); });
+      Record<Call> call = Record<Call>(work + track[&Track::calls]) + index;
+      Int number = before + index + 1;
+      gpu.when(position < call[&Call::laneCount], [&] {
+        runLane(call, gpu.table<Lane>(call[&Call::lanes]) + position,
+                number.to(32));
+      });
+      gpu.when(gpu.warp() == 0, [&] { endCall(number, index + 1 == count); });
+    });
+    gpu.place(stopping);
+    watch.finish([&] { noteGivingUp(1); });
+  }
+
+private:
+  Pointer finishedCalls() const {
+    return state.addressOf(&TrackState::finishedCalls);
+  }
+  /// The steps that a lane has ended in this call, over all tiles.
+  Pointer progressOf(const Int &lane) const {
+    return finishedCalls() + sizeof(TrackState) + lane * sizeof(uint64_t);
+  }
+
+  // Relaxed, both: the barrier orders them.
+  void noteGivingUp(const Int &gaveUp) {
+    (gpu.shared() + kGaveUpAt).store(32, gaveUp, gpu.relaxed(Scope::Block));
+  }
+  /// Once one warp has given up, the others must not pass on what it left
+  /// undone.
+  void meet() {
+    gpu.syncBlock();
+    Int gaveUp = (gpu.shared() + kGaveUpAt).load(32, gpu.relaxed(Scope::Block));
+    gpu.jumpIf(gpu.any(gaveUp != 0), stopping);
+  }
+
+  void awaitCalls(const Int &count) {
+    // Acquire: pairs with the store in `endCall`.
+    watch.await([&] {
+      return finishedCalls().load(64, gpu.acquire(Scope::Device)) >= count;
+    });
+  }
+
+  void runLane(Record<Call> call, Record<Lane> lane, const Int &number) {
+    Variable ended(gpu, 64);
+    auto meetAndPublish = [&] {
+      meet();
+      // Release: pairs with the load in `awaitLanes`.
+      gpu.when((gpu.thread() == 0) & (lane[&Lane::isAwaited] != 0), [&] {
+        progressOf(position).store(64, *ended, gpu.release(Scope::Device));
+      });
+    };
+    gpu.forEach(0, call[&Call::tiles], 1, [&](const Int &tile) {
+      gpu.forEach(0, lane[&Lane::stepCount], 1, [&](const Int &index) {
+        Record<Step> step = gpu.table<Step>(lane[&Lane::steps]) + index;
+        Pointer marks = clearMarks(step[&Step::rowCount]);
+        meetAndPublish();
+        awaitLanes(step, tile);
+        runStep(step,
+                {.call = call,
+                 .lane = lane,
+                 .state = state,
+                 .callNumber = number,
+                 .chunks = {gpu, work, call, lane, tile, step[&Step::slice]},
+                 .operands = gpu.shared() + gpu.warp() * kOperandBytes,
+                 .marks = marks,
+                 .reduces = reduces});
+        ended.set(*ended + 1);
+      });
+    });
+    meetAndPublish();
+    gpu.when((gpu.warp() == 0) & (lane[&Lane::lenderCount] != 0),
+             [&] { awaitBorrowers(call, lane, number); });
+  }
+
+  Pointer clearMarks(const Int &rows) {
+    marksInUse.set(*marksInUse ^ kMarksBytes);
+    Pointer marks = gpu.shared() + kMarksAt + *marksInUse;
+    gpu.forEach(gpu.thread(), rows, gpu.threads(), [&](const Int &row) {
+      (marks + row * sizeof(uint32_t)).store(32, 0);
+    });
+    return marks;
+  }
+
+  void awaitLanes(Record<Step> step, const Int &tile) {
+    gpu.forEach(0, step[&Step::waitCount], 1, [&](const Int &index) {
+      Record<Wait> wait = gpu.table<Wait>(step[&Step::waits]) + index;
+      Int back = wait[&Wait::previousTile];
+      gpu.when(tile >= back, [&] {
+        Int wanted =
+            (tile - back) * wait[&Wait::stepCount] + wait[&Wait::steps];
+        // Acquire: pairs with the store in `runLane`.
+        watch.await([&] {
+          return progressOf(wait[&Wait::lane])
+                     .load(64, gpu.acquire(Scope::Device)) >= wanted;
+        });
+      });
+    });
+  }
+
+  /// With more rows than warps, a warp is a crew alone and polls its rows in
+  /// turn.
+  void runStep(Record<Step> step, StepContext context) {
+    Int rowCount = step[&Step::rowCount];
+    Int warps = gpu.threads() / gpu.warpSize();
+    Int crews = min(rowCount, warps);
+    Int member = gpu.warp() / crews;
+    Int firstRow = gpu.warp() - member * crews;
+    context.crew = {(warps - firstRow + crews - 1) / crews, member};
+
+    Variable left(gpu, 32, (rowCount - firstRow + warps - 1) / warps);
+    Watch::Spin spin(watch);
+    gpu.loop([&](Label done) {
+      Int before = *left;
+      gpu.forEach(firstRow, rowCount, crews, [&](const Int &index) {
+        Int ran = emitRowAttempt(gpu, watch, context,
+                                 gpu.table<kernel::Row>(step[&Step::rows]),
+                                 index, spin);
+        gpu.when(ran, [&] {
+          left.set(*left - 1);
+          spin.reset();
+        });
+      });
+      gpu.jumpIf(*left == 0, done);
+      gpu.when(*left == before, [&] { spin.idle(); });
+    });
+  }
+
+  /// The application may reuse its buffers as soon as the call has ended.
+  void awaitBorrowers(Record<Call> call, Record<Lane> lane, const Int &number) {
+    Watch::Spin spin(watch);
+    gpu.loop([&](Label done) {
+      Variable waits(gpu, 1);
+      gpu.spread(lane[&Lane::lenderCount], [&](const Int &index) {
+        Record<Operand> lender =
+            gpu.table<Operand>(lane[&Lane::lenders]) + index;
+        Record<Link> link = lender.part(&Operand::link);
+        Message next = Message::next(gpu, link, 0);
+        // Acquire: pairs with the borrower's release of the credit.
+        Int isOut =
+            next.credit().load(64, gpu.acquire(Scope::System)) < next.ordinal();
+        waits.set(*waits | isOut);
+        spin.judge({!isOut, 0, link[&Link::peer], Direction::Send,
+                    lender[&Operand::site]});
+      });
+      watch.describeCall(call[&Call::tag],
+                         {number, call[&Call::argumentHash],
+                          call.part(&Call::cut)[&kernel::Cut::bytes]});
+      watch.reportFaults();
+      gpu.jumpIf(!gpu.any(*waits), done);
+      spin.idle();
+    });
+    gpu.syncWarp();
+  }
+
+  /// The track's last block to get here readies its state for the next call.
+  void endCall(const Int &number, const Int &endsLaunch) {
+    Int blocks = track[&Track::blocks];
+    Pointer finishedBlocks = state.addressOf(&TrackState::finishedBlocks);
+    Variable isLast(gpu, 1, blocks == 1);
+    gpu.when((blocks != 1) & (gpu.seat() == 0), [&] {
+      // Releases this block's work, and acquires the others' for the last.
+      isLast.set(finishedBlocks.fetchAdd(
+                     1, gpu.acquireRelease(Scope::Device)) == blocks - 1);
+    });
+    gpu.when(gpu.any(*isLast), [&] {
+      // Relaxed, all three: the next call starts after the release below, or
+      // after the launch has ended.
+      Ordering relaxed = gpu.relaxed(Scope::Device);
+      gpu.syncWarp();
+      gpu.spread(blocks, [&](const Int &lane) {
+        progressOf(lane).store(64, 0, relaxed);
+      });
+      gpu.syncWarp();
+      gpu.when(gpu.seat() == 0, [&] {
+        finishedBlocks.store(32, 0, relaxed);
+        gpu.when(
+            endsLaunch, [&] { finishedCalls().store(64, number, relaxed); },
+            // Release: pairs with the load in `awaitCalls`.
+            [&] {
+              finishedCalls().store(64, number, gpu.release(Scope::Device));
+            });
+      });
+    });
+  }
+
+  Gpu &gpu;
+  bool reduces;
+  Pointer work;
+  Record<Track> track;
+  Record<TrackState> state;
+  /// Of this block in its track.
+  Int position;
+  Watch watch;
+  Label stopping;
+  Variable marksInUse;
+};
+
+} // namespace
+
+void addGeneralKernel(Vendor vendor, mlir::ModuleOp module, bool reduces) {
+  std::unique_ptr<Gpu> gpu = Gpu::begin(
+      vendor, module, {kernel::kGeneralKernel, sizeof(Launch), kSharedBytes});
+  GeneralKernel(*gpu, reduces).emit();
+}
+
+} // namespace ccc::kernels

@@ -1,0 +1,205 @@
+#include "compiler/codegen/kernels/Reducer.h"
+
+#include "format/Movers.h"
+#include "format/kernel/Wire.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+#include <map>
+
+using namespace mlir;
+
+namespace ccc::kernels {
+
+static constexpr uint32_t kOperators = kOperatorNames.size();
+/// An 8-bit float becomes an f32.
+static constexpr size_t kMostWidening = 4;
+
+static uint32_t keyOf(Reduction reduction) {
+  return static_cast<uint32_t>(reduction.type) * kOperators +
+         static_cast<uint32_t>(reduction.op);
+}
+
+Int ReductionChoice::key() const { return type * kOperators + op; }
+
+ReductionChoice ReductionChoice::forRow(const Int &isFinal) const {
+  Int sums = (op == Operator::Average) & !isFinal;
+  return {type, sums.select(Operator::Sum, op), divisor};
+}
+
+Int ReductionChoice::isAmong(Gpu &gpu, ArrayRef<Reduction> reductions) const {
+  Variable found(gpu, 1);
+  std::vector<uint32_t> keys;
+  llvm::append_range(keys, llvm::map_range(reductions, keyOf));
+  gpu.choose(key(), {{keys, [&] { found.set(1); }}, {{}, [] {}}});
+  return *found;
+}
+
+std::vector<Reduction>
+reductionsWhere(function_ref<bool(ElementType, Operator)> isWanted) {
+  std::vector<Reduction> reductions;
+  for (const ElementTraits &element : kElementTypes)
+    for (uint32_t op = 0; op < kOperators; ++op)
+      if (isWanted(element.type, static_cast<Operator>(op)))
+        reductions.push_back({element.type, static_cast<Operator>(op)});
+  return reductions;
+}
+
+PackArithmetic::PackArithmetic(Gpu &gpu, Reduction reduction,
+                               const Int &divisor)
+    : Arithmetic(gpu.b, reduction, divisor.emit(gpu, 64),
+                 gpu.traits.conversions),
+      gpu(gpu) {}
+
+Values PackArithmetic::toBytes(const Packs &packs) {
+  auto type = VectorType::get(kernel::kPackBytes, gpu.b.getI8Type());
+  Values bytes;
+  for (const Pack &pack : packs)
+    bytes.push_back(LLVM::BitcastOp::create(gpu.b, type, pack.value()));
+  return bytes;
+}
+
+Packs PackArithmetic::toPacks(ValueRange bytes) {
+  Packs packs;
+  for (Value vector : bytes)
+    packs.emplace_back(
+        gpu, LLVM::BitcastOp::create(gpu.b, Pack::typeIn(gpu), vector));
+  return packs;
+}
+
+Values PackArithmetic::widenPacks(const Packs &packs) {
+  return widen(toBytes(packs));
+}
+
+Packs PackArithmetic::narrowToPacks(ValueRange accumulators) {
+  return toPacks(narrow(accumulators));
+}
+
+bool PackArithmetic::addsDirectly(const Gpu &gpu, Reduction reduction) {
+  return reduction.op == Operator::Sum &&
+         ((reduction.type == ElementType::F16 && gpu.traits.addsF16) ||
+          (reduction.type == ElementType::BF16 && gpu.traits.addsBF16));
+}
+
+Packs PackArithmetic::addPacks(const Packs &left, const Packs &right) {
+  Values first = toBytes(left);
+  return toPacks(addPacked(first, toBytes(right)));
+}
+
+void Reducer::dispatch(NameOf nameOf,
+                       function_ref<void(PackArithmetic &)> body) {
+  std::map<std::string, Case> byName;
+  for (Reduction reduction : reductions) {
+    std::string name = nameOf(reduction);
+    Case &entry = byName[name];
+    entry.values.push_back(keyOf(reduction));
+    entry.body = [this, body, reduction, isNeeded = !name.empty()] {
+      PackArithmetic arithmetic(gpu, reduction, choice.divisor);
+      if (isNeeded)
+        body(arithmetic);
+    };
+  }
+  std::vector<Case> cases;
+  llvm::append_range(cases, llvm::make_second_range(llvm::reverse(byName)));
+  gpu.choose(choice.key(), cases);
+}
+
+/// An accumulator as a vector of i32.
+static VectorType wordsOf(Value accumulator) {
+  auto type = cast<VectorType>(accumulator.getType());
+  return VectorType::get(type.getNumElements() * type.getElementTypeBitWidth() /
+                             32,
+                         IntegerType::get(type.getContext(), 32));
+}
+
+void Reducer::save(ValueRange accumulators) {
+  size_t next = 0;
+  for (Value accumulator : accumulators) {
+    VectorType type = wordsOf(accumulator);
+    Value words = LLVM::BitcastOp::create(gpu.b, type, accumulator);
+    for (int32_t i = 0; i < type.getNumElements(); i += 4)
+      saved->set(next++, {gpu, LLVM::ShuffleVectorOp::create(
+                                   gpu.b, words, words,
+                                   ArrayRef({i, i + 1, i + 2, i + 3}))});
+  }
+}
+
+Values Reducer::restore(PackArithmetic &arithmetic, const Packs &like) {
+  Packs packs = **saved;
+  const Pack *next = packs.begin();
+  // Only the types of these are used.
+  Values accumulators = arithmetic.widenPacks(like);
+  for (Value &accumulator : accumulators) {
+    VectorType type = wordsOf(accumulator);
+    Value words = LLVM::PoisonOp::create(gpu.b, type);
+    for (uint32_t i = 0; i < type.getNumElements(); ++i) {
+      Value word = next[i / 4][i % 4].emit(gpu, 32);
+      words = LLVM::InsertElementOp::create(gpu.b, words, word,
+                                            Int(i).emit(gpu, 32));
+    }
+    next += type.getNumElements() / 4;
+    accumulator = LLVM::BitcastOp::create(gpu.b, accumulator.getType(), words);
+  }
+  return accumulators;
+}
+
+/// Integers are their own accumulators, so one case serves them all.
+static std::string nameOfConversion(Reduction reduction) {
+  const ElementTraits &element = traitsOf(reduction.type);
+  return std::string(element.kind == NumberKind::Float ? element.name : "int");
+}
+
+static std::string nameOfCombination(Reduction reduction) {
+  return moverName(reduction.type,
+                   reduction.op == Operator::Average ? Operator::Sum
+                                                     : reduction.op,
+                   MoverShape::General);
+}
+
+static std::string nameOfDivision(Reduction reduction) {
+  return std::string(
+      reduction.op == Operator::Average ? traitsOf(reduction.type).name : "");
+}
+
+Packs Reducer::reduce(const Packs &first, const Int &sources,
+                      function_ref<Packs(const Int &)> load) {
+  saved.emplace(gpu, kMostWidening * first.size());
+  PackVariables result(gpu, first.size()), operand(gpu, first.size());
+  Label done = gpu.label();
+
+  // The first two loads are in flight together.
+  gpu.when(sources > 1, [&] { operand.set(load(gpu.constant(1, 32))); });
+  gpu.when(sources == 2, [&] {
+    dispatch(
+        [&](Reduction reduction) {
+          return PackArithmetic::addsDirectly(gpu, reduction)
+                     ? nameOfConversion(reduction)
+                     : "";
+        },
+        [&](PackArithmetic &arithmetic) {
+          result.set(arithmetic.addPacks(first, *operand));
+          gpu.jump(done);
+        });
+  });
+
+  dispatch(nameOfConversion, [&](PackArithmetic &arithmetic) {
+    save(arithmetic.widenPacks(first));
+  });
+  gpu.forEach(1, sources, 1, [&](const Int &source) {
+    gpu.when(source > 1, [&] { operand.set(load(source)); });
+    dispatch(nameOfCombination, [&](PackArithmetic &arithmetic) {
+      Values left = restore(arithmetic, first);
+      save(arithmetic.combine(left, arithmetic.widenPacks(*operand)));
+    });
+  });
+  dispatch(nameOfDivision, [&](PackArithmetic &arithmetic) {
+    save(arithmetic.divide(restore(arithmetic, first)));
+  });
+  dispatch(nameOfConversion, [&](PackArithmetic &arithmetic) {
+    result.set(arithmetic.narrowToPacks(restore(arithmetic, first)));
+  });
+  gpu.place(done);
+  return *result;
+}
+
+} // namespace ccc::kernels

@@ -1,0 +1,387 @@
+#include "compiler/codegen/kernels/RowCode.h"
+
+namespace ccc::kernels {
+namespace {
+
+using kernel::Call;
+using kernel::kPackBytes;
+using kernel::Link;
+using kernel::Operand;
+using kernel::Place;
+using kernel::Row;
+
+/// A row's mark has a bit for each member of its crew that has done its part,
+/// and this once the row has ended.
+constexpr uint32_t kEnded = 1U << 31;
+constexpr uint32_t kMarkBytes = 4;
+
+class Attempt {
+public:
+  Attempt(Gpu &gpu, Watch &watch, const StepContext &step, Record<Row> row,
+          const Int &index)
+      : gpu(gpu), watch(watch), step(step), chunks(step.chunks), row(row),
+        mark(step.marks + index * kMarkBytes), flags(row[&Row::flags]),
+        sources(row[&Row::sources]),
+        operandCount(sources + row[&Row::destinations]),
+        operands(gpu.table<Operand>(row[&Row::operands])),
+        shape(gpu.table<Place>(row[&Row::shape])), blockBytes(gpu, 64) {}
+
+  Int emit(const Watch::Spin &spin) {
+    Variable ran(gpu, 1);
+    Label end = gpu.label();
+    // Relaxed: only this warp sets the bit.
+    Int marked = gpu.uniform(mark.load(32, gpu.relaxed(Scope::Block)));
+    gpu.jumpIf(marked.has(1 << step.crew.member), end);
+    leaveUnlessEarlierRowsEnded(end);
+
+    Int runs = measure();
+    gpu.when(runs, [&] {
+      pollLinks(spin, end);
+      moveChunks();
+    });
+    gpu.when(arrive(), [&] {
+      gpu.syncWarp();
+      gpu.when(runs, [&] { closeLinks(); });
+      gpu.syncWarp();
+      // Release: pairs with the load in `leaveUnlessEarlierRowsEnded`.
+      gpu.when(gpu.seat() == 0,
+               [&] { mark.fetchOr(kEnded, gpu.release(Scope::Block)); });
+    });
+    ran.set(1);
+    gpu.place(end);
+    return *ran;
+  }
+
+private:
+  struct LinkUse {
+    Record<Operand> operand;
+    Record<Link> link;
+    Message message;
+    Int receives;
+  };
+
+  LinkUse useOf(const Int &index) {
+    Record<Operand> operand = operands + index;
+    Record<Link> link = operand.part(&Operand::link);
+    return {operand, link, Message::next(gpu, link, operand[&Operand::ahead]),
+            index < sources};
+  }
+  Int isLink(const Int &index) const {
+    return (operands + index)[&Operand::places] == 0;
+  }
+  /// A thread for each.
+  void forEachLink(llvm::function_ref<void(const LinkUse &)> body) {
+    gpu.spread(operandCount, [&](const Int &index) {
+      gpu.when(isLink(index), [&] { body(useOf(index)); });
+    });
+  }
+  Stamp stamp() const {
+    return {step.callNumber, step.call[&Call::argumentHash], *blockBytes};
+  }
+  Pointer handover() const {
+    return step.state.addressOf(&kernel::TrackState::handover);
+  }
+  /// Flags order nothing, but the prover lets a message order two lanes.
+  Int needsHandover() const {
+    return flags.has(kernel::kBesideLanes) &
+           flags.has(kernel::kHasLL | kernel::kHasLL128);
+  }
+
+  void leaveUnlessEarlierRowsEnded(Label end) {
+    Int count = row[&Row::afterCount];
+    gpu.when(count != 0, [&] {
+      Pointer after = gpu.global(row[&Row::after]);
+      Variable waits(gpu, 1);
+      gpu.spread(count, [&](const Int &index) {
+        Int other = (after + index * sizeof(uint32_t)).load(32);
+        // Acquire: pairs with the end of `emit`.
+        Int marked = (step.marks + other * kMarkBytes)
+                         .load(32, gpu.acquire(Scope::Block));
+        waits.set(*waits | !marked.has(kEnded));
+      });
+      gpu.jumpIf(gpu.any(*waits), end);
+      gpu.syncWarp();
+    });
+  }
+
+  /// Sets `blockBytes`, and says whether the row has to run.
+  Int measure() {
+    Variable runs(gpu, 1, 1);
+    blockBytes.set(step.call.part(&Call::cut)[&kernel::Cut::bytes]);
+    gpu.when(chunks.isUneven(), [&] {
+      blockBytes.set(0);
+      runs.set(chunks.isFirstSlice());
+      gpu.forEach(0, row[&Row::width], 1, [&](const Int &chunk) {
+        blockBytes.set(*blockBytes + chunks.blockBytes(shape + chunk));
+        runs.set(*runs | (chunks.windowOf(shape + chunk).bytes != 0));
+      });
+    });
+    gpu.when(flags.has(kernel::kGuarded), [&] {
+      Int isAbove =
+          chunks.blockBytes(row.part(&Row::guardPlace)) > row[&Row::guardBytes];
+      runs.set(*runs & (isAbove == flags.has(kernel::kGuardAbove)));
+    });
+    return *runs;
+  }
+
+  /// Relaxed, as an acquire would empty the caches in every round.
+  Int poll(const LinkUse &use, const Watch::Spin &spin) {
+    Variable isReady(gpu, 1), differs(gpu, 1);
+    gpu.when(
+        use.receives,
+        [&] {
+          Pointer header = gpu.global(use.message.header());
+          Pack first = gpu.loadHalves(header);
+          Pack second = gpu.loadHalves(header + kPackBytes);
+          Int flag = use.message.flag();
+          isReady.set(hasFlags(first, flag) & hasFlags(second, flag));
+          std::array<Int, 4> words = stamp().words();
+          differs.set((first[0] != words[0]) | (first[2] != words[1]) |
+                      (second[0] != words[2]) | (second[2] != words[3]));
+        },
+        [&] { isReady.set(use.message.hasRoom(gpu.relaxed(Scope::System))); });
+    spin.judge({*isReady, *differs, use.link[&Link::peer],
+                use.receives.select(Direction::Receive, Direction::Send),
+                use.operand[&Operand::site], use.message.header()});
+    return *isReady;
+  }
+
+  void pollLinks(const Watch::Spin &spin, Label end) {
+    Variable waits(gpu, 1), followsCleaning(gpu, 1);
+    forEachLink([&](const LinkUse &use) {
+      waits.set(*waits | !poll(use, spin));
+      followsCleaning.set(*followsCleaning |
+                          (use.message.followsCleaning() & !use.receives));
+    });
+    watch.describeCall(step.call[&Call::tag], stamp());
+    watch.reportFaults();
+    gpu.jumpIf(gpu.any(*waits), end);
+
+    gpu.when(flags.has(kernel::kHasSimple) | gpu.any(*followsCleaning), [&] {
+      forEachLink([&](const LinkUse &use) {
+        // Acquire: pairs with the peer's store in `signal`.
+        use.message.credit()
+            .unless(use.receives, gpu.global(use.message.header()))
+            .load(64, gpu.acquire(Scope::System));
+      });
+    });
+    // Acquire: pairs with the addition in `closeLinks`, on another lane.
+    gpu.when(needsHandover(),
+             [&] { handover().load(32, gpu.acquire(Scope::Device)); });
+  }
+
+  /// The address that a send offers instead of a copy, or 0.
+  Int lentAddress(const LinkUse &use) {
+    Variable address(gpu, 64);
+    Int place = row[&Row::lent];
+    gpu.when(place != 0, [&] {
+      address.set(chunks.lend(gpu.table<Place>(place), use.link[&Link::peer]));
+    });
+    return *address;
+  }
+
+  MoverOperand locateLink(const LinkUse &use, const Int &chunk) {
+    Int stride =
+        (use.link[&Link::slotBytes] / step.lane[&kernel::Lane::width]) &
+        ~(kernel::kLineBytes - 1);
+    Variable address(gpu, 64, use.message.payload() + chunk * stride);
+    Variable access(gpu, 32, use.link[&Link::protocol]);
+    static_assert(int(Access::Plain) == int(Protocol::Simple) &&
+                  int(Access::LL) == int(Protocol::LL) &&
+                  int(Access::LL128) == int(Protocol::LL128));
+    gpu.when(use.message.uses(Protocol::Direct), [&] {
+      access.set(Access::Plain);
+      gpu.when(
+          use.receives,
+          [&] {
+            Pack words = gpu.loadHalves(gpu.global(use.message.header()) +
+                                        kLentAddressOffset);
+            Int lent = words[0] | words[2].to(64) << 32;
+            address.set((lent != 0).select(lent, *address));
+          },
+          [&] {
+            gpu.when(lentAddress(use) != 0, [&] { access.set(Access::Skip); });
+          });
+    });
+    return MoverOperand::of(*address, *access, use.message.sequence());
+  }
+
+  Int localAddress(const Int &index, const Int &chunk, const Window &window) {
+    return chunks.addressOf(
+        gpu.table<Place>((operands + index)[&Operand::places]) + chunk, window);
+  }
+
+  struct Located {
+    Int isAligned;
+    Int writes;
+  };
+
+  /// Fills the warp's table of operands.
+  Located locate(const Int &chunk, const Window &window) {
+    Int first = gpu.constant(0, 32);
+    Variable copied(gpu, 64), isMisaligned(gpu, 1), writes(gpu, 1);
+    gpu.when(copies(sources, flags) & !isLink(first),
+             [&] { copied.set(localAddress(first, chunk, window)); });
+    gpu.spread(operandCount, [&](const Int &index) {
+      auto note = [&](const MoverOperand &operand) {
+        operand.write(step.operands, index);
+        isMisaligned.set(*isMisaligned | operand.address.has(3));
+        writes.set(*writes |
+                   ((index >= sources) & (operand.access() != Access::Skip)));
+      };
+      gpu.when(
+          isLink(index), [&] { note(locateLink(useOf(index), chunk)); },
+          [&] {
+            Int address = localAddress(index, chunk, window);
+            // In place, a copied chunk is already where it belongs.
+            Int isThere = (index >= sources) & (address == *copied);
+            note({address, isThere.select(Access::Skip, Access::Plain)});
+          });
+    });
+    return {!gpu.any(*isMisaligned), gpu.any(*writes)};
+  }
+
+  std::optional<ReductionChoice> reduction() const {
+    if (!step.reduces)
+      return std::nullopt;
+    return ReductionChoice{step.call[&Call::type], step.call[&Call::op],
+                           step.call[&Call::divisor]}
+        .forRow(flags.has(kernel::kFinal));
+  }
+
+  void moveChunks() {
+    // Short chunks would otherwise all fall to the crew's first warp.
+    Variable member(gpu, 32, step.crew.member);
+    gpu.forEach(0, row[&Row::width], 1, [&](const Int &chunk) {
+      Window window = chunks.windowOf(shape + chunk);
+      // No stripe is shorter than half a pack for each thread.
+      gpu.when(*member * gpu.warpSize() * (kPackBytes / 2) < window.bytes, [&] {
+        gpu.syncWarp();
+        Located located = locate(chunk, window);
+        gpu.syncWarp();
+        gpu.when(located.writes, [&] {
+          emitMove(gpu, watch,
+                   {step.operands,
+                    sources,
+                    operandCount - sources,
+                    window.bytes,
+                    flags,
+                    located.isAligned,
+                    {step.crew.size, *member},
+                    reduction()});
+        });
+      });
+      member.set((*member + 1 == step.crew.size).select(0, *member + 1));
+    });
+  }
+
+  /// Whether this warp is the last of its crew.
+  Int arrive() {
+    Variable isLast(gpu, 1);
+    gpu.syncWarp();
+    gpu.when(gpu.seat() == 0, [&] {
+      Int bit = 1 << step.crew.member;
+      // Releases this warp's part, and acquires the others' for the last.
+      Int earlier = mark.fetchOr(bit, gpu.acquireRelease(Scope::Block));
+      isLast.set((earlier | bit) == (1 << step.crew.size) - 1);
+    });
+    gpu.syncWarp();
+    return gpu.any(*isLast);
+  }
+
+  /// All but the first word, which `signal` writes.
+  void writeHeader(const LinkUse &use) {
+    Pointer header = gpu.global(use.message.header());
+    std::array<Int, 4> words = stamp().words();
+    Int flag = use.message.flag();
+    // Relaxed: each word has its own flag.
+    (header + 8)
+        .store(64, withFlag(words[1], flag), gpu.relaxed(Scope::System));
+    gpu.storeHalves(header + kPackBytes,
+                    withFlags(gpu, words[2], words[3], flag));
+    gpu.when(use.message.uses(Protocol::Direct), [&] {
+      Int lent = lentAddress(use);
+      gpu.storeHalves(header + kLentAddressOffset,
+                      withFlags(gpu, lent, lent >> 32, flag));
+    });
+  }
+
+  /// One store completes a header or returns a credit, so that a row's threads
+  /// share one fence.
+  void signal(const LinkUse &use, const Int &isOrdered) {
+    Pointer target = gpu.global(use.message.header())
+                         .unless(use.receives, use.message.credit());
+    Int value =
+        use.receives.select(use.message.ordinal() + 1,
+                            withFlag(step.callNumber, use.message.flag()));
+    gpu.when(
+        isOrdered,
+        // Release: pairs with the peer's load in `pollLinks`.
+        [&] { target.store(64, value, gpu.release(Scope::System)); },
+        // Relaxed: the data has flags of its own, and all of it has been read.
+        [&] { target.store(64, value, gpu.relaxed(Scope::System)); });
+  }
+
+  /// Whether there were any.
+  Int cleanSlots() {
+    Variable isDue(gpu, 1);
+    forEachLink([&](const LinkUse &use) {
+      isDue.set(*isDue | (use.receives & use.message.needsCleaning()));
+    });
+    Int cleans = gpu.any(*isDue);
+    gpu.when(cleans, [&] {
+      gpu.forEach(0, sources, 1, [&](const Int &index) {
+        gpu.when(isLink(index), [&] {
+          Message message = useOf(index).message;
+          gpu.when(message.needsCleaning(), [&] { message.clean(); });
+        });
+      });
+      gpu.syncWarp();
+    });
+    return cleans;
+  }
+
+  void closeLinks() {
+    Int isOrdered = flags.has(kernel::kHasSimple) | cleanSlots();
+    gpu.when(needsHandover(), [&] {
+      // Release: pairs with the load in `pollLinks`, on another lane.
+      gpu.when(gpu.seat() == 0,
+               [&] { handover().fetchAdd(1, gpu.release(Scope::Device)); });
+      gpu.syncWarp();
+    });
+    forEachLink([&](const LinkUse &use) {
+      gpu.when(!use.receives, [&] { writeHeader(use); });
+      gpu.when(!use.receives | (use.operand[&Operand::isLastUse] != 0),
+               [&] { signal(use, isOrdered); });
+    });
+    gpu.syncWarp();
+    gpu.spread(operandCount, [&](const Int &index) {
+      gpu.when(isLink(index) & ((operands + index)[&Operand::isLastUse] != 0),
+               [&] { useOf(index).message.count(); });
+    });
+  }
+
+  Gpu &gpu;
+  Watch &watch;
+  const StepContext &step;
+  const Chunks &chunks;
+  Record<Row> row;
+  Pointer mark;
+  Int flags;
+  Int sources;
+  Int operandCount;
+  Record<Operand> operands;
+  Record<Place> shape;
+  /// As the row's headers give it.
+  Variable blockBytes;
+};
+
+} // namespace
+
+Int emitRowAttempt(Gpu &gpu, Watch &watch, const StepContext &step,
+                   Record<Row> rows, const Int &index,
+                   const Watch::Spin &spin) {
+  return Attempt(gpu, watch, step, rows + index, index).emit(spin);
+}
+
+} // namespace ccc::kernels
