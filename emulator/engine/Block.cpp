@@ -235,7 +235,10 @@ Fiber &Block::pickInAnyWarp() {
     pausedWarps = 0;
   }
   shuffle();
-  return pickIn(warps[pickBit(readyWarps & ~pausedWarps, random >> 48)]);
+  uint32_t candidates = readyWarps & ~pausedWarps;
+  for (uint64_t skip = (random >> 48) % std::popcount(candidates); skip; --skip)
+    candidates &= candidates - 1;
+  return pickIn(warps[std::countr_zero(candidates)]);
 }
 
 Fiber &Block::pickIn(const Warp &warp) {
