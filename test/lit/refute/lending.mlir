@@ -31,7 +31,7 @@ sched.algorithm @swap(%in, %out) allreduce requires(size == 2) {
 // The signal leaves in the same step as the read, so it may leave first.
 // EARLY: in place, rank 0 may overwrite %in[0] while it is lent to rank 1
 sched.algorithm @early(%in, %out) allreduce requires(size == 2) {
-  %theirs = scratch like %in
+  %theirs = scratch like %in[0]
   step { send %in[0] to (rank + 1) }
   step {
     %got = recv from (rank + 1)
@@ -68,7 +68,7 @@ sched.algorithm @accumulate(%in, %out) allreduce requires(size == 2) {
 // The signal leaves after the read.
 // SAFE: @late: proven
 sched.algorithm @late(%in, %out) allreduce requires(size == 2) {
-  %theirs = scratch like %in
+  %theirs = scratch like %in[0]
   step { send %in[0] to (rank + 1) }
   step {
     %got = recv from (rank + 1)
@@ -99,7 +99,7 @@ sched.algorithm @onto_itself(%in, %out) allgather requires(size == 2) {
 // Scratch is never lent.
 // SAFE: @from_scratch: proven
 sched.algorithm @from_scratch(%in, %out) allreduce requires(size == 2) {
-  %copy = scratch like %in
+  %copy = scratch like %in[0]
   step {
     %mine = load %in[0]
     store %mine, %copy[0]
