@@ -40,7 +40,7 @@ struct Track {
   /// At least as many blocks as any of its calls has lanes.
   uint32_t firstBlock = 0;
   uint32_t blocks = 0;
-  /// The offset of its Calls in the work.
+  /// The offset of its Calls in the work. There is at least one.
   uint32_t calls = 0;
   uint32_t callCount = 0;
 };
@@ -84,6 +84,7 @@ struct Call {
   Address outputViews = 0;
   /// Of every block, unless there are extents.
   Cut cut;
+  /// Below 2^32.
   uint64_t tiles = 1;
   /// For an uneven collective, the offsets in the work of an Extent for each
   /// block. Otherwise 0.

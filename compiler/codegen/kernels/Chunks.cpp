@@ -38,8 +38,8 @@ Window Chunks::windowOf(Record<Place> place) const {
   Int partStart = part * place[&Place::part];
   Int shareStart = partStart + share * lane[&Lane::share];
   Int end = min(cut[&Cut::bytes], min(partStart + part, shareStart + share));
-  Int start =
-      min(end, shareStart + (tile * lane[&Lane::slices] + slice) * length);
+  Int start = min(
+      end, shareStart + (tile.to(64) * lane[&Lane::slices] + slice) * length);
   return {start, min(length, end - start).to(32)};
 }
 

@@ -51,34 +51,42 @@ class GeneralKernel {
 public:
   GeneralKernel(Gpu &gpu, bool reduces)
       : gpu(gpu), reduces(reduces), work(findWork(gpu)),
-        track(findTrack(gpu, work)), state(gpu.global(track[&Track::state])),
-        position(gpu.block() - track[&Track::firstBlock]), watch(gpu, track),
-        stopping(gpu.label()), marksInUse(gpu, 32) {}
+        track(findTrack(gpu, work)), watch(gpu, track), stopping(gpu.label()),
+        marksInUse(gpu, 32) {}
 
   void emit() {
     // Relaxed: it cannot change until this block has ended a call.
-    Int before = finishedCalls().load(64, gpu.relaxed(Scope::Device));
+    Int before = finishedCalls().load(64, gpu.relaxed(Scope::Device)).to(32);
     gpu.when(gpu.thread() == 0, [&] { noteGivingUp(watch.isStopped()); });
     meet();
 
-    Int count = track[&Track::callCount];
-    gpu.forEach(0, count, 1, [&](const Int &index) {
-      gpu.when(index != 0, [&] { awaitCalls(before + index); });
-      Record<Call> call = Record<Call>(work + track[&Track::calls]) + index;
-      Int number = before + index + 1;
-      gpu.when(position < call[&Call::laneCount], [&] {
-        runLane(call, gpu.table<Lane>(call[&Call::lanes]) + position,
-                number.to(32));
+    Variable index(gpu, 32), number(gpu, 32, before + 1);
+    gpu.loop([&](Label done) {
+      Record<Call> call = Record<Call>(work + track[&Track::calls]) + *index;
+      gpu.when(position() < call[&Call::laneCount], [&] {
+        runLane(call, gpu.table<Lane>(call[&Call::lanes]) + position(),
+                *number);
       });
-      gpu.when(gpu.warp() == 0, [&] { endCall(number, index + 1 == count); });
+      index.set(*index + 1);
+      Int endsLaunch = *index == track[&Track::callCount];
+      gpu.when(gpu.warp() == 0, [&] { endCall(endsLaunch); });
+      gpu.jumpIf(endsLaunch, done);
+      awaitCall(*number);
+      number.set(*number + 1);
     });
     gpu.place(stopping);
     watch.finish([&] { noteGivingUp(1); });
   }
 
 private:
+  /// Loaded at each use, like much else here, to spare the mover's registers.
+  Record<TrackState> state() const {
+    return Record<TrackState>(gpu.global(track[&Track::state]));
+  }
+  /// Of this block in its track.
+  Int position() const { return gpu.block() - track[&Track::firstBlock]; }
   Pointer finishedCalls() const {
-    return state.addressOf(&TrackState::finishedCalls);
+    return state().addressOf(&TrackState::finishedCalls);
   }
   /// The steps that a lane has ended in this call, over all tiles.
   Pointer progressOf(const Int &lane) const {
@@ -97,41 +105,45 @@ private:
     gpu.jumpIf(gpu.any(gaveUp != 0), stopping);
   }
 
-  void awaitCalls(const Int &count) {
+  /// Compares the low halves, which are never far apart.
+  void awaitCall(const Int &number) {
     // Acquire: pairs with the store in `endCall`.
     watch.await([&] {
-      return finishedCalls().load(64, gpu.acquire(Scope::Device)) >= count;
+      return finishedCalls().load(64, gpu.acquire(Scope::Device)).to(32) -
+                 number <
+             1U << 31;
     });
   }
 
   void runLane(Record<Call> call, Record<Lane> lane, const Int &number) {
-    Variable ended(gpu, 64);
-    auto meetAndPublish = [&] {
+    Variable tile(gpu, 32), index(gpu, 32);
+    gpu.loop([&](Label done) {
+      Int hasEnded = *tile == call[&Call::tiles];
+      Record<Step> step = gpu.table<Step>(lane[&Lane::steps]) + *index;
+      Pointer marks = clearMarks(step[&Step::rowCount]);
       meet();
       // Release: pairs with the load in `awaitLanes`.
       gpu.when((gpu.thread() == 0) & (lane[&Lane::isAwaited] != 0), [&] {
-        progressOf(position).store(64, *ended, gpu.release(Scope::Device));
+        progressOf(position())
+            .store(64, (*tile).to(64) * lane[&Lane::stepCount] + *index,
+                   gpu.release(Scope::Device));
       });
-    };
-    gpu.forEach(0, call[&Call::tiles], 1, [&](const Int &tile) {
-      gpu.forEach(0, lane[&Lane::stepCount], 1, [&](const Int &index) {
-        Record<Step> step = gpu.table<Step>(lane[&Lane::steps]) + index;
-        Pointer marks = clearMarks(step[&Step::rowCount]);
-        meetAndPublish();
-        awaitLanes(step, tile);
-        runStep(step,
-                {.call = call,
-                 .lane = lane,
-                 .state = state,
-                 .callNumber = number,
-                 .chunks = {gpu, work, call, lane, tile, step[&Step::slice]},
-                 .operands = gpu.shared() + gpu.warp() * kOperandBytes,
-                 .marks = marks,
-                 .reduces = reduces});
-        ended.set(*ended + 1);
-      });
+      gpu.jumpIf(hasEnded, done);
+
+      awaitLanes(step, (*tile).to(64));
+      runStep(step,
+              {.call = call,
+               .lane = lane,
+               .track = track,
+               .callNumber = number,
+               .chunks = {gpu, work, call, lane, *tile, step[&Step::slice]},
+               .operands = gpu.shared() + gpu.warp() * kOperandBytes,
+               .marks = marks,
+               .reduces = reduces});
+      Int endsTile = *index + 1 == lane[&Lane::stepCount];
+      index.set(endsTile.select(0, *index + 1));
+      tile.set(*tile + endsTile);
     });
-    meetAndPublish();
     gpu.when((gpu.warp() == 0) & (lane[&Lane::lenderCount] != 0),
              [&] { awaitBorrowers(call, lane, number); });
   }
@@ -174,18 +186,18 @@ private:
     Variable left(gpu, 32, (rowCount - firstRow + warps - 1) / warps);
     Watch::Spin spin(watch);
     gpu.loop([&](Label done) {
-      Int before = *left;
+      Variable ran(gpu, 1);
       gpu.forEach(firstRow, rowCount, crews, [&](const Int &index) {
-        Int ran = emitRowAttempt(gpu, watch, context,
-                                 gpu.table<kernel::Row>(step[&Step::rows]),
-                                 index, spin);
-        gpu.when(ran, [&] {
-          left.set(*left - 1);
-          spin.reset();
-        });
+        emitRowAttempt(gpu, watch, context,
+                       gpu.table<kernel::Row>(step[&Step::rows]), index, spin,
+                       [&] {
+                         left.set(*left - 1);
+                         ran.set(1);
+                         spin.reset();
+                       });
       });
       gpu.jumpIf(*left == 0, done);
-      gpu.when(*left == before, [&] { spin.idle(); });
+      gpu.when(!*ran, [&] { spin.idle(); });
     });
   }
 
@@ -217,9 +229,9 @@ private:
   }
 
   /// The track's last block to get here readies its state for the next call.
-  void endCall(const Int &number, const Int &endsLaunch) {
+  void endCall(const Int &endsLaunch) {
     Int blocks = track[&Track::blocks];
-    Pointer finishedBlocks = state.addressOf(&TrackState::finishedBlocks);
+    Pointer finishedBlocks = state().addressOf(&TrackState::finishedBlocks);
     Variable isLast(gpu, 1, blocks == 1);
     gpu.when((blocks != 1) & (gpu.seat() == 0), [&] {
       // Releases this block's work, and acquires the others' for the last.
@@ -227,7 +239,7 @@ private:
                      1, gpu.acquireRelease(Scope::Device)) == blocks - 1);
     });
     gpu.when(gpu.any(*isLast), [&] {
-      // Relaxed, all three: the next call starts after the release below, or
+      // Relaxed: the next call starts after the release below, or
       // after the launch has ended.
       Ordering relaxed = gpu.relaxed(Scope::Device);
       gpu.syncWarp();
@@ -237,9 +249,10 @@ private:
       gpu.syncWarp();
       gpu.when(gpu.seat() == 0, [&] {
         finishedBlocks.store(32, 0, relaxed);
+        Int number = finishedCalls().load(64, relaxed) + 1;
         gpu.when(
             endsLaunch, [&] { finishedCalls().store(64, number, relaxed); },
-            // Release: pairs with the load in `awaitCalls`.
+            // Release: pairs with the load in `awaitCall`.
             [&] {
               finishedCalls().store(64, number, gpu.release(Scope::Device));
             });
@@ -251,9 +264,6 @@ private:
   bool reduces;
   Pointer work;
   Record<Track> track;
-  Record<TrackState> state;
-  /// Of this block in its track.
-  Int position;
   Watch watch;
   Label stopping;
   Variable marksInUse;

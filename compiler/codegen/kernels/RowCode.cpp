@@ -26,8 +26,7 @@ public:
         operands(gpu.table<Operand>(row[&Row::operands])),
         shape(gpu.table<Place>(row[&Row::shape])), blockBytes(gpu, 64) {}
 
-  Int emit(const Watch::Spin &spin) {
-    Variable ran(gpu, 1);
+  void emit(const Watch::Spin &spin, Body ifRan) {
     Label end = gpu.label();
     // Relaxed: only this warp sets the bit.
     Int marked = gpu.uniform(mark.load(32, gpu.relaxed(Scope::Block)));
@@ -47,9 +46,8 @@ public:
       gpu.when(gpu.seat() == 0,
                [&] { mark.fetchOr(kEnded, gpu.release(Scope::Block)); });
     });
-    ran.set(1);
+    ifRan();
     gpu.place(end);
-    return *ran;
   }
 
 private:
@@ -79,7 +77,9 @@ private:
     return {step.callNumber, step.call[&Call::argumentHash], *blockBytes};
   }
   Pointer handover() const {
-    return step.state.addressOf(&kernel::TrackState::handover);
+    return Record<kernel::TrackState>(
+               gpu.global(step.track[&kernel::Track::state]))
+        .addressOf(&kernel::TrackState::handover);
   }
   /// Flags order nothing, but the prover lets a message order two lanes.
   Int needsHandover() const {
@@ -378,10 +378,10 @@ private:
 
 } // namespace
 
-Int emitRowAttempt(Gpu &gpu, Watch &watch, const StepContext &step,
-                   Record<Row> rows, const Int &index,
-                   const Watch::Spin &spin) {
-  return Attempt(gpu, watch, step, rows + index, index).emit(spin);
+void emitRowAttempt(Gpu &gpu, Watch &watch, const StepContext &step,
+                    Record<Row> rows, const Int &index, const Watch::Spin &spin,
+                    Body ifRan) {
+  Attempt(gpu, watch, step, rows + index, index).emit(spin, ifRan);
 }
 
 } // namespace ccc::kernels

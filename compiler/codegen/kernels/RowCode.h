@@ -16,7 +16,7 @@ namespace ccc::kernels {
 struct StepContext {
   Record<kernel::Call> call;
   Record<kernel::Lane> lane;
-  Record<kernel::TrackState> state;
+  Record<kernel::Track> track;
   Int callNumber;
   Chunks chunks;
   /// In shared memory: the warp's MoverOperands, and a word for each row of the
@@ -27,10 +27,10 @@ struct StepContext {
   bool reduces = true;
 };
 
-/// Whether the warp did its part now.
-Int emitRowAttempt(Gpu &gpu, Watch &watch, const StepContext &step,
-                   Record<kernel::Row> rows, const Int &index,
-                   const Watch::Spin &spin);
+/// `ifRan` follows if the warp did its part now.
+void emitRowAttempt(Gpu &gpu, Watch &watch, const StepContext &step,
+                    Record<kernel::Row> rows, const Int &index,
+                    const Watch::Spin &spin, Body ifRan);
 
 } // namespace ccc::kernels
 

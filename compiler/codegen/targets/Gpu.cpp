@@ -23,11 +23,11 @@ struct Source {
 };
 
 /// The generator has already unrolled and vectorised, so this only tidies up.
+/// Hoisting and merging loads would take registers that the movers need.
 constexpr std::string_view kPipeline =
     "always-inline,globaldce,"
     "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "infer-address-spaces,loop-mssa(loop-rotate,licm),early-cse<memssa>,"
-    "instcombine<no-verify-fixpoint>,adce,simplifycfg)";
+    "infer-address-spaces,adce,simplifycfg)";
 
 /// Older releases of ROCm load this version, and not LLVM's default.
 constexpr uint32_t kAmdCodeObjectVersion = 500;
