@@ -87,6 +87,8 @@ cccResult_t Communicator::join() {
   cccConfig_t config = CCC_CONFIG_INITIALIZER;
   config.onIdle = progressMpi;
   config.onIdleContext = this;
+  // An MPI call must be complete when it returns.
+  config.device = "host";
   return cccCommInitRankConfig(&comm, ranks, invitation.id, ownRank, &config);
 }
 

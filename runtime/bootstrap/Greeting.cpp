@@ -11,7 +11,7 @@ namespace ccc {
 namespace {
 
 /// Raise it when the meaning of shared memory changes within one version.
-constexpr uint32_t kLayoutRevision = 1;
+constexpr uint32_t kLayoutRevision = 2;
 
 /// A message is a list of fields, each written LENGTH:BYTES.
 void addField(std::string &message, std::string_view field) {

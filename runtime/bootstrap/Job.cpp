@@ -39,7 +39,13 @@ std::string Job::describe(uint32_t rank) const {
 }
 
 Result<std::span<std::byte>> Job::attach(const RegionKey &key, size_t bytes) {
-  return member->segment().attach(key, bytes);
+  return member->segment()->attach(key, bytes);
+}
+
+std::shared_ptr<Segment> Job::segment() const { return member->segment(); }
+
+void Job::setWatch(std::function<void()> watch) {
+  member->setWatch(std::move(watch));
 }
 
 Error Job::failure() const { return member->board().failure(); }

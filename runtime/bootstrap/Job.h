@@ -17,6 +17,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -41,9 +42,17 @@ struct JoinRequest {
 
 /// Names a region of shared memory. Its first word says who uses it.
 using RegionKey = std::array<uint64_t, 3>;
-enum RegionUse : uint64_t { kLinkRegion = 1, kCallBoardRegion, kProofRegion };
+enum RegionUse : uint64_t {
+  kLinkRegion = 1,
+  kCallBoardRegion,
+  kProofRegion,
+  kExchangeRegion,
+  kDeviceRegion,
+  kDeviceLinkRegion
+};
 
 class Member;
+class Segment;
 
 class Job {
 public:
@@ -67,6 +76,8 @@ public:
   /// Job. Touching it cannot raise SIGBUS. All ranks must ask for the same
   /// size.
   Result<std::span<std::byte>> attach(const RegionKey &key, size_t bytes);
+  /// Keeps all such memory mapped, also once the Job is gone.
+  std::shared_ptr<Segment> segment() const;
   Doorbell &doorbell(uint32_t rank) { return doorbells[rank]; }
   /// For one wait of this rank.
   Backoff makeBackoff() {
@@ -87,6 +98,9 @@ public:
   /// exit(). If so, all that it wrote to shared
   /// memory before is visible.
   bool hasLeft(uint32_t rank) const;
+  /// Has the service thread call `watch` ten times a second, in place of the
+  /// last one. It must not block.
+  void setWatch(std::function<void()> watch);
 
 private:
   Job(std::unique_ptr<Member> joined, IdleHook onIdle);

@@ -41,6 +41,19 @@ Error Member::fail(const Error &error) {
   return view.failure();
 }
 
+void Member::setWatch(std::function<void()> function) {
+  if (owner != getpid())
+    return;
+  std::lock_guard lock(watchMutex);
+  watch = std::move(function);
+}
+
+void Member::runWatch() {
+  std::lock_guard lock(watchMutex);
+  if (watch)
+    watch();
+}
+
 void Member::checkPeers() {
   for (uint32_t peer = 0; peer < view.ranks(); ++peer) {
     if (!view.lifeline(peer).isCut())

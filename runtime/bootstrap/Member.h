@@ -11,6 +11,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -27,12 +28,15 @@ public:
 
   uint32_t rank() const { return ownRank; }
   const Board &board() const { return view; }
-  Segment &segment() const { return *memory; }
+  const std::shared_ptr<Segment> &segment() const { return memory; }
 
   /// As Job::fail, from any thread.
   Error fail(const Error &error);
   /// Deals with ranks whose process has ended.
   void checkPeers();
+  /// As Job::setWatch.
+  void setWatch(std::function<void()> function);
+  void runWatch();
 
 private:
   Member(std::shared_ptr<Segment> segment, uint32_t rank);
@@ -43,6 +47,8 @@ private:
   /// The process that took the seat; 0 until then.
   pid_t owner = 0;
   std::mutex failMutex;
+  std::mutex watchMutex;
+  std::function<void()> watch;
 };
 
 } // namespace ccc

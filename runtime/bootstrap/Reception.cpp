@@ -130,7 +130,7 @@ private:
     }
     visitor.rank = guest.rank;
     admitted[guest.rank] = guest.description;
-    if (visitor.connection.send(encodeAnswer({}), host.segment().descriptor()))
+    if (visitor.connection.send(encodeAnswer({}), host.segment()->descriptor()))
       return true;
     checkSeat(guest.rank);
     return false;

@@ -79,10 +79,12 @@ private:
 
   void checkPeers() {
     try {
-      for (Member *member : members)
+      for (Member *member : members) {
         member->checkPeers();
+        member->runWatch();
+      }
     } catch (const std::bad_alloc &) {
-      writeLogLine("out of memory while reporting a dead rank; will try again");
+      writeLogLine("out of memory while reporting a failure; will try again");
     }
   }
 

@@ -1,7 +1,7 @@
 // The process's one service thread. It holds the lifeline of every rank in the
-// process and, ten times a second, checks those of their peers. Otherwise it
-// sleeps, with all signals blocked. It exists only while it has a rank to
-// watch.
+// process and, ten times a second, checks those of their peers and runs their
+// watches. Otherwise it sleeps, with all signals blocked. It exists only while
+// it has a rank to watch.
 
 #ifndef CCC_RUNTIME_BOOTSTRAP_WATCHDOG_H
 #define CCC_RUNTIME_BOOTSTRAP_WATCHDOG_H

@@ -53,6 +53,8 @@ public:
   Result<const Candidate *> select(Collective collective, uint32_t root,
                                    uint64_t bytes);
 
+  /// In the order that selection tries them.
+  std::span<const LoadedBundle *const> allBundles() const { return bundles; }
   /// For sends and receives, which have no schedule.
   const MoverSet &copyMovers() const { return bundles.back()->copyMovers(); }
 

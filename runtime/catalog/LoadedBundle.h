@@ -10,6 +10,7 @@
 #include "runtime/catalog/MoverLibrary.h"
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,9 @@ public:
                std::unique_ptr<MoverLibrary> library);
 
   const std::vector<Schedule> &schedules() const { return bundle->schedules; }
+  std::span<const CodeObject> codeObjects() const {
+    return bundle->codeObjects;
+  }
   uint64_t checksum() const { return bundle->checksum; }
   std::string_view target() const { return library->target(); }
 

@@ -15,7 +15,7 @@ constexpr uint64_t kMaxBytes = PTRDIFF_MAX;
 
 /// How ccc.h spells a collective and its count.
 struct Spelling {
-  std::string_view function;
+  const char *function = "";
   std::string_view count = "count";
   std::string_view inPlace = "sendbuff == recvbuff";
 };
@@ -168,11 +168,11 @@ Status checkExtents(std::string_view function, const UnevenBuffer &side,
 
 } // namespace
 
-std::string_view functionOf(Collective collective) {
+const char *functionOf(Collective collective) {
   return spellingOf(collective).function;
 }
 
-std::string_view functionOf(Direction direction) {
+const char *functionOf(Direction direction) {
   return direction == Direction::Send ? "cccSend" : "cccRecv";
 }
 
@@ -182,7 +182,8 @@ Error nullArgument(std::string_view function, std::string_view argument) {
 
 Error streamGiven(std::string_view function, const void *stream) {
   return invalid(function, "stream is ", hexadecimal(stream),
-                 ", but host buffers take NULL")
+                 ", but the communicator has no GPU (see CCC_DEVICE), and host "
+                 "buffers take NULL")
       .value();
 }
 

@@ -16,9 +16,9 @@
 namespace ccc {
 
 /// "cccAllReduce".
-std::string_view functionOf(Collective collective);
+const char *functionOf(Collective collective);
 /// "cccSend" or "cccRecv".
-std::string_view functionOf(Direction direction);
+const char *functionOf(Direction direction);
 
 Result<Signature> checkSignature(const CallKey &key, uint32_t ranks);
 
@@ -30,6 +30,7 @@ public:
 
   /// 0 if this rank does not use the buffer.
   uint64_t inputBytes() const { return inputLength; }
+  uint64_t outputBytes() const { return outputLength; }
 
   /// Drops the pointers that this rank does not use.
   CallBuffers used(CallBuffers buffers) const {

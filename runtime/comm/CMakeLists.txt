@@ -5,13 +5,19 @@ add_library(ccc-runtime SHARED
   CallBoard.cpp
   CommApi.cpp
   Communicator.cpp
+  DeviceCalls.cpp
+  DeviceChoice.cpp
+  DevicePlans.cpp
   Diagnosis.cpp
   Group.cpp
   Handle.cpp
+  KernelWatch.cpp
+  KindBoard.cpp
   PlanCache.cpp
   Proofs.cpp
+  Registration.cpp
 )
-target_link_libraries(ccc-runtime PRIVATE ccc-catalog ccc-engine)
+target_link_libraries(ccc-runtime PRIVATE ccc-catalog ccc-engine ccc-gpu)
 target_include_directories(ccc-runtime INTERFACE
                            ${PROJECT_SOURCE_DIR}/runtime/include)
 

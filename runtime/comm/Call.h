@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace ccc {
 
@@ -30,10 +31,15 @@ struct Signature {
   Collective collective = Collective::Barrier;
   ElementType type = ElementType::I8;
   Operator op = Operator::Sum;
+  bool onDevice = false;
 
   uint64_t blockBytes() const { return count * traitsOf(type).bytes; }
   bool operator==(const Signature &) const = default;
 };
+
+constexpr std::string_view memoryOf(bool onDevice) {
+  return onDevice ? "device memory" : "host memory";
+}
 
 /// The tables of an uneven collective, in elements, with an entry for each
 /// rank.

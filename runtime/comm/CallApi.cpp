@@ -10,13 +10,11 @@ namespace {
 /// Passes the communicator to `body`, which holds the call back if it is also
 /// given a group. `kind` names the function, and is read only for an error.
 template <typename Kind, typename Body>
-[[gnu::always_inline]] inline cccResult_t
-submit(Kind kind, cccComm_t comm, cccStream_t stream, Body &&body) {
+[[gnu::always_inline]] inline cccResult_t submit(Kind kind, cccComm_t comm,
+                                                 Body &&body) {
   return atSubmission([&]() -> Status {
     if (!comm) [[unlikely]]
       return tl::unexpected(nullArgument(functionOf(kind), "comm"));
-    if (stream) [[unlikely]]
-      return tl::unexpected(streamGiven(functionOf(kind), stream));
     cccComm::Visit visit(*comm);
     if (!visit.get()) [[unlikely]]
       return tl::unexpected(visit.refusal());
@@ -29,13 +27,42 @@ submit(Kind kind, cccComm_t comm, cccStream_t stream, Body &&body) {
   });
 }
 
+[[gnu::always_inline]] inline bool
+mayBeForDevice(const Communicator &communicator, cccStream_t stream) {
+  return stream || communicator.gpu();
+}
+
+/// Nothing if the call is for the host. `arguments` are for DeviceCalls::hold.
+template <typename... Arguments>
+[[gnu::noinline]] std::optional<Status>
+offerToDevice(const char *function, cccComm_t comm, Communicator &communicator,
+              Group *group, cccStream_t stream, Arguments... arguments) {
+  DeviceCalls *gpu = communicator.gpu();
+  if (!gpu)
+    return tl::unexpected(streamGiven(function, stream));
+  DeviceWork &work = group ? group->workOf(comm) : communicator.startLoneWork();
+  Result<bool> onDevice = gpu->hold(work, arguments..., stream);
+  if (!onDevice)
+    return tl::unexpected(onDevice.error());
+  if (*onDevice)
+    return group ? Status() : communicator.launchLoneWork(function);
+  if (!group)
+    gpu->publish(work);
+  return std::nullopt;
+}
+
 /// The one copy of the hot path.
 cccResult_t submitCollective(const CallKey &key, const void *input,
                              void *output, cccComm_t comm, cccStream_t stream) {
   CallBuffers buffers{static_cast<const std::byte *>(input),
                       static_cast<std::byte *>(output)};
-  return submit(key.collective, comm, stream,
+  return submit(key.collective, comm,
                 [&](Communicator &communicator, Group *group) -> Status {
+                  if (mayBeForDevice(communicator, stream)) [[unlikely]]
+                    if (auto status = offerToDevice(
+                            functionOf(key.collective), comm, communicator,
+                            group, stream, key, buffers, nullptr))
+                      return std::move(*status);
                   if (!group) [[likely]]
                     return communicator.run(key, buffers);
                   return group->hold(comm, communicator, key, buffers);
@@ -44,8 +71,13 @@ cccResult_t submitCollective(const CallKey &key, const void *input,
 
 cccResult_t submitTransfer(const TransferArguments &arguments, cccComm_t comm,
                            cccStream_t stream) {
-  return submit(arguments.direction, comm, stream,
-                [&](Communicator &communicator, Group *group) {
+  return submit(arguments.direction, comm,
+                [&](Communicator &communicator, Group *group) -> Status {
+                  if (mayBeForDevice(communicator, stream)) [[unlikely]]
+                    if (auto status = offerToDevice(
+                            functionOf(arguments.direction), comm, communicator,
+                            group, stream, arguments))
+                      return std::move(*status);
                   return group ? group->hold(comm, communicator, arguments)
                                : communicator.runTransfer(arguments);
                 });
@@ -110,12 +142,17 @@ cccResult_t cccAlltoAllv(const void *sendbuff, const size_t *sendcounts,
   CallBuffers buffers{static_cast<const std::byte *>(sendbuff),
                       static_cast<std::byte *>(recvbuff)};
   CountTables tables{sendcounts, sdispls, recvcounts, rdispls};
-  return submit(key.collective, comm, stream,
-                [&](Communicator &communicator, Group *group) {
-                  return group ? group->hold(comm, communicator, key, buffers,
-                                             tables)
-                               : communicator.runUneven(key, buffers, tables);
-                });
+  return submit(
+      key.collective, comm,
+      [&](Communicator &communicator, Group *group) -> Status {
+        if (mayBeForDevice(communicator, stream))
+          if (auto status =
+                  offerToDevice(functionOf(key.collective), comm, communicator,
+                                group, stream, key, buffers, &tables))
+            return std::move(*status);
+        return group ? group->hold(comm, communicator, key, buffers, tables)
+                     : communicator.runUneven(key, buffers, tables);
+      });
 }
 
 cccResult_t cccBarrier(cccComm_t comm, cccStream_t stream) {

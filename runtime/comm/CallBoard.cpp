@@ -8,9 +8,9 @@
 namespace ccc {
 namespace {
 
-constexpr uint32_t kPresentBit = 1U << 31;
+constexpr uint32_t kPresentBit = 1U << 31, kOnDeviceBit = 1U << 30;
 constexpr unsigned kCollectiveShift = 16, kTypeShift = 21, kOperatorShift = 26;
-constexpr uint32_t kFieldMask = 31;
+constexpr uint32_t kFieldMask = 31, kOperatorMask = 15;
 static_assert(kElementTypes.size() <= kFieldMask + 1);
 
 struct Caller {
@@ -29,6 +29,9 @@ std::string contrast(const Signature &odd, const Caller &usual) {
   if (odd.collective != other.collective)
     return concat("called ", traitsOf(odd.collective).name, ", rank ",
                   usual.rank, " called ", traitsOf(other.collective).name);
+  if (odd.onDevice != other.onDevice)
+    return concat("passed ", memoryOf(odd.onDevice), ", rank ", usual.rank,
+                  " passed ", memoryOf(other.onDevice));
   if (odd.type != other.type)
     return passed("type", traitsOf(odd.type).name, traitsOf(other.type).name);
   if (odd.count != other.count)
@@ -42,17 +45,20 @@ std::string contrast(const Signature &odd, const Caller &usual) {
 
 CallBoard::Entry CallBoard::Entry::of(const Signature &signature) {
   return {signature.count,
-          kPresentBit | signature.root |
+          kPresentBit | (signature.onDevice ? kOnDeviceBit : 0) |
+              signature.root |
               static_cast<uint32_t>(signature.collective) << kCollectiveShift |
               static_cast<uint32_t>(signature.type) << kTypeShift |
               static_cast<uint32_t>(signature.op) << kOperatorShift};
 }
 
 Signature CallBoard::Entry::signature() const {
-  return {count, static_cast<uint16_t>(fields),
+  return {count,
+          static_cast<uint16_t>(fields),
           static_cast<Collective>(fields >> kCollectiveShift & kFieldMask),
           static_cast<ElementType>(fields >> kTypeShift & kFieldMask),
-          static_cast<Operator>(fields >> kOperatorShift & kFieldMask)};
+          static_cast<Operator>(fields >> kOperatorShift & kOperatorMask),
+          (fields & kOnDeviceBit) != 0};
 }
 
 uint32_t CallBoard::Entry::hash() const {

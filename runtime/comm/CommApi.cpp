@@ -5,6 +5,7 @@
 #include "runtime/comm/Boundary.h"
 #include "runtime/comm/Group.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <initializer_list>
 
@@ -70,6 +71,14 @@ Result<Settings> settingsFor(std::string_view function,
           std::to_string(config->timeoutSeconds), ", but must be positive");
     settings->timeout = *timeout;
   }
+  if (config->size >= sizeof *config && config->device && *config->device) {
+    auto device = toDeviceName(config->device);
+    if (!device)
+      return makeError(cccInvalidArgument, function,
+                       ": config->device must be ", device.error(), ", not '",
+                       config->device, '\'');
+    settings->device = *device;
+  }
   settings->onIdle = {config->onIdle, config->onIdleContext};
   return settings;
 }
@@ -100,10 +109,68 @@ cccResult_t initialize(std::string_view function, cccComm_t *comm,
     Result<Settings> settings = settingsFor(function, config);
     if (!settings)
       return tl::unexpected(settings.error());
+    DeviceChoice device = chooseDevice(*settings);
     Group *group = Group::ifOpen();
     if (!group)
-      return cccComm::create(*place, *settings, comm);
-    group->holdCreation(*place, std::move(*settings), comm);
+      return cccComm::create(*place, *settings, device, comm);
+    group->holdCreation(*place, std::move(*settings), std::move(device), comm);
+    return {};
+  });
+}
+
+Status initializeAll(std::string_view function, cccComm_t *comms, int ndev,
+                     const int *devlist) {
+  if (!comms)
+    return tl::unexpected(nullArgument(function, "comms"));
+  if (ndev < 1 || static_cast<uint32_t>(ndev) > limits::kRanks)
+    return makeError(cccInvalidArgument, function, ": ndev is ", ndev,
+                     ", but must be from 1 to ", limits::kRanks);
+  std::fill_n(comms, ndev, nullptr);
+  Result<Settings> settings = settingsFor(function, nullptr);
+  if (!settings)
+    return tl::unexpected(settings.error());
+  std::vector<DeviceChoice> devices;
+  for (int rank = 0; rank < ndev; ++rank) {
+    int ordinal = devlist ? devlist[rank] : rank;
+    if (ordinal < 0)
+      return makeError(cccInvalidArgument, function, ": devlist[", rank,
+                       "] is ", ordinal);
+    devices.push_back(chooseDevice(*settings, ordinal));
+    if (const auto &device = devices.back().device; !device)
+      return makeError(device.error().code, function, ": ",
+                       device.error().message);
+  }
+  return makeUniqueId().and_then([&](const cccUniqueId &id) {
+    Group &group = Group::ofThisThread();
+    group.start();
+    for (uint32_t rank = 0; rank < devices.size(); ++rank)
+      group.holdCreation({rank, sizeOf(devices), id}, *settings, devices[rank],
+                         comms + rank);
+    return group.end();
+  });
+}
+
+/// `make` takes the communicator's Registry, and returns a
+/// Result<Registration>.
+template <typename Make>
+cccResult_t changeRegistration(std::string_view function, cccComm_t comm,
+                               Make &&make) {
+  return atSubmission([&]() -> Status {
+    if (!comm)
+      return tl::unexpected(nullArgument(function, "comm"));
+    cccComm::Visit visit(*comm);
+    if (!visit.get())
+      return tl::unexpected(visit.refusal());
+    DeviceCalls *gpu = visit.get()->gpu();
+    Result<Registration> registration = visit.get()->checkJob().and_then(
+        [&] { return make(gpu ? gpu->registry() : nullptr); });
+    if (!registration)
+      return tl::unexpected(registration.error());
+    if (Group *group = Group::ifOpen())
+      return group->hold(comm, *registration);
+    for (int step = 0; step < Registration::kSteps; ++step)
+      if (Status status = registration->takeStep(step); !status)
+        return status;
     return {};
   });
 }
@@ -170,6 +237,12 @@ cccResult_t cccCommInitFromEnv(cccComm_t *comm, const cccConfig_t *config) {
   return initialize(__func__, comm, config, readLaunchSettings);
 }
 
+cccResult_t cccCommInitAll(cccComm_t *comms, int ndev, const int *devlist) {
+  std::string_view function = __func__;
+  return atSubmission(
+      [&] { return initializeAll(function, comms, ndev, devlist); });
+}
+
 cccResult_t cccCommDestroy(cccComm_t comm) {
   return withPointers(__func__, {{"comm", comm}}, [comm]() -> Status {
     if (Group *group = Group::ifOpen(); group && group->holdsCallsOf(comm))
@@ -209,6 +282,32 @@ cccResult_t cccCommUserRank(cccComm_t comm, int *rank) {
   });
 }
 
+cccResult_t cccCommDevice(cccComm_t comm, int *device) {
+  return withPointers(__func__, {{"comm", comm}, {"device", device}}, [&] {
+    *device = comm->ordinal();
+    return Status();
+  });
+}
+
+cccResult_t cccCommRegister(cccComm_t comm, void *buff, size_t size,
+                            void **handle) {
+  std::string_view function = __func__;
+  return changeRegistration(
+      function, comm, [&](Registry *registry) -> Result<Registration> {
+        if (!handle || (size && !buff))
+          return tl::unexpected(
+              nullArgument(function, handle ? "buff" : "handle"));
+        *handle = nullptr;
+        return Registration::of(registry, buff, size, handle);
+      });
+}
+
+cccResult_t cccCommDeregister(cccComm_t comm, void *handle) {
+  return changeRegistration(__func__, comm, [&](Registry *registry) {
+    return Registration::ending(registry, handle);
+  });
+}
+
 cccResult_t cccCommGetLastCall(cccComm_t comm, cccCallInfo_t *info) {
   std::string_view function = __func__;
   return withPointers(
@@ -220,7 +319,7 @@ cccResult_t cccCommGetLastCall(cccComm_t comm, cccCallInfo_t *info) {
         cccComm::Visit visit(*comm);
         if (!visit.get())
           return tl::unexpected(visit.refusal());
-        const ReadyPlan *plan = visit.get()->lastPlan();
+        const Selection *plan = visit.get()->lastPlan();
         if (!plan)
           return makeError(cccInvalidUsage, function,
                            ": no collective has run yet");
@@ -229,7 +328,7 @@ cccResult_t cccCommGetLastCall(cccComm_t comm, cccCallInfo_t *info) {
         info->slices = static_cast<int>(plan->tuning.slices);
         info->channels = static_cast<int>(plan->tuning.channels);
         if (info->size >= sizeof *info)
-          info->kernel = nullptr;
+          info->kernel = visit.get()->lastKernel();
         return {};
       });
 }

@@ -17,13 +17,17 @@ std::vector<Agreement> agreementsOf(const Settings &settings,
        std::string(settings.protocol ? nameOf(*settings.protocol) : "")},
       {"CCC_SLICES", number(settings.slices)},
       {"CCC_CHANNELS", number(settings.channels)},
+      {"CCC_DEVICE_MEMORY", number(settings.deviceMebibytes)},
+      {"CCC_PEER_ACCESS", settings.peerAccess ? "1" : "0"},
+      {"CCC_FIRST_FLAG", number(settings.firstFlag)},
   };
 }
 
 } // namespace
 
 Result<std::unique_ptr<Communicator>>
-Communicator::create(const LaunchSettings &place, const Settings &settings) {
+Communicator::create(const LaunchSettings &place, const Settings &settings,
+                     const DeviceChoice &device) {
   Result<Catalog> catalog = Catalog::load(settings, place.ranks);
   if (!catalog)
     return tl::unexpected(catalog.error());
@@ -38,8 +42,14 @@ Communicator::create(const LaunchSettings &place, const Settings &settings) {
   auto boardRegion = CallBoard::attach(**job);
   if (!boardRegion)
     return tl::unexpected((*job)->fail(boardRegion.error()));
-  return std::make_unique<Communicator>(std::move(*job), *boardRegion,
-                                        std::move(*catalog), settings);
+  auto made = std::make_unique<Communicator>(std::move(*job), *boardRegion,
+                                             std::move(*catalog), settings);
+  return DeviceCalls::create(device, *made->job, made->board, made->plans,
+                             made->diagnosis)
+      .map([&](std::unique_ptr<DeviceCalls> calls) {
+        made->deviceCalls = std::move(calls);
+        return std::move(made);
+      });
 }
 
 Communicator::Communicator(std::unique_ptr<Job> joined,
@@ -58,6 +68,8 @@ Status Communicator::checkJob() const {
 }
 
 Status Communicator::health() {
+  if (deviceCalls)
+    deviceCalls->check();
   if (!job->failed())
     if (std::optional<Error> disagreement = board.findDisagreement())
       return tl::unexpected(fail(*disagreement));
@@ -80,7 +92,8 @@ Status Communicator::checkWait(const Activity &activity,
 }
 
 Error Communicator::failMismatch(const Activity &activity) {
-  return fail(diagnosis.explainMismatch(activity));
+  return fail(
+      diagnosis.explainMismatch(activity, activity.execution->mismatch()));
 }
 
 Result<const PreparedCall *> Communicator::prepare(const CallKey &key,
@@ -183,6 +196,33 @@ Status Communicator::runTransfer(const TransferArguments &arguments) {
   if (!activity)
     return tl::unexpected(activity.error());
   return finish(*activity);
+}
+
+DeviceWork &Communicator::startLoneWork() {
+  loneWork.clear();
+  return loneWork;
+}
+
+Status Communicator::launchLoneWork(const char *function) {
+  std::array queues{&loneWork.queue};
+  if (Status status = deviceCalls->seal(loneWork).and_then(
+          [&] { return launcher.prepare(queues); });
+      !status)
+    return status;
+  deviceCalls->publish(loneWork);
+  if (Status status = launcher.launch(queues, function); !status)
+    return tl::unexpected(fail(
+        {status.error().code, concat(job->describe(rank()), " cannot launch ",
+                                     function, ": ", status.error().message)}));
+  noteLaunch(loneWork);
+  return {};
+}
+
+void Communicator::noteLaunch(const DeviceWork &work) {
+  if (!work.lastPlan)
+    return;
+  last = work.lastPlan;
+  kernelName = work.queue.ranStraight() ? "straight" : "general";
 }
 
 } // namespace ccc

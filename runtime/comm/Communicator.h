@@ -11,6 +11,7 @@
 #include "runtime/bootstrap/Job.h"
 #include "runtime/comm/Arguments.h"
 #include "runtime/comm/CallBoard.h"
+#include "runtime/comm/DeviceCalls.h"
 #include "runtime/comm/Diagnosis.h"
 #include "runtime/comm/PlanCache.h"
 #include "runtime/transport/LinkTable.h"
@@ -41,14 +42,21 @@ class Communicator {
 public:
   /// Returns once every rank has joined.
   static Result<std::unique_ptr<Communicator>>
-  create(const LaunchSettings &place, const Settings &settings);
+  create(const LaunchSettings &place, const Settings &settings,
+         const DeviceChoice &device);
   Communicator(std::unique_ptr<Job> joined, std::span<std::byte> boardRegion,
                Catalog catalog, const Settings &settings);
 
   uint32_t rank() const { return job->rank(); }
   uint32_t ranks() const { return job->ranks(); }
   /// Null before the first collective.
-  const ReadyPlan *lastPlan() const { return last; }
+  const Selection *lastPlan() const { return last; }
+  /// "general" or "straight", if that collective was for the GPU.
+  const char *lastKernel() const {
+    return last->onDevice ? kernelName : nullptr;
+  }
+  /// Null if this rank has no GPU.
+  DeviceCalls *gpu() const { return deviceCalls.get(); }
 
   /// The error that broke the job. It first looks for a mismatch that no wait
   /// has met, such as two roots of a broadcast.
@@ -68,6 +76,9 @@ public:
   Status runUneven(const CallKey &key, CallBuffers buffers,
                    const CountTables &tables);
   Status runTransfer(const TransferArguments &arguments);
+  /// With a GPU, a call outside a group is first held in this, which is empty.
+  DeviceWork &startLoneWork();
+  Status launchLoneWork(const char *function);
 
   // The parts of a call, for groups. Preparing sends nothing, and its errors
   // leave a sound communicator sound unless the system refused something.
@@ -81,14 +92,17 @@ public:
                                              std::span<BlockExtent> extents);
   Result<Transfer> prepareTransfer(const TransferArguments &arguments) const;
 
-  /// One collective and one set of transfers may be active at a time.
+  /// One collective and one set of transfers may be active at a time. `number`
+  /// is 0 unless the call has been published.
   [[gnu::always_inline]] Activity start(const PreparedCall &call,
                                         CallBuffers buffers,
-                                        const BlockExtent *extents = nullptr) {
+                                        const BlockExtent *extents = nullptr,
+                                        uint64_t number = 0) {
     if (!call.worksInPlace && !extents && call.rules.overlap(buffers))
         [[unlikely]]
       buffers.input = stage({buffers.input, call.rules.inputBytes()});
-    uint64_t number = board.publish(call.entry);
+    if (number == 0)
+      number = board.publish(call.entry);
     last = call.plan;
     call.execution->start(
         {.input = buffers.input,
@@ -103,6 +117,8 @@ public:
   }
   /// The transfers have passed `checkSelfTransfers`.
   Result<Activity> startTransfers(std::span<const Transfer> transfers);
+  uint64_t published() const { return board.published(); }
+  void noteLaunch(const DeviceWork &work);
 
   Backoff makeBackoff() { return job->makeBackoff(); }
   /// The error that broke the job, if it is known to be broken.
@@ -152,7 +168,7 @@ private:
 
   std::unique_ptr<Job> job;
   CallBoard board;
-  const ReadyPlan *last = nullptr;
+  const Selection *last = nullptr;
   LinkTable links;
   const MoverSet &copyMovers;
   PlanCache plans;
@@ -162,6 +178,11 @@ private:
   std::vector<BlockExtent> loneExtents;
   /// A copy of the input, for a schedule that does not work in place.
   std::vector<std::byte> staging;
+  DeviceWork loneWork;
+  Launcher launcher;
+  const char *kernelName = nullptr;
+  /// After all that it refers to, so that it goes first.
+  std::unique_ptr<DeviceCalls> deviceCalls;
   std::array<PreparedCall, 1U << kCacheBits> cache;
 };
 

@@ -38,8 +38,8 @@ std::string Diagnosis::nameOf(const Activity &activity) const {
                 activity.call);
 }
 
-Error Diagnosis::explainMismatch(const Activity &activity) const {
-  const Mismatch &mismatch = activity.execution->mismatch();
+Error Diagnosis::explainMismatch(const Activity &activity,
+                                 const Mismatch &mismatch) const {
   auto lengths = [&](uint32_t sentType, uint32_t expectedType) {
     return concat(job.describe(mismatch.peer), " sent ",
                   describeLength(mismatch.sentBytes, sentType), ", rank ",
@@ -55,8 +55,8 @@ Error Diagnosis::explainMismatch(const Activity &activity) const {
 
   std::string text = concat(nameOf(activity), " does not match: ");
   if (mismatch.sent == mismatch.expected) {
-    auto type =
-        static_cast<uint32_t>(board.lookUp(job.rank(), activity.call)->type);
+    std::optional<Signature> own = board.lookUp(job.rank(), activity.call);
+    uint32_t type = own ? static_cast<uint32_t>(own->type) : kNone;
     return {cccInvalidUsage, text + lengths(type, type)};
   }
   // The peer has run so far ahead that the board no longer has its arguments.
@@ -76,18 +76,23 @@ std::optional<Error> Diagnosis::checkWait(const Activity &activity,
   if (std::optional<Error> desertion = findDeserter(activity))
     return desertion;
   if (waited > timeout)
-    return explainTimeout(activity);
+    return explainTimeout(activity, obstacles);
   return std::nullopt;
+}
+
+Error Diagnosis::explainDesertion(const Activity &activity,
+                                  const Obstacle &obstacle) const {
+  return {cccRemoteError,
+          concat(nameOf(activity), " cannot finish: ",
+                 job.describe(obstacle.peer), " has left, and rank ",
+                 job.rank(), " waits ", describe(activity, obstacle))};
 }
 
 std::optional<Error> Diagnosis::findDeserter(const Activity &activity) {
   std::vector<bool> &left = knownToHaveLeft[activity.program != nullptr];
   for (const Obstacle &obstacle : obstacles)
     if (left[obstacle.peer])
-      return Error{cccRemoteError,
-                   concat(nameOf(activity), " cannot finish: ",
-                          job.describe(obstacle.peer), " has left, and rank ",
-                          job.rank(), " waits ", describe(activity, obstacle))};
+      return explainDesertion(activity, obstacle);
   for (const Obstacle &obstacle : obstacles)
     left[obstacle.peer] = job.hasLeft(obstacle.peer);
   return std::nullopt;
@@ -117,13 +122,14 @@ std::string Diagnosis::describeLatecomers(uint64_t call) const {
          " not arrived";
 }
 
-Error Diagnosis::explainTimeout(const Activity &activity) const {
+Error Diagnosis::explainTimeout(const Activity &activity,
+                                std::span<const Obstacle> awaited) const {
   std::string text = concat(nameOf(activity), " timed out after ",
                             inSeconds(timeout), " without progress: ");
   if (activity.program)
     text += describeLatecomers(activity.call) + "; ";
   std::vector<std::string> waits;
-  for (const Obstacle &obstacle : obstacles) {
+  for (const Obstacle &obstacle : awaited) {
     std::string wait = describe(activity, obstacle);
     if (waits.size() < kNamedAtMost && !std::ranges::count(waits, wait))
       waits.push_back(std::move(wait));

@@ -12,12 +12,14 @@
 #include <array>
 #include <chrono>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace ccc {
 
-/// An execution that has started.
+/// A call that has started.
 struct Activity {
+  /// Null on a GPU.
   Execution *execution = nullptr;
   /// Null for sends and receives.
   const Program *program = nullptr;
@@ -30,8 +32,13 @@ public:
   Diagnosis(const Job &job, const CallBoard &board,
             std::chrono::nanoseconds timeout);
 
-  /// After Progress::Mismatch.
-  Error explainMismatch(const Activity &activity) const;
+  // Any thread may call these three. They do not use the execution.
+  Error explainMismatch(const Activity &activity,
+                        const Mismatch &mismatch) const;
+  Error explainDesertion(const Activity &activity,
+                         const Obstacle &obstacle) const;
+  Error explainTimeout(const Activity &activity,
+                       std::span<const Obstacle> awaited) const;
 
   /// After Progress::Blocked. The caller must advance the execution between two
   /// checks: a peer is blamed for leaving only if it had left by the one
@@ -45,7 +52,6 @@ private:
   std::string describe(const Activity &activity,
                        const Obstacle &obstacle) const;
   std::string describeLatecomers(uint64_t call) const;
-  Error explainTimeout(const Activity &activity) const;
   std::optional<Error> findDeserter(const Activity &activity);
 
   const Job &job;

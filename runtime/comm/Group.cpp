@@ -16,15 +16,19 @@ public:
     CallBuffers buffers;
     /// For an uneven collective, an index into `extents`.
     std::optional<size_t> firstExtent;
+    /// With a GPU: its place among the group's collectives, from 1.
+    size_t position = 0;
   };
 
   cccComm_t handle = nullptr;
   std::vector<HeldCall> calls;
   std::vector<BlockExtent> extents;
   std::vector<Transfer> transfers;
+  std::vector<Registration> registrations;
+  DeviceWork work;
 
   Communicator &communicator() const { return *visit->get(); }
-  bool finished() const { return !collective && !exchange; }
+  bool finished() const { return !collective && !exchange && !owesCalls; }
 
   /// The last checks; nothing is sent.
   Status enter() {
@@ -33,10 +37,22 @@ public:
       return tl::unexpected(visit->refusal());
     if (Status status = communicator().checkJob(); !status)
       return status;
-    return checkSelfTransfers(transfers, communicator().rank());
+    if (Status status = checkSelfTransfers(transfers, communicator().rank());
+        !status)
+      return status;
+    return communicator().gpu() ? communicator().gpu()->seal(work) : Status();
+  }
+
+  void publish() {
+    if (!communicator().gpu())
+      return;
+    earlierCalls = communicator().published();
+    communicator().gpu()->publish(work);
+    owesCalls = !work.queue.empty();
   }
 
   Status start() {
+    owesCalls = false;
     startNextCall();
     if (transfers.empty())
       return {};
@@ -87,6 +103,9 @@ public:
     calls.clear();
     extents.clear();
     transfers.clear();
+    registrations.clear();
+    work.clear();
+    owesCalls = false;
     started = 0;
   }
 
@@ -97,11 +116,16 @@ private:
     const HeldCall &held = calls[started++];
     collective = communicator().start(
         held.call, held.buffers,
-        held.firstExtent ? &extents[*held.firstExtent] : nullptr);
+        held.firstExtent ? &extents[*held.firstExtent] : nullptr,
+        work.queue.empty() ? 0 : earlierCalls + held.position);
   }
 
   std::optional<cccComm::Visit> visit;
   size_t started = 0;
+  /// The collectives that the board had before this group's.
+  uint64_t earlierCalls = 0;
+  /// Peers have been told of calls that have not started.
+  bool owesCalls = false;
   std::optional<Activity> collective;
   std::optional<Activity> exchange;
 };
@@ -160,7 +184,7 @@ Status Group::createAll() {
       threads.emplace_back([&creation] {
         creation.status = catchExceptions([&creation] {
           return cccComm::create(creation.place, creation.settings,
-                                 creation.result);
+                                 creation.device, creation.result);
         });
       });
   }
@@ -174,6 +198,9 @@ Status Group::runAll() {
   for (const auto &member : members())
     if (Status status = member->enter(); !status)
       return status;
+  if (Status status = registerAll().and_then([this] { return launchAll(); });
+      !status)
+    return status;
   for (const auto &member : members())
     if (Status status = member->start(); !status)
       return status;
@@ -182,7 +209,36 @@ Status Group::runAll() {
   for (const auto &member : members())
     if (Status status = advanceAllUntilFinished(*member); !status)
       return status;
+  for (const auto &member : members())
+    member->communicator().noteLaunch(member->work);
   return {};
+}
+
+Status Group::registerAll() {
+  size_t rounds = 0;
+  for (const auto &member : members())
+    rounds = std::max(rounds, member->registrations.size());
+  for (size_t round = 0; round < rounds; ++round)
+    for (int step = 0; step < Registration::kSteps; ++step)
+      for (const auto &member : members())
+        if (round < member->registrations.size())
+          if (Status status = member->registrations[round].takeStep(step);
+              !status)
+            return status;
+  return {};
+}
+
+Status Group::launchAll() {
+  queues.clear();
+  for (const auto &member : members())
+    if (!member->work.queue.empty())
+      queues.push_back(&member->work.queue);
+  if (!queues.empty())
+    if (Status status = launcher.prepare(queues); !status)
+      return status;
+  for (const auto &member : members())
+    member->publish();
+  return queues.empty() ? Status() : launcher.launch(queues, "cccGroupEnd");
 }
 
 Status Group::advanceAllUntilFinished(const Member &awaited) {
@@ -231,7 +287,9 @@ Group::Member &Group::memberFor(cccComm_t handle) {
 Status Group::hold(cccComm_t handle, Communicator &communicator,
                    const CallKey &key, CallBuffers buffers) {
   return communicator.prepare(key, buffers).map([&](const PreparedCall *call) {
-    memberFor(handle).calls.push_back({*call, call->rules.used(buffers)});
+    Member &member = memberFor(handle);
+    member.calls.push_back({*call, call->rules.used(buffers), std::nullopt,
+                            member.work.collectives.size()});
   });
 }
 
@@ -245,7 +303,8 @@ Status Group::hold(cccComm_t handle, Communicator &communicator,
       .prepareUneven(key, buffers, tables,
                      std::span(member.extents).subspan(first))
       .map([&](const PreparedCall *call) {
-        member.calls.push_back({*call, buffers, first});
+        member.calls.push_back(
+            {*call, buffers, first, member.work.collectives.size()});
       });
 }
 
@@ -257,9 +316,23 @@ Status Group::hold(cccComm_t handle, Communicator &communicator,
       });
 }
 
+Status Group::hold(cccComm_t handle, const Registration &registration) {
+  std::vector<Registration> &held = memberFor(handle).registrations;
+  if (std::ranges::any_of(held, [&](const Registration &other) {
+        return registration.endsSameAs(other);
+      }))
+    return makeError(
+        cccInvalidArgument,
+        "cccCommDeregister: the group already deregisters this handle");
+  held.push_back(registration);
+  return {};
+}
+
+DeviceWork &Group::workOf(cccComm_t handle) { return memberFor(handle).work; }
+
 void Group::holdCreation(const LaunchSettings &place, Settings settings,
-                         cccComm_t *result) {
-  creations.push_back({place, std::move(settings), result});
+                         DeviceChoice device, cccComm_t *result) {
+  creations.push_back({place, std::move(settings), std::move(device), result});
 }
 
 } // namespace ccc

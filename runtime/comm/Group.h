@@ -2,13 +2,15 @@
 //
 // Each is checked when it is made. At the end, every communicator's sends and
 // receives run together, its collectives run in order beside them, and the
-// calling thread advances all communicators in turn. A group no larger than an
-// earlier one allocates nothing.
+// calling thread advances all communicators in turn. Before that come
+// creations, registrations, and one launch for each GPU. A group no larger than
+// an earlier one allocates nothing.
 
 #ifndef CCC_RUNTIME_COMM_GROUP_H
 #define CCC_RUNTIME_COMM_GROUP_H
 
 #include "runtime/comm/Handle.h"
+#include "runtime/comm/Registration.h"
 
 #include <atomic>
 #include <memory>
@@ -50,15 +52,19 @@ public:
               CallBuffers buffers, const CountTables &tables);
   Status hold(cccComm_t handle, Communicator &communicator,
               const TransferArguments &arguments);
+  Status hold(cccComm_t handle, const Registration &registration);
+  /// Where a communicator that has a GPU notes each call, before any `hold`.
+  DeviceWork &workOf(cccComm_t handle);
 
   void holdCreation(const LaunchSettings &place, Settings settings,
-                    cccComm_t *result);
+                    DeviceChoice device, cccComm_t *result);
 
 private:
   class Member;
   struct Creation {
     LaunchSettings place;
     Settings settings;
+    DeviceChoice device;
     cccComm_t *result;
     Status status;
   };
@@ -69,6 +75,8 @@ private:
   }
   Status createAll();
   Status runAll();
+  Status registerAll();
+  Status launchAll();
   Status advanceAllUntilFinished(const Member &awaited);
   void clear();
 
@@ -80,6 +88,8 @@ private:
   /// The first `memberCount` are in use; the rest keep their memory.
   std::vector<std::unique_ptr<Member>> pool;
   size_t memberCount = 0;
+  std::vector<Queue *> queues;
+  Launcher launcher;
 };
 
 } // namespace ccc

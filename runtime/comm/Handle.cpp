@@ -32,11 +32,14 @@ void fenceAllThreads() {
 
 cccComm::cccComm(std::unique_ptr<Communicator> created)
     : communicator(std::move(created)), ownRank(communicator->rank()),
-      rankCount(communicator->ranks()) {}
+      rankCount(communicator->ranks()),
+      deviceOrdinal(communicator->gpu()
+                        ? communicator->gpu()->device().info().ordinal
+                        : -1) {}
 
 Status cccComm::create(const LaunchSettings &place, const Settings &settings,
-                       cccComm_t *result) {
-  auto communicator = Communicator::create(place, settings);
+                       const DeviceChoice &device, cccComm_t *result) {
+  auto communicator = Communicator::create(place, settings, device);
   if (!communicator)
     return tl::unexpected(communicator.error());
   *result = new cccComm(std::move(*communicator));
@@ -44,6 +47,8 @@ Status cccComm::create(const LaunchSettings &place, const Settings &settings,
 }
 
 Status cccComm::destroy(cccComm_t handle) {
+  if (Visit visit(*handle); visit.get() && visit.get()->gpu())
+    visit.get()->gpu()->awaitLaunches();
   Status status = handle->health();
   // Relaxed: `health` took the mutex that `abort` held.
   if (!handle->aborted.load(std::memory_order_relaxed))

@@ -47,8 +47,10 @@ public:
 
   /// Joins the job, and stores the new handle in `result`.
   static ccc::Status create(const ccc::LaunchSettings &place,
-                            const ccc::Settings &settings, cccComm_t *result);
-  /// Frees the handle unless it was aborted, and returns its last `health`.
+                            const ccc::Settings &settings,
+                            const ccc::DeviceChoice &device, cccComm_t *result);
+  /// Waits for its launches, frees the handle unless it was aborted, and
+  /// returns its last `health`.
   static ccc::Status destroy(cccComm_t handle);
 
   explicit cccComm(std::unique_ptr<ccc::Communicator> created);
@@ -56,6 +58,8 @@ public:
   // Any thread may call the rest.
   uint32_t rank() const { return ownRank; }
   uint32_t ranks() const { return rankCount; }
+  /// -1 if it has no GPU.
+  int ordinal() const { return deviceOrdinal; }
   ccc::Status health();
   void abort();
 
@@ -65,6 +69,7 @@ private:
   std::unique_ptr<ccc::Communicator> communicator;
   uint32_t ownRank;
   uint32_t rankCount;
+  int deviceOrdinal;
   /// Keeps `health` and `abort` apart.
   std::mutex mutex;
   ccc::Error epitaph;

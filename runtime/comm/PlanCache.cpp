@@ -10,19 +10,29 @@
 
 namespace ccc {
 
+void Selection::announce(uint32_t rank, std::string_view code) const {
+  log(rank == 0 ? LogLevel::Info : LogLevel::Debug, "rank ", rank, " runs ",
+      candidate->program().name, " with protocol ", protocolName, ", ",
+      counted(tuning.slices, "slice"), ", ",
+      counted(tuning.channels, "channel"), " and ", code);
+}
+
 PlanCache::PlanCache(Catalog catalog, Settings settings, Job &job,
                      LinkTable &links)
-    : catalog(std::move(catalog)), settings(std::move(settings)), job(job),
+    : catalog(std::move(catalog)), given(std::move(settings)), job(job),
       links(links) {}
 
-Result<const ReadyPlan *> PlanCache::find(const Signature &signature) {
+Result<const Candidate *> PlanCache::select(const Signature &signature) {
   const CollectiveTraits &traits = traitsOf(signature.collective);
   // An uneven collective's signature has a count of 0.
   uint64_t bytes =
       signature.blockBytes() * std::max(blockCount(traits.input, job.ranks()),
                                         blockCount(traits.output, job.ranks()));
-  Result<const Candidate *> candidate =
-      catalog.select(signature.collective, signature.root, bytes);
+  return catalog.select(signature.collective, signature.root, bytes);
+}
+
+Result<const ReadyPlan *> PlanCache::find(const Signature &signature) {
+  Result<const Candidate *> candidate = select(signature);
   if (!candidate)
     return tl::unexpected(candidate.error());
 
@@ -42,11 +52,10 @@ Tuning PlanCache::tune(const Candidate &candidate, const Signature &signature) {
   Tuning tuning = tuningFor(signature.collective, cut.parts, cut.width,
                             signature.blockBytes());
   // The other protocols are for GPUs.
-  if (settings.protocol == Protocol::Simple ||
-      settings.protocol == Protocol::LL)
-    tuning.protocol = *settings.protocol;
-  return {tuning.protocol, settings.slices.value_or(tuning.slices),
-          settings.channels.value_or(tuning.channels)};
+  if (given.protocol == Protocol::Simple || given.protocol == Protocol::LL)
+    tuning.protocol = *given.protocol;
+  return {tuning.protocol, given.slices.value_or(tuning.slices),
+          given.channels.value_or(tuning.channels)};
 }
 
 PlanCache::Cut PlanCache::cutOf(const Candidate &candidate, uint32_t root) {
@@ -59,9 +68,9 @@ PlanCache::Cut PlanCache::cutOf(const Candidate &candidate, uint32_t root) {
   return cuts[key] = plan ? Cut{plan->parts, plan->width} : Cut{};
 }
 
-Result<ReadyPlan> PlanCache::bind(const Candidate &candidate,
-                                  const Shape &shape) {
-  Result<uint32_t> depth = provenDepth(job, candidate, shape, settings.timeout);
+Result<ProvenPlans> PlanCache::prove(const Candidate &candidate,
+                                     const Shape &shape) {
+  Result<uint32_t> depth = provenDepth(job, candidate, shape, given.timeout);
   if (!depth)
     return tl::unexpected(depth.error());
 
@@ -75,20 +84,25 @@ Result<ReadyPlan> PlanCache::bind(const Candidate &candidate,
                                             plan.error().str())}));
     channels.push_back(std::move(*plan));
   }
-  auto execution = Execution::bind(channels, *depth, links);
+  return ProvenPlans{std::move(channels), *depth};
+}
+
+Result<ReadyPlan> PlanCache::bind(const Candidate &candidate,
+                                  const Shape &shape) {
+  Result<ProvenPlans> proven = prove(candidate, shape);
+  if (!proven)
+    return tl::unexpected(proven.error());
+  auto execution = Execution::bind(proven->channels, proven->depth, links);
   if (!execution)
     return tl::unexpected(job.fail(
-        {execution.error().code, concat("cannot run ", program.name, ": ",
-                                        execution.error().message)}));
+        {execution.error().code, concat("cannot run ", candidate.program().name,
+                                        ": ", execution.error().message)}));
 
-  std::string protocol(nameOf(shape.tuning.protocol));
-  log(job.rank() == 0 ? LogLevel::Info : LogLevel::Debug, "rank ", job.rank(),
-      " runs ", program.name, " with protocol ", protocol, ", ",
-      counted(shape.tuning.slices, "slice"), ", ",
-      counted(shape.tuning.channels, "channel"), " and movers for ",
-      candidate.bundle().target());
-  return ReadyPlan{std::move(*execution), &candidate, shape.tuning,
-                   std::move(protocol)};
+  ReadyPlan plan{
+      {&candidate, shape.tuning, std::string(nameOf(shape.tuning.protocol))},
+      std::move(*execution)};
+  plan.announce(job.rank(), concat("movers for ", candidate.bundle().target()));
+  return plan;
 }
 
 } // namespace ccc

@@ -19,11 +19,24 @@ namespace ccc {
 class Job;
 
 /// One schedule in one shape.
-struct ReadyPlan {
-  std::unique_ptr<Execution> execution;
+struct Selection {
   const Candidate *candidate = nullptr;
   Tuning tuning;
   std::string protocolName;
+  bool onDevice = false;
+
+  /// Logs it. `code` says what runs it.
+  void announce(uint32_t rank, std::string_view code) const;
+};
+
+struct ReadyPlan : Selection {
+  std::unique_ptr<Execution> execution;
+};
+
+struct ProvenPlans {
+  /// This rank's.
+  std::vector<Plan> channels;
+  uint32_t depth = 1;
 };
 
 class PlanCache {
@@ -33,6 +46,14 @@ public:
   /// The result lives as long as the cache. Allocates nothing if it has been
   /// returned before. An error breaks the job unless every rank gets it.
   Result<const ReadyPlan *> find(const Signature &signature);
+
+  // What GPU calls share with it.
+  const Settings &settings() const { return given; }
+  std::span<const LoadedBundle *const> bundles() const {
+    return catalog.allBundles();
+  }
+  Result<const Candidate *> select(const Signature &signature);
+  Result<ProvenPlans> prove(const Candidate &candidate, const Shape &shape);
 
 private:
   /// The facts of a plan that tuning needs, and does not change.
@@ -46,7 +67,7 @@ private:
   Result<ReadyPlan> bind(const Candidate &candidate, const Shape &shape);
 
   Catalog catalog;
-  Settings settings;
+  Settings given;
   Job &job;
   LinkTable &links;
   /// Both are keyed by candidate and root.

@@ -124,24 +124,6 @@ private:
   uint32_t firstRow;
 };
 
-/// The compiler's plans always pass, but a slot must not overflow for any.
-bool messagesFitSlots(const Plan &plan, const Plan &firstChannel) {
-  if (plan.width == 0 || plan.width != firstChannel.width ||
-      plan.fit != firstChannel.fit || plan.parts != firstChannel.parts ||
-      plan.slices != firstChannel.slices)
-    return false;
-  auto fits = [&](const Operand &operand) {
-    return !operand.isLink() ||
-           SharedLink::capacity(plan.links[operand.link].protocol) >=
-               SharedLink::capacity(plan.fit);
-  };
-  return std::ranges::all_of(plan.rows, [&](const Row &row) {
-    return row.width == 0 ||
-           (std::ranges::all_of(row.sources.of(plan.operands), fits) &&
-            std::ranges::all_of(row.destinations.of(plan.operands), fits));
-  });
-}
-
 Grid gridOf(const Plan &plan) {
   constexpr uint64_t kLine = 64, kWidestElement = 16;
   static_assert(SharedLink::capacity(Protocol::LL) / limits::kWidth >=
@@ -153,14 +135,35 @@ Grid gridOf(const Plan &plan) {
 
 } // namespace
 
+Status checkMessagesFit(const Plan &plan, const Plan &firstChannel,
+                        const std::function<uint64_t(Protocol)> &capacityOf) {
+  auto fits = [&](const Operand &operand) {
+    return !operand.isLink() || capacityOf(plan.links[operand.link].protocol) >=
+                                    capacityOf(plan.fit);
+  };
+  auto rowFits = [&](const Row &row) {
+    return row.width == 0 ||
+           (std::ranges::all_of(row.sources.of(plan.operands), fits) &&
+            std::ranges::all_of(row.destinations.of(plan.operands), fits));
+  };
+  if (plan.width != 0 && plan.width == firstChannel.width &&
+      plan.fit == firstChannel.fit && plan.parts == firstChannel.parts &&
+      plan.slices == firstChannel.slices &&
+      std::ranges::all_of(plan.rows, rowFits))
+    return {};
+  return makeError(cccInvalidUsage,
+                   "the schedule's messages do not fit its links' slots; "
+                   "compile its bundle again");
+}
+
 Result<BoundPlan> BoundPlan::bind(std::span<const Plan> channels,
                                   uint32_t depth, LinkTable &links) {
   BoundPlan bound;
   for (uint32_t channel = 0; const Plan &plan : channels) {
-    if (!messagesFitSlots(plan, channels.front()))
-      return makeError(cccInvalidUsage,
-                       "the schedule's messages do not fit its links' slots; "
-                       "compile its bundle again");
+    if (Status status =
+            checkMessagesFit(plan, channels.front(), SharedLink::capacity);
+        !status)
+      return tl::unexpected(status.error());
     bound.grid = gridOf(plan);
     std::vector<SharedLink *> connected;
     for (const LinkEnd &end : plan.links) {

@@ -9,6 +9,7 @@
 #include "runtime/engine/Geometry.h"
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -70,6 +71,10 @@ struct BoundLane {
   /// For a send or receive, the lane that starts once this has ended.
   uint32_t next = kNone;
 };
+
+/// The compiler's plans always pass, but a slot must not overflow for any.
+Status checkMessagesFit(const Plan &plan, const Plan &firstChannel,
+                        const std::function<uint64_t(Protocol)> &capacityOf);
 
 struct BoundPlan {
   static Result<BoundPlan> bind(std::span<const Plan> channels, uint32_t depth,

@@ -37,6 +37,9 @@ public:
                          grid.longestSlice)) {}
 
   uint64_t blockBytes() const { return block; }
+  uint64_t partBytes() const { return part; }
+  uint64_t shareBytes() const { return share; }
+  uint64_t sliceBytes() const { return slice; }
   uint64_t tileCount() const { return tiles; }
 
   /// `sliceIndex` counts from the share's start, across tiles. A window past

@@ -1,0 +1,337 @@
+#include "runtime/comm/DeviceCalls.h"
+
+#include "runtime/bootstrap/Job.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace ccc {
+namespace {
+
+Address addressOf(const std::byte *pointer) {
+  return reinterpret_cast<Address>(pointer);
+}
+
+/// The start of a buffer may lie outside all its blocks, and all allocations.
+NamedBuffer firstBlock(std::string_view name, const std::byte *buffer,
+                       std::span<const BlockExtent> blocks) {
+  for (const BlockExtent &block : blocks)
+    if (block.bytes)
+      return {name, buffer + block.offset, true};
+  return {name, buffer};
+}
+
+} // namespace
+
+struct DeviceCalls::Machinery {
+  Machinery(std::unique_ptr<Fabric> built, std::unique_ptr<Endpoint> started,
+            KindBoard attached, const CallBoard &board, PlanCache &hostPlans,
+            const Diagnosis &diagnosis)
+      : fabric(std::move(built)), endpoint(std::move(started)), kinds(attached),
+        watch(fabric->job(), board, kinds, diagnosis, fabric->mailbox()),
+        tables(*fabric, hostPlans.settings().firstFlag), registry(*endpoint),
+        plans(hostPlans, *fabric, tables, watch) {}
+
+  std::unique_ptr<Fabric> fabric;
+  std::unique_ptr<Endpoint> endpoint;
+  KindBoard kinds;
+  KernelWatch watch;
+  Tables tables;
+  Registry registry;
+  DevicePlans plans;
+  /// A copy of the input, for a schedule that does not work in place.
+  Address staging = 0;
+  uint64_t stagingBytes = 0;
+};
+
+void DeviceWork::clear() {
+  collectives.clear();
+  transfers.clear();
+  queue.clear();
+  lastPlan = nullptr;
+}
+
+Result<std::unique_ptr<DeviceCalls>>
+DeviceCalls::create(const DeviceChoice &choice, Job &job, CallBoard &board,
+                    PlanCache &hostPlans, const Diagnosis &diagnosis) {
+  if (!choice.device)
+    return tl::unexpected(job.fail(
+        {choice.device.error().code, concat(job.describe(job.rank()), ": ",
+                                            choice.device.error().message)}));
+  bool hasDevice = *choice.device != nullptr;
+  Status status = Fabric::callRoll(job, hasDevice, hostPlans.settings());
+  if (!hasDevice)
+    return status.map([] { return std::unique_ptr<DeviceCalls>(); });
+
+  std::unique_ptr<DeviceCalls> calls(
+      new DeviceCalls(*choice.device, job, board));
+  if (status) {
+    status = calls->setUp(hostPlans, diagnosis);
+    if (!status && choice.named)
+      job.fail(status.error());
+  }
+  if (!status && job.failed())
+    return tl::unexpected(job.failure());
+  if (!status)
+    calls->obstacle = status.error();
+  return calls;
+}
+
+DeviceCalls::DeviceCalls(std::shared_ptr<Device> device, Job &job,
+                         CallBoard &board)
+    : gpu(std::move(device)), job(job), board(board),
+      extentChecker(job.rank(), job.ranks()), extents(2 * job.ranks()) {}
+
+DeviceCalls::~DeviceCalls() = default;
+
+Status DeviceCalls::setUp(PlanCache &hostPlans, const Diagnosis &diagnosis) {
+  auto fabric =
+      Fabric::create(job, gpu, hostPlans.settings(), hostPlans.bundles());
+  if (!fabric)
+    return tl::unexpected(fabric.error());
+  auto endpoint = Endpoint::create(**fabric, hostPlans.settings());
+  Result<KindBoard> kinds = KindBoard::attach(job, board);
+  Status own = endpoint ? kinds.map([](const KindBoard &) {})
+                        : tl::unexpected(endpoint.error());
+  return (*fabric)->exchange().agree(own, Fabric::kActivity).map([&] {
+    machinery =
+        std::make_unique<Machinery>(std::move(*fabric), std::move(*endpoint),
+                                    *kinds, board, hostPlans, diagnosis);
+  });
+}
+
+Registry *DeviceCalls::registry() const {
+  return machinery ? &machinery->registry : nullptr;
+}
+
+void DeviceCalls::check() {
+  if (machinery)
+    machinery->watch.check();
+}
+
+void DeviceCalls::awaitLaunches() const {
+  if (machinery)
+    machinery->endpoint->awaitLaunches();
+}
+
+Status DeviceCalls::checkJob() {
+  if (machinery && machinery->watch.hasFault())
+    check();
+  if (job.failed())
+    return tl::unexpected(job.failure());
+  return {};
+}
+
+Status DeviceCalls::checkUsable(std::string_view function) const {
+  if (machinery)
+    return {};
+  return makeError(obstacle.code, function,
+                   " cannot run on a GPU: ", obstacle.message);
+}
+
+Result<bool> DeviceCalls::route(const Signature &signature,
+                                const BufferRules &rules, CallBuffers buffers,
+                                const CountTables *tables, Stream stream) {
+  std::string_view function = functionOf(signature.collective);
+  if (!tables) {
+    if (!rules.allow(rules.used(buffers)))
+      return tl::unexpected(rules.explain(signature, rules.used(buffers)));
+    return isDeviceCall(
+        *gpu, function,
+        {{"sendbuff", buffers.input, rules.inputBytes() != 0},
+         {"recvbuff", buffers.output, rules.outputBytes() != 0}},
+        stream);
+  }
+  return extentChecker.check(signature, buffers, *tables, extents)
+      .and_then([&] {
+        std::span blocks(extents);
+        return isDeviceCall(
+            *gpu, function,
+            {firstBlock("sendbuff", buffers.input, blocks.first(job.ranks())),
+             firstBlock("recvbuff", buffers.output, blocks.last(job.ranks()))},
+            stream);
+      });
+}
+
+Result<bool> DeviceCalls::hold(DeviceWork &work, const CallKey &key,
+                               CallBuffers buffers, const CountTables *tables,
+                               Stream stream) {
+  Result<Signature> signature =
+      checkJob().and_then([&] { return checkSignature(key, job.ranks()); });
+  if (!signature)
+    return tl::unexpected(signature.error());
+  BufferRules rules(*signature, job.rank(), job.ranks());
+  Result<bool> onDevice = route(*signature, rules, buffers, tables, stream);
+  if (!onDevice)
+    return onDevice;
+  signature->onDevice = *onDevice;
+  work.collectives.push_back(CallBoard::Entry::of(*signature));
+  work.lastPlan = nullptr;
+  if (!*onDevice)
+    return false;
+  return checkUsable(functionOf(key.collective))
+      .and_then([&] {
+        return enqueue(work, *signature, rules,
+                       tables ? buffers : rules.used(buffers), stream);
+      })
+      .map([] { return true; });
+}
+
+Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
+                            const BufferRules &rules, CallBuffers buffers,
+                            Stream stream) {
+  Registry &registry = machinery->registry;
+  auto found = machinery->plans.find(signature, registry.allLend());
+  if (!found)
+    return tl::unexpected(found.error());
+  const DevicePlan &plan = **found;
+  Queue::Entry entry{.table = &plan.table,
+                     .call = plan.table.callFor(signature.blockBytes())};
+  kernel::Call &call = entry.call;
+  call.input = addressOf(buffers.input);
+  call.output = addressOf(buffers.output);
+  call.argumentHash = work.collectives.back().hash();
+  call.divisor = job.ranks();
+  call.tag = KernelWatch::tagOf(plan.program,
+                                board.published() + work.collectives.size());
+  call.type = static_cast<uint32_t>(signature.type);
+  call.op = static_cast<uint32_t>(signature.op);
+
+  bool inPlace = rules.overlap(buffers);
+  if (plan.mayLend[inPlace]) {
+    call.inputViews = registry.viewsOf(buffers.input, rules.inputBytes());
+    call.outputViews = registry.viewsOf(buffers.output, rules.outputBytes());
+  }
+  if (traitsOf(signature.collective).uneven) {
+    entry.extents = {sizeOf(work.queue.extents), sizeOf(extents)};
+    for (const BlockExtent &block : extents) {
+      kernel::Call alone = plan.table.callFor(block.bytes);
+      work.queue.extents.push_back({block.offset, alone.cut});
+      call.tiles = std::max(call.tiles, alone.tiles);
+    }
+  } else if (!plan.candidate->program().worksInPlace) {
+    if (Status status = stageInput(work.queue, stream,
+                                   inPlace ? rules.inputBytes() : 0, entry);
+        !status)
+      return status;
+  }
+  work.queue.add(*machinery->endpoint, stream, entry);
+  work.lastPlan = &plan;
+  return {};
+}
+
+/// Queues a copy for `entry` to read. It does so even for no bytes, since all
+/// ranks must count the same calls whatever their placement.
+Status DeviceCalls::stageInput(Queue &queue, Stream stream, uint64_t bytes,
+                               Queue::Entry &entry) {
+  auto table =
+      machinery->tables.forTransfer(job.rank(), Direction::Send, bytes);
+  if (!table)
+    return tl::unexpected(table.error());
+  if (bytes > machinery->stagingBytes) {
+    Result<Address> larger = machinery->fabric->take(std::bit_ceil(bytes));
+    if (!larger)
+      return tl::unexpected(
+          job.fail({larger.error().code, "cannot copy the input for a schedule "
+                                         "that does not work in place: " +
+                                             larger.error().message}));
+    machinery->staging = *larger;
+    machinery->stagingBytes = std::bit_ceil(bytes);
+  }
+  kernel::Call copy = (*table)->callFor(bytes);
+  copy.input = entry.call.input;
+  copy.output = machinery->staging;
+  queue.add(*machinery->endpoint, stream, {.table = *table, .call = copy});
+  if (bytes) {
+    entry.call.input = machinery->staging;
+    entry.call.inputViews = 0;
+  }
+  return {};
+}
+
+Result<bool> DeviceCalls::hold(DeviceWork &work,
+                               const TransferArguments &arguments,
+                               Stream stream) {
+  Result<Transfer> transfer = checkJob().and_then(
+      [&] { return checkTransfer(arguments, job.ranks()); });
+  if (!transfer)
+    return tl::unexpected(transfer.error());
+  std::string_view function = functionOf(arguments.direction);
+  Result<bool> onDevice = isDeviceCall(
+      *gpu, function,
+      {{arguments.direction == Direction::Send ? "sendbuff" : "recvbuff",
+        arguments.buffer, transfer->bytes != 0}},
+      stream);
+  if (!onDevice)
+    return onDevice;
+  if (*onDevice)
+    if (Status status = checkUsable(function); !status)
+      return tl::unexpected(status.error());
+  work.transfers.push_back(
+      {*transfer, *onDevice ? std::optional(stream) : std::nullopt});
+  return onDevice;
+}
+
+Status DeviceCalls::enqueueTransfer(Queue &queue,
+                                    const DeviceWork::HeldTransfer &held,
+                                    const std::byte *input, std::byte *output) {
+  const Transfer &transfer = held.transfer;
+  return machinery->tables
+      .forTransfer(transfer.peer, transfer.direction, transfer.bytes)
+      .map([&](const Table *table) {
+        kernel::Call call = table->callFor(transfer.bytes);
+        call.input = addressOf(input);
+        call.output = addressOf(output);
+        call.argumentHash = transfer.argumentHash;
+        call.tag = KernelWatch::kTransferTag;
+        queue.add(*machinery->endpoint, *held.stream,
+                  {trackOf(transfer.peer, transfer.direction), table, call});
+      });
+}
+
+Status DeviceCalls::seal(DeviceWork &work) {
+  selfTransfers.clear();
+  for (const auto &[transfer, stream] : work.transfers)
+    if (stream && transfer.peer == job.rank())
+      selfTransfers.push_back(transfer);
+  if (Status status = checkSelfTransfers(selfTransfers, job.rank()); !status)
+    return status;
+
+  auto receive = selfTransfers.begin();
+  for (const DeviceWork::HeldTransfer &held : work.transfers) {
+    const Transfer &transfer = held.transfer;
+    if (!held.stream)
+      continue;
+    Status status;
+    if (transfer.peer != job.rank()) {
+      status = enqueueTransfer(work.queue, held, transfer.data, transfer.data);
+    } else if (transfer.direction == Direction::Receive) {
+      work.queue.addStream(*held.stream);
+    } else {
+      receive = std::ranges::find(receive, selfTransfers.end(),
+                                  Direction::Receive, &Transfer::direction);
+      status =
+          enqueueTransfer(work.queue, held, transfer.data, receive++->data);
+    }
+    if (!status)
+      return status;
+  }
+  return {};
+}
+
+void DeviceCalls::publish(const DeviceWork &work) {
+  if (!machinery)
+    return;
+  for (const auto &[transfer, stream] : work.transfers)
+    machinery->kinds.noteTransfer(transfer.peer, transfer.direction,
+                                  stream.has_value());
+  if (work.queue.empty())
+    return;
+  for (const CallBoard::Entry &entry : work.collectives) {
+    uint64_t number = board.publish(entry);
+    if (entry.signature().onDevice)
+      machinery->kinds.noteDeviceCollective(number);
+  }
+}
+
+} // namespace ccc

@@ -1,0 +1,101 @@
+// The part of a communicator that has a GPU: it tells which calls are for it,
+// checks them and queues them for a launch. One thread at a time may use it,
+// but for `check`. A call that has run before allocates nothing.
+
+#ifndef CCC_RUNTIME_COMM_DEVICECALLS_H
+#define CCC_RUNTIME_COMM_DEVICECALLS_H
+
+#include "runtime/comm/Arguments.h"
+#include "runtime/comm/DeviceChoice.h"
+#include "runtime/comm/DevicePlans.h"
+#include "runtime/comm/KernelWatch.h"
+#include "runtime/gpu/Launcher.h"
+#include "runtime/gpu/Registry.h"
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace ccc {
+
+/// A communicator's calls between being checked and being launched.
+struct DeviceWork {
+  struct HeldTransfer {
+    Transfer transfer;
+    /// Nothing for one on the host.
+    std::optional<Stream> stream;
+  };
+
+  /// These two have the host's calls too, to keep the order that all ranks see.
+  std::vector<CallBoard::Entry> collectives;
+  std::vector<HeldTransfer> transfers;
+  Queue queue;
+  /// That of the last collective, if it is for the GPU.
+  const DevicePlan *lastPlan = nullptr;
+
+  /// Keeps the capacity.
+  void clear();
+};
+
+class DeviceCalls {
+public:
+  /// All ranks call it. Null if this one has no GPU. An error breaks the job.
+  static Result<std::unique_ptr<DeviceCalls>>
+  create(const DeviceChoice &choice, Job &job, CallBoard &board,
+         PlanCache &hostPlans, const Diagnosis &diagnosis);
+  ~DeviceCalls();
+
+  Device &device() const { return *gpu; }
+  /// Null if GPU calls are impossible.
+  Registry *registry() const;
+
+  // These two add a call to `work`, and return false if it is for the host to
+  // run. They send nothing.
+  Result<bool> hold(DeviceWork &work, const CallKey &key, CallBuffers buffers,
+                    const CountTables *tables, Stream stream);
+  Result<bool> hold(DeviceWork &work, const TransferArguments &arguments,
+                    Stream stream);
+  /// Queues the sends and receives, once all are known. It sends nothing.
+  Status seal(DeviceWork &work);
+  /// Tells the other ranks of its sends and receives and, if it launches
+  /// anything, of all its collectives.
+  void publish(const DeviceWork &work);
+
+  /// Breaks the job if a GPU call has failed or cannot end, and ends this
+  /// rank's kernels if the job is broken.
+  void check();
+  void awaitLaunches() const;
+
+private:
+  struct Machinery;
+
+  DeviceCalls(std::shared_ptr<Device> device, Job &job, CallBoard &board);
+
+  Status setUp(PlanCache &hostPlans, const Diagnosis &diagnosis);
+  Status checkJob();
+  Status checkUsable(std::string_view function) const;
+  Result<bool> route(const Signature &signature, const BufferRules &rules,
+                     CallBuffers buffers, const CountTables *tables,
+                     Stream stream);
+  Status enqueue(DeviceWork &work, const Signature &signature,
+                 const BufferRules &rules, CallBuffers buffers, Stream stream);
+  Status stageInput(Queue &queue, Stream stream, uint64_t bytes,
+                    Queue::Entry &entry);
+  Status enqueueTransfer(Queue &queue, const DeviceWork::HeldTransfer &held,
+                         const std::byte *input, std::byte *output);
+
+  std::shared_ptr<Device> gpu;
+  Job &job;
+  CallBoard &board;
+  ExtentChecker extentChecker;
+  /// Of the uneven collective being checked.
+  std::vector<BlockExtent> extents;
+  std::vector<Transfer> selfTransfers;
+  std::unique_ptr<Machinery> machinery;
+  /// Why there is no machinery.
+  Error obstacle;
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_COMM_DEVICECALLS_H

@@ -1,0 +1,134 @@
+#include "runtime/comm/DevicePlans.h"
+
+#include "format/Limits.h"
+#include "format/planner/Planner.h"
+#include "format/prover/Prover.h"
+#include "runtime/bootstrap/Job.h"
+#include "runtime/comm/KernelWatch.h"
+
+#include <algorithm>
+
+namespace ccc {
+namespace {
+
+Error cannotRun(const Candidate &candidate, const Error &error) {
+  return {error.code, concat("cannot run ", candidate.program().name,
+                             " on a GPU: ", error.message)};
+}
+
+std::array<bool, 2> findLending(const Program &program, const Shape &shape) {
+  if (shape.ranks > limits::kRanksProvenAtRunTime)
+    return {};
+  Lending lending = proveLending(program, shape);
+  return {!lending.outOfPlace, !lending.inPlace};
+}
+
+} // namespace
+
+Result<const DevicePlan *> DevicePlans::find(const Signature &signature,
+                                             bool registered) {
+  Result<const Candidate *> candidate = hostPlans.select(signature);
+  if (!candidate)
+    return tl::unexpected(candidate.error());
+  const Outline &outline = outlineOf(**candidate, signature.root);
+  Tuning tuning = tune(outline, signature, registered);
+  std::tuple key(*candidate, uint32_t{signature.root}, tuning);
+  if (auto found = plans.find(key); found != plans.end())
+    return &found->second;
+
+  Status usable = fabric.kernelsOf((*candidate)->bundle())
+                      .and_then([&](const BundleKernels &) {
+                        return checkLimits(outline, tuning);
+                      });
+  if (!usable)
+    return tl::unexpected(cannotRun(**candidate, usable.error()));
+  Result<DevicePlan> plan = bind(**candidate, signature.root, tuning);
+  if (!plan)
+    return tl::unexpected(plan.error());
+  return &plans.emplace(key, std::move(*plan)).first->second;
+}
+
+const Outline &DevicePlans::outlineOf(const Candidate &candidate,
+                                      uint32_t root) {
+  auto [found, isNew] = outlines.try_emplace({&candidate, root});
+  // Every rank plans all, so they agree on the tuning and on what is too large.
+  // The proof that follows reports a plan that fails.
+  for (uint32_t rank = 0; isNew && rank < fabric.job().ranks(); ++rank)
+    if (auto plan =
+            makePlan(candidate.program(), candidate.shapeFor(root), rank, 0))
+      found->second.include(*plan);
+  return found->second;
+}
+
+Tuning DevicePlans::tune(const Outline &outline, const Signature &signature,
+                         bool registered) const {
+  const Facts &facts = fabric.facts();
+  Protocol protocol = settings.protocol.value_or(facts.protocolFor(
+      signature.collective, outline, signature.blockBytes(), registered));
+  Tuning tuning = facts.tuningFor(signature.collective, outline,
+                                  signature.blockBytes(), protocol);
+  return {protocol, settings.slices.value_or(tuning.slices),
+          settings.channels.value_or(tuning.channels)};
+}
+
+Status DevicePlans::checkLimits(const Outline &outline,
+                                const Tuning &tuning) const {
+  const Facts &facts = fabric.facts();
+  if (tuning.protocol == Protocol::LL128 && !facts.keepsLinesWhole)
+    return makeError(cccInvalidUsage,
+                     "CCC_PROTOCOL is ll128, which is safe only between NVIDIA "
+                     "GPUs whose paths keep 128-byte stores whole");
+  if (outline.lanes * tuning.channels > facts.blocks)
+    return makeError(cccInvalidUsage, "it needs ",
+                     counted(outline.lanes * tuning.channels, "block"), " for ",
+                     counted(outline.lanes, "lane"), " on ",
+                     counted(tuning.channels, "channel"), ", but only ",
+                     facts.blocks, " can be resident for each rank",
+                     settings.channels ? "; lower CCC_CHANNELS" : "");
+  return checkKernelLimits(outline);
+}
+
+Function DevicePlans::findStraightKernel(const Candidate &candidate,
+                                         const Shape &shape,
+                                         const Table &table) const {
+  if (!settings.straightKernels || shape.tuning != kLatencyTuning ||
+      shape.root != 0 || !shape.parameters.empty() ||
+      table.links.size() > kernel::kMostStraightLinks)
+    return nullptr;
+  for (const StraightKernel &straight : candidate.schedule().straightKernels)
+    if (straight.ranks == shape.ranks &&
+        std::ranges::all_of(table.links, [&](const kernel::Link &link) {
+          return link.slots >= straight.slots;
+        }))
+      return fabric.kernelsOf(candidate.bundle())->straight.at(straight.symbol);
+  return nullptr;
+}
+
+Result<DevicePlan> DevicePlans::bind(const Candidate &candidate, uint32_t root,
+                                     const Tuning &tuning) {
+  Shape shape = candidate.shapeFor(root, tuning);
+  shape.withinNode |= setOf(tuning.protocol);
+  Result<ProvenPlans> proven = hostPlans.prove(candidate, shape);
+  if (!proven)
+    return tl::unexpected(proven.error());
+  Result<Table> table = tables.bind(proven->channels, proven->depth);
+  if (!table)
+    return tl::unexpected(
+        fabric.job().fail(cannotRun(candidate, table.error())));
+
+  const Program &program = candidate.program();
+  table->general = fabric.kernelsOf(candidate.bundle())->general;
+  table->reduces = traitsOf(program.collective).reduces;
+  table->straight = findStraightKernel(candidate, shape, *table);
+  DevicePlan plan{{&candidate, tuning, std::string(nameOf(tuning.protocol)),
+                   /*onDevice=*/true},
+                  std::move(*table),
+                  watch.enrol(program)};
+  if (tuning.protocol == Protocol::Direct && fabric.facts().lends)
+    plan.mayLend = findLending(program, shape);
+  plan.announce(fabric.job().rank(),
+                concat("kernels for ", fabric.device().info().target));
+  return plan;
+}
+
+} // namespace ccc

@@ -1,0 +1,59 @@
+// Nobody waits for a GPU call, so the service thread stands in for its caller.
+// It turns what a kernel reports, and calls that cannot end, into the job's
+// error, and ends this rank's kernels once the job has failed. Any thread may
+// call anything, and nothing calls the driver.
+
+#ifndef CCC_RUNTIME_COMM_KERNELWATCH_H
+#define CCC_RUNTIME_COMM_KERNELWATCH_H
+
+#include "format/kernel/Wire.h"
+#include "runtime/comm/Diagnosis.h"
+#include "runtime/comm/KindBoard.h"
+
+#include <mutex>
+#include <optional>
+#include <vector>
+
+namespace ccc {
+
+class KernelWatch {
+public:
+  /// The Call::tag of sends and receives.
+  static constexpr uint32_t kTransferTag = 0;
+
+  KernelWatch(Job &job, const CallBoard &board, const KindBoard &kinds,
+              const Diagnosis &diagnosis, kernel::Mailbox &mailbox);
+  KernelWatch(const KernelWatch &) = delete;
+  ~KernelWatch();
+
+  /// Returns what `tagOf` takes.
+  uint32_t enrol(const Program &program);
+  /// `number` is the call's on the board.
+  static uint32_t tagOf(uint32_t program, uint64_t number) {
+    return program << kNumberBits | (number & kNumberMask);
+  }
+
+  bool hasFault() const;
+  void check();
+
+private:
+  static constexpr unsigned kNumberBits = 20;
+  static constexpr uint32_t kNumberMask = (1U << kNumberBits) - 1;
+
+  Activity activityOf(uint32_t tag);
+  Error explainFault();
+  std::optional<Error> findError();
+
+  Job &job;
+  const CallBoard &board;
+  const KindBoard &kinds;
+  const Diagnosis &diagnosis;
+  kernel::Mailbox &mailbox;
+  std::mutex mutex;
+  /// The first stands for sends and receives.
+  std::vector<const Program *> programs{nullptr};
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_COMM_KERNELWATCH_H

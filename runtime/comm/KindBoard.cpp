@@ -1,0 +1,152 @@
+#include "runtime/comm/KindBoard.h"
+
+#include "runtime/bootstrap/Job.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+// Every word stands alone, so all accesses are relaxed. Those of a rank that
+// has left are ordered by Job::hasLeft.
+
+namespace ccc {
+namespace {
+
+/// A rank's latest unbroken run of GPU collectives. GPU calls return at once,
+/// so it soon outgrows what the call board remembers.
+struct DeviceRun {
+  static constexpr unsigned kLengthBits = 20;
+  static constexpr uint64_t kLongest = (1U << kLengthBits) - 1;
+
+  uint64_t last, length;
+
+  static DeviceRun of(const std::atomic<uint64_t> &word) {
+    uint64_t bits = word.load(std::memory_order_relaxed);
+    return {bits >> kLengthBits, bits & kLongest};
+  }
+  bool contains(uint64_t number) const {
+    return number <= last && last - number < length;
+  }
+};
+
+/// One end's sends or receives with one peer.
+struct TransferLog {
+  static constexpr uint32_t kRemembered = 32;
+
+  uint32_t count;
+  /// A set bit for each that was on the GPU. The lowest is the latest.
+  uint32_t kinds;
+
+  static TransferLog of(const std::atomic<uint64_t> &word) {
+    return std::bit_cast<TransferLog>(word.load(std::memory_order_relaxed));
+  }
+};
+
+/// Whole pairs of cache lines.
+size_t wordsPerRank(uint32_t ranks) { return (1 + 2 * ranks + 15) / 16 * 16; }
+
+} // namespace
+
+Result<KindBoard> KindBoard::attach(Job &job, const CallBoard &calls) {
+  return job
+      .attach({kCallBoardRegion, 1, 0},
+              job.ranks() * wordsPerRank(job.ranks()) * sizeof(Word))
+      .map([&](std::span<std::byte> region) {
+        return KindBoard(job, calls, reinterpret_cast<Word *>(region.data()));
+      });
+}
+
+KindBoard::Word &KindBoard::runOf(uint32_t rank) const {
+  return words[rank * wordsPerRank(job->ranks())];
+}
+
+KindBoard::Word &KindBoard::transfersOf(uint32_t rank, uint32_t peer,
+                                        Direction direction) const {
+  return (&runOf(rank))[1 + 2 * peer + static_cast<uint32_t>(direction)];
+}
+
+void KindBoard::noteDeviceCollective(uint64_t number) {
+  DeviceRun run = DeviceRun::of(runOf(job->rank()));
+  uint64_t length = run.last + 1 == number ? run.length + 1 : 1;
+  runOf(job->rank())
+      .store(number << DeviceRun::kLengthBits |
+                 std::min(length, DeviceRun::kLongest),
+             std::memory_order_relaxed);
+}
+
+void KindBoard::noteTransfer(uint32_t peer, Direction direction,
+                             bool onDevice) {
+  Word &word = transfersOf(job->rank(), peer, direction);
+  TransferLog log = TransferLog::of(word);
+  log = {log.count + 1, log.kinds << 1 | (onDevice ? 1U : 0U)};
+  word.store(std::bit_cast<uint64_t>(log), std::memory_order_relaxed);
+}
+
+uint64_t KindBoard::lastDeviceCollective() const {
+  return DeviceRun::of(runOf(job->rank())).last;
+}
+
+std::optional<Error> KindBoard::checkCollectives(uint32_t peer) const {
+  uint64_t number = calls->published();
+  std::optional<Signature> own = calls->lookUp(job->rank(), number);
+  if (own && !own->onDevice && DeviceRun::of(runOf(peer)).contains(number))
+    return Error{cccInvalidUsage,
+                 concat(traitsOf(own->collective).name, " #", number,
+                        " does not match: ", job->describe(job->rank()),
+                        " passed ", memoryOf(false), ", rank ", peer,
+                        " passed ", memoryOf(true))};
+
+  if (!job->hasLeft(peer) || calls->latest(peer) >= lastDeviceCollective())
+    return std::nullopt;
+  number = calls->latest(peer) + 1;
+  own = calls->lookUp(job->rank(), number);
+  return Error{cccRemoteError,
+               concat(own ? traitsOf(own->collective).name : "call", " #",
+                      number, " cannot finish: ", job->describe(peer),
+                      " has left")};
+}
+
+std::optional<Error> KindBoard::checkTransfers(uint32_t peer,
+                                               Direction direction) const {
+  bool sends = direction == Direction::Send;
+  bool left = job->hasLeft(peer);
+  TransferLog own = TransferLog::of(transfersOf(job->rank(), peer, direction));
+  TransferLog theirs = TransferLog::of(transfersOf(
+      peer, job->rank(), sends ? Direction::Receive : Direction::Send));
+  auto lead = static_cast<int32_t>(own.count - theirs.count);
+  uint32_t gap =
+      std::min<uint64_t>(std::abs(int64_t{lead}), TransferLog::kRemembered);
+  if (left && lead > 0 && (own.kinds & ((uint64_t{1} << gap) - 1)))
+    return Error{
+        cccRemoteError,
+        concat("a send or receive cannot finish: ", job->describe(peer),
+               " has left, and rank ", job->rank(), " waits to ",
+               sends ? "send to it" : "receive from it")};
+
+  if (gap == TransferLog::kRemembered)
+    return std::nullopt;
+  (lead > 0 ? own : theirs).kinds >>= gap;
+  uint32_t differing = (own.kinds ^ theirs.kinds) & UINT32_MAX >> gap;
+  if (!differing)
+    return std::nullopt;
+  bool onDevice = own.kinds & std::bit_floor(differing);
+  return Error{cccInvalidUsage, concat("a send does not match its receive: ",
+                                       job->describe(job->rank()), " passed ",
+                                       memoryOf(onDevice), ", rank ", peer,
+                                       " passed ", memoryOf(!onDevice))};
+}
+
+std::optional<Error> KindBoard::findHopelessCall() const {
+  for (uint32_t peer = 0; peer < job->ranks(); ++peer) {
+    if (peer == job->rank())
+      continue;
+    if (std::optional<Error> error = checkCollectives(peer))
+      return error;
+    for (Direction direction : {Direction::Send, Direction::Receive})
+      if (std::optional<Error> error = checkTransfers(peer, direction))
+        return error;
+  }
+  return std::nullopt;
+}
+
+} // namespace ccc

@@ -1,0 +1,13 @@
+add_library(ccc-gpu STATIC
+  DeviceLinks.cpp
+  Encoder.cpp
+  Endpoint.cpp
+  Exchange.cpp
+  Fabric.cpp
+  Facts.cpp
+  Holdings.cpp
+  Launcher.cpp
+  Registry.cpp
+  Tables.cpp
+)
+target_link_libraries(ccc-gpu PUBLIC ccc-device ccc-engine)

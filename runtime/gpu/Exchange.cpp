@@ -1,0 +1,105 @@
+#include "runtime/gpu/Exchange.h"
+
+#include "runtime/base/System.h"
+#include "runtime/bootstrap/Job.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+namespace ccc {
+namespace {
+
+/// A rank's seat is its last round, then a message for even rounds and one for
+/// odd. It can be only one round ahead of a reader, so two are enough.
+using Round = std::atomic<uint64_t>;
+
+size_t seatBytes(size_t messageBytes) {
+  return sizeof(Round) + 2 * messageBytes;
+}
+
+struct PostedStatus {
+  cccResult_t code = cccSuccess;
+  std::array<char, Exchange::kStatusBytes - sizeof(cccResult_t)> message{};
+};
+
+} // namespace
+
+Result<Exchange> Exchange::open(Job &job, uint64_t name, size_t messageBytes,
+                                std::chrono::nanoseconds timeout) {
+  messageBytes = (messageBytes + 3) / 4 * 4;
+  auto region = job.attach({kExchangeRegion, name, 0},
+                           job.ranks() * seatBytes(messageBytes));
+  if (!region)
+    return tl::unexpected(job.fail(region.error()));
+  return Exchange(job, region->data(), messageBytes, timeout);
+}
+
+std::byte *Exchange::seatOf(uint32_t rank) const {
+  return region + rank * seatBytes(messageBytes);
+}
+
+std::byte *Exchange::messageOf(uint32_t rank) const {
+  return seatOf(rank) + sizeof(Round) + round % 2 * messageBytes;
+}
+
+void Exchange::post(std::span<const std::byte> message) {
+  ++round;
+  std::ranges::copy(message, messageOf(job->rank()));
+  // Release: pairs with the load in `hasPosted`.
+  reinterpret_cast<Round *>(seatOf(job->rank()))
+      ->store(round, std::memory_order_release);
+  for (uint32_t rank = 0; rank < job->ranks(); ++rank)
+    job->doorbell(rank).ring();
+}
+
+bool Exchange::hasPosted(uint32_t rank) const {
+  // Acquire: pairs with the store in `post`.
+  return reinterpret_cast<Round *>(seatOf(rank))
+             ->load(std::memory_order_acquire) >= round;
+}
+
+Status Exchange::awaitRank(uint32_t rank, std::string_view activity) {
+  Backoff backoff = job->makeBackoff();
+  while (!hasPosted(rank)) {
+    if (!backoff.pause())
+      continue;
+    if (job->failed())
+      return tl::unexpected(job->failure());
+    if (job->hasLeft(rank) && !hasPosted(rank))
+      return tl::unexpected(job->fail(
+          {cccRemoteError, concat(activity, " cannot finish: ",
+                                  job->describe(rank), " has left")}));
+    if (backoff.waited() > timeout)
+      return tl::unexpected(job->fail(
+          {cccTimeout,
+           concat(activity, " timed out after ", formatSeconds(timeout), ": ",
+                  job->describe(rank), " has not arrived")}));
+  }
+  return {};
+}
+
+Status Exchange::await(std::string_view activity) {
+  for (uint32_t rank = 0; rank < job->ranks(); ++rank)
+    if (Status status = awaitRank(rank, activity); !status)
+      return status;
+  return {};
+}
+
+Status Exchange::agree(const Status &own, std::string_view activity) {
+  PostedStatus posted;
+  if (!own) {
+    posted.code = own.error().code;
+    own.error().message.copy(posted.message.data(), posted.message.size() - 1);
+  }
+  postValue(posted);
+  if (Status status = await(activity); !status)
+    return status;
+  for (uint32_t rank = 0; rank < job->ranks(); ++rank)
+    if (posted = read<PostedStatus>(rank); posted.code != cccSuccess)
+      return makeError(posted.code, job->describe(rank), ": ",
+                       posted.message.data());
+  return {};
+}
+
+} // namespace ccc

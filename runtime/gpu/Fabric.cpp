@@ -1,0 +1,351 @@
+#include "runtime/gpu/Fabric.h"
+
+#include "format/kernel/Launch.h"
+#include "runtime/base/Log.h"
+#include "runtime/base/Mapping.h"
+#include "runtime/base/Spelling.h"
+#include "runtime/bootstrap/Job.h"
+#include "runtime/bootstrap/PerProcess.h"
+#include "runtime/catalog/LoadedBundle.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+
+namespace ccc {
+namespace {
+
+enum ExchangeName : uint64_t { kRollCall, kRounds };
+enum DeviceRegion : uint64_t { kLedgers, kMailbox, kHostArena };
+
+constexpr uint32_t kArenaMebibytes = 256, kEmulatedArenaMebibytes = 16;
+/// A host arena is this many times smaller: pinned memory is scarce, and PCIe
+/// needs few channels.
+constexpr uint64_t kHostArenaDivisor = 4;
+
+/// Process ids repeat across namespaces.
+struct ProcessName {
+  uint64_t value = uint64_t{std::random_device()()} << 32 | getpid();
+};
+
+/// What a rank tells the others about itself.
+struct Card {
+  DeviceId device{};
+  uint64_t process = 0;
+  Address arena = 0;
+  uint64_t arenaBytes = 0;
+  IpcHandle handle{};
+  uint32_t residentBlocks = 0;
+  bool exported = false;
+  bool lends = false;
+  bool emulated = false;
+};
+
+/// How a rank reaches another's arena.
+enum class Reach : uint8_t { NotAtAll, Mapped, MappedWithWholeLines };
+
+} // namespace
+
+/// Each step is one or more rounds, which all ranks take together.
+class Fabric::Builder {
+public:
+  Builder(Fabric &fabric, const Settings &settings)
+      : fabric(fabric), settings(settings), job(fabric.job()),
+        device(fabric.device()), holdings(fabric.holdings()),
+        exchange(fabric.exchange()) {}
+
+  Status run(std::span<const LoadedBundle *const> bundles) {
+    return exchange.agree(allocate(), kActivity)
+        .and_then([&] { return loadAll(bundles); })
+        .and_then([&] { return exchangeCards(); })
+        .and_then([&] { return exchangeReach(); })
+        .and_then([&] { return exchange.agree(pinHostArenas(), kActivity); });
+  }
+
+private:
+  Result<Address> keep(Result<DeviceMemory> memory) {
+    return memory.map([&](const DeviceMemory &each) {
+      holdings.others.push_back(each.owner);
+      return each.address;
+    });
+  }
+
+  Status allocate() {
+    uint32_t mebibytes = settings.deviceMebibytes.value_or(
+        device.info().emulated ? kEmulatedArenaMebibytes : kArenaMebibytes);
+    arenaBytes = uint64_t{mebibytes} << 20;
+    auto arena = device.allocate(arenaBytes, Device::Use::Links);
+    if (!arena)
+      return makeError(arena.error().code, "cannot set aside ", mebibytes,
+                       " MiB (see CCC_DEVICE_MEMORY): ", arena.error().message);
+    holdings.arena = std::move(*arena);
+    return job.attach({kDeviceRegion, kMailbox, job.rank()}, pageBytes())
+        .and_then([&](std::span<std::byte> page) {
+          fabric.mailboxOnHost =
+              reinterpret_cast<kernel::Mailbox *>(page.data());
+          return keep(device.pin(page));
+        })
+        .map([&](Address address) { fabric.mailboxOnDevice = address; })
+        .and_then([&] { return device.createEvent(/*timed=*/false); })
+        .map([&](Owned event) { holdings.launched = std::move(event); });
+  }
+
+  Result<BundleKernels> load(const LoadedBundle &bundle) {
+    std::vector<std::string> symbols{std::string(kernel::kGeneralKernel)};
+    for (const Schedule &schedule : bundle.schedules())
+      for (const StraightKernel &straight : schedule.straightKernels)
+        if (straight.ranks == job.ranks())
+          symbols.push_back(straight.symbol);
+    Result<Module> module = device.load(bundle.codeObjects(), symbols);
+    if (!module)
+      return tl::unexpected(module.error());
+    holdings.others.push_back(module->owner);
+    fabric.resident =
+        std::min(fabric.resident, module->kernels.front().residentBlocks);
+    BundleKernels kernels{module->kernels.front().function};
+    for (size_t i = 1; i < symbols.size(); ++i)
+      kernels.straight[symbols[i]] = module->kernels[i].function;
+    return kernels;
+  }
+
+  /// A bundle without code for some GPU still serves host calls.
+  Status loadAll(std::span<const LoadedBundle *const> bundles) {
+    for (const LoadedBundle *bundle : bundles) {
+      Result<BundleKernels> kernels = load(*bundle);
+      Status agreed =
+          exchange.agree(kernels.map([](const BundleKernels &) {}), kActivity);
+      if (job.failed())
+        return tl::unexpected(job.failure());
+      if (!agreed)
+        kernels = tl::unexpected(agreed.error());
+      fabric.loaded.push_back({bundle, std::move(kernels)});
+    }
+    return {};
+  }
+
+  Status exchangeCards() {
+    const DeviceInfo &info = device.info();
+    Result<IpcHandle> handle = device.exportMemory(holdings.arena.address);
+    exchange.postValue(Card{.device = info.id,
+                            .process = perProcess<ProcessName>().value,
+                            .arena = holdings.arena.address,
+                            .arenaBytes = arenaBytes,
+                            .handle = handle.value_or(IpcHandle{}),
+                            .residentBlocks = fabric.resident,
+                            .exported = handle.has_value(),
+                            .lends = info.lends,
+                            .emulated = info.emulated});
+    return exchange.await(kActivity).map([&] {
+      for (uint32_t rank = 0; rank < job.ranks(); ++rank)
+        cards.push_back(exchange.read<Card>(rank));
+      readCards();
+    });
+  }
+
+  void readCards() {
+    Facts &facts = fabric.shared;
+    facts = {.ranks = job.ranks(),
+             .blocks = UINT32_MAX,
+             .linkBytes = UINT64_MAX,
+             .keepsLinesWhole = true,
+             .lends = true};
+    for (uint32_t rank = 0; const Card &card : cards) {
+      uint32_t sharers = std::ranges::count(cards, card.device, &Card::device);
+      facts.blocks = std::min(facts.blocks, card.residentBlocks / sharers);
+      facts.linkBytes = std::min(facts.linkBytes, card.arenaBytes);
+      facts.sharesDevices |= sharers > 1;
+      facts.lends &= card.lends;
+      facts.emulated |= card.emulated;
+
+      Ledger &ledger = holdings.ledgers[rank];
+      bool housemate = card.process == cards[job.rank()].process;
+      fabric.peers.push_back(
+          {.device = card.device,
+           .inThisProcess = housemate,
+           .deviceArena = {0, card.arenaBytes, &ledger.deviceBytes, rank},
+           .hostArena = {0, card.arenaBytes / kHostArenaDivisor,
+                         &ledger.hostBytes, rank}});
+      if (housemate)
+        holdings.housemates.push_back(rank);
+      ++rank;
+    }
+  }
+
+  Result<Address> mapArena(uint32_t rank) {
+    const Card &card = cards[rank];
+    if (!fabric.peers[rank].inThisProcess) {
+      if (card.exported)
+        return keep(device.importMemory(card.handle));
+      return makeError(cccDeviceError, "its driver gave no IPC handle");
+    }
+    if (card.device == device.info().id)
+      return card.arena;
+    return device.enablePeerAccess(card.device).map([&] { return card.arena; });
+  }
+
+  Reach reach(uint32_t rank) {
+    PeerPath path = device.pathTo(cards[rank].device);
+    if (rank != job.rank() && !(settings.peerAccess && path.accessible))
+      return Reach::NotAtAll;
+    Result<Address> address = mapArena(rank);
+    if (!address) {
+      log(LogLevel::Warn, "rank ", job.rank(), " reaches rank ", rank,
+          " through host memory: ", address.error().message);
+      return Reach::NotAtAll;
+    }
+    fabric.peers[rank].deviceArena.address = *address;
+    // AMD's kernels have no code for `ll128`.
+    bool isAmd =
+        device.info().target.starts_with("gfx") || device.info().warpSize != 32;
+    return path.keepsLinesWhole && !isAmd ? Reach::MappedWithWholeLines
+                                          : Reach::Mapped;
+  }
+
+  Status exchangeReach() {
+    std::vector<Reach> own(job.ranks());
+    for (uint32_t rank = 0; rank < job.ranks(); ++rank)
+      own[rank] = reach(rank);
+    exchange.post(std::as_bytes(std::span(own)));
+    if (Status status = exchange.await(kActivity); !status)
+      return status;
+    Reach worst = Reach::MappedWithWholeLines;
+    for (uint32_t from = 0; from < job.ranks(); ++from) {
+      for (uint32_t to = 0; to < job.ranks(); ++to)
+        worst = std::min(worst, exchange.read<Reach>(from, to));
+      fabric.peers[from].accessible =
+          own[from] != Reach::NotAtAll &&
+          exchange.read<Reach>(from, job.rank()) != Reach::NotAtAll;
+    }
+    Facts &facts = fabric.shared;
+    facts.keepsLinesWhole = worst == Reach::MappedWithWholeLines;
+    if (worst == Reach::NotAtAll) {
+      facts.throughHost = true;
+      facts.lends = false;
+      facts.linkBytes /= kHostArenaDivisor;
+    }
+    return {};
+  }
+
+  Status pinHostArenas() {
+    if (std::ranges::all_of(fabric.peers, &Peer::accessible))
+      return {};
+    for (Peer &peer : fabric.peers) {
+      Arena &arena = peer.hostArena;
+      if (peer.accessible && arena.owner != job.rank())
+        continue;
+      Result<Address> address =
+          job.attach({kDeviceRegion, kHostArena, arena.owner}, arena.bytes)
+              .and_then([&](auto pages) { return keep(device.pin(pages)); });
+      if (!address)
+        return makeError(address.error().code,
+                         "cannot pin host memory for links (see "
+                         "CCC_DEVICE_MEMORY): ",
+                         address.error().message);
+      arena.address = *address;
+    }
+    return {};
+  }
+
+  Fabric &fabric;
+  const Settings &settings;
+  Job &job;
+  Device &device;
+  Holdings &holdings;
+  Exchange &exchange;
+  uint64_t arenaBytes = 0;
+  std::vector<Card> cards;
+};
+
+Status Fabric::callRoll(Job &job, bool hasDevice, const Settings &settings) {
+  auto roll = Exchange::open(job, kRollCall, sizeof(bool), settings.timeout);
+  if (!roll)
+    return tl::unexpected(roll.error());
+  roll->postValue(hasDevice);
+  if (!hasDevice)
+    return {};
+  if (Status status = roll->await(kActivity); !status)
+    return status;
+  for (uint32_t rank = 0; rank < job.ranks(); ++rank)
+    if (!roll->read<bool>(rank))
+      return makeError(cccInvalidUsage, job.describe(rank),
+                       " has no GPU (see CCC_DEVICE)");
+  return {};
+}
+
+Result<std::unique_ptr<Fabric>>
+Fabric::create(Job &job, std::shared_ptr<Device> device,
+               const Settings &settings,
+               std::span<const LoadedBundle *const> bundles) {
+  freeRetired();
+  auto exchange = Exchange::open(
+      job, kRounds,
+      std::max(Exchange::kStatusBytes, job.ranks() * sizeof(Address)),
+      settings.timeout);
+  if (!exchange)
+    return tl::unexpected(exchange.error());
+  auto ledgers =
+      job.attach({kDeviceRegion, kLedgers, 0}, job.ranks() * sizeof(Ledger));
+  if (!ledgers)
+    return tl::unexpected(job.fail(ledgers.error()));
+
+  auto holdings = std::make_unique<Holdings>();
+  holdings->segment = job.segment();
+  holdings->ledgers = {reinterpret_cast<Ledger *>(ledgers->data()),
+                       job.ranks()};
+  holdings->rank = job.rank();
+  holdings->device = std::move(device);
+  std::unique_ptr<Fabric> fabric(
+      new Fabric(job, *exchange, std::move(holdings)));
+  return Builder(*fabric, settings).run(bundles).map([&] {
+    return std::move(fabric);
+  });
+}
+
+Fabric::Fabric(Job &job, Exchange exchange, std::unique_ptr<Holdings> holdings)
+    : membership(job), rounds(exchange), held(std::move(holdings)),
+      process(getpid()) {}
+
+Fabric::~Fabric() {
+  if (belongsToThisProcess())
+    retire(std::move(held));
+  else
+    perProcess<std::vector<std::unique_ptr<Holdings>>>().push_back(
+        std::move(held));
+}
+
+bool Fabric::belongsToThisProcess() const { return process == getpid(); }
+
+const Result<BundleKernels> &
+Fabric::kernelsOf(const LoadedBundle &bundle) const {
+  return std::ranges::find(loaded, &bundle, &LoadedKernels::bundle)->kernels;
+}
+
+const Result<BundleKernels> &Fabric::copyKernels() const {
+  for (const LoadedKernels &each : loaded)
+    if (each.kernels)
+      return each.kernels;
+  return loaded.back().kernels;
+}
+
+Result<uint64_t> Fabric::carve(const Arena &arena, uint64_t bytes) const {
+  bytes = (bytes + kernel::kLineBytes - 1) / kernel::kLineBytes *
+          kernel::kLineBytes;
+  // Relaxed: it only hands out numbers.
+  uint64_t offset = arena.taken->fetch_add(bytes, std::memory_order_relaxed);
+  if (bytes <= arena.bytes && offset <= arena.bytes - bytes)
+    return offset;
+  return makeError(cccSystemError, job().describe(arena.owner), " needs ",
+                   counted(bytes, "byte"), " more, and has used ",
+                   std::min(offset, arena.bytes), " of the ", arena.bytes,
+                   " that it set aside for GPU calls; raise CCC_DEVICE_MEMORY");
+}
+
+Result<Address> Fabric::take(uint64_t bytes) const {
+  const Arena &arena = peers[job().rank()].deviceArena;
+  return carve(arena, bytes).map([&](uint64_t offset) {
+    return arena.address + offset;
+  });
+}
+
+} // namespace ccc

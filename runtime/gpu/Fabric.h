@@ -1,0 +1,116 @@
+// The GPUs of a job as one rank sees them: its kernels, its arena, and its way
+// to every other rank's.
+//
+// All that may wait for the whole device happens in `create`, while no rank of
+// the job can have a kernel running. Later needs are carved from the arenas,
+// and never given back. One thread at a time may use it.
+
+#ifndef CCC_RUNTIME_GPU_FABRIC_H
+#define CCC_RUNTIME_GPU_FABRIC_H
+
+#include "runtime/base/Settings.h"
+#include "runtime/gpu/Exchange.h"
+#include "runtime/gpu/Facts.h"
+#include "runtime/gpu/Holdings.h"
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ccc {
+
+class Job;
+class LoadedBundle;
+
+struct BundleKernels {
+  Function general = nullptr;
+  /// Those for the job's rank count, by symbol.
+  std::map<std::string, Function> straight;
+};
+
+/// Zeroed memory of some rank's, at its address for this one.
+struct Arena {
+  Address address = 0;
+  uint64_t bytes = 0;
+  std::atomic<uint64_t> *taken = nullptr;
+  uint32_t owner = 0;
+};
+
+struct Peer {
+  DeviceId device{};
+  bool inThisProcess = false;
+  /// Each of the two can reach the other's `deviceArena`. Otherwise they meet
+  /// in their `hostArena`s.
+  bool accessible = false;
+  Arena deviceArena;
+  Arena hostArena;
+};
+
+class Fabric {
+public:
+  /// For Exchange, during creation.
+  static constexpr std::string_view kActivity = "setting up the GPUs";
+
+  /// Every rank of a job says once whether it has a GPU. One that has waits for
+  /// the others, and gets an error unless all have.
+  static Status callRoll(Job &job, bool hasDevice, const Settings &settings);
+  /// All ranks call it after `callRoll`, and get the same error.
+  static Result<std::unique_ptr<Fabric>>
+  create(Job &job, std::shared_ptr<Device> device, const Settings &settings,
+         std::span<const LoadedBundle *const> bundles);
+  ~Fabric();
+
+  Job &job() const { return membership; }
+  Device &device() const { return *held->device; }
+  Holdings &holdings() const { return *held; }
+  /// False in a forked child, which must not call the driver.
+  bool belongsToThisProcess() const;
+  /// Its messages have room for an Address for each rank.
+  Exchange &exchange() { return rounds; }
+  const Facts &facts() const { return shared; }
+  const Peer &peer(uint32_t rank) const { return peers[rank]; }
+  /// For all ranks on this GPU together.
+  uint32_t residentBlocks() const { return resident; }
+
+  /// An error, the same on all ranks, if some GPU cannot run the bundle.
+  const Result<BundleKernels> &kernelsOf(const LoadedBundle &bundle) const;
+  /// Of any bundle that all can run: each can copy.
+  const Result<BundleKernels> &copyKernels() const;
+
+  kernel::Mailbox &mailbox() const { return *mailboxOnHost; }
+  Address mailboxAddress() const { return mailboxOnDevice; }
+
+  /// The offset of `bytes` that nobody has used, aligned to a line.
+  Result<uint64_t> carve(const Arena &arena, uint64_t bytes) const;
+  /// The address of such bytes in this rank's device arena.
+  Result<Address> take(uint64_t bytes) const;
+
+private:
+  class Builder;
+  struct LoadedKernels {
+    const LoadedBundle *bundle;
+    Result<BundleKernels> kernels;
+  };
+
+  Fabric(Job &job, Exchange exchange, std::unique_ptr<Holdings> holdings);
+
+  Job &membership;
+  Exchange rounds;
+  std::unique_ptr<Holdings> held;
+  pid_t process;
+  Facts shared;
+  std::vector<Peer> peers;
+  std::vector<LoadedKernels> loaded;
+  uint32_t resident = UINT32_MAX;
+  kernel::Mailbox *mailboxOnHost = nullptr;
+  Address mailboxOnDevice = 0;
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_GPU_FABRIC_H

@@ -1,0 +1,70 @@
+// All that one rank's kernels touch, and when it may be freed.
+//
+// It outlives its communicator for as long as a launch is unfinished or a graph
+// could be replayed, and its arena until every peer has stopped writing to it.
+// Freeing may wait for the whole device. So none happens while the process has
+// a live rank of the same job, whose kernel could be waiting for this thread,
+// and only threads that create or end a communicator free anything.
+
+#ifndef CCC_RUNTIME_GPU_HOLDINGS_H
+#define CCC_RUNTIME_GPU_HOLDINGS_H
+
+#include "runtime/device/Device.h"
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace ccc {
+
+class Segment;
+
+/// A rank's state in the job's shared memory.
+struct Ledger {
+  enum Stage : uint32_t {
+    kLive,
+    /// It launches nothing more, but for replays.
+    kRetired,
+    /// It has let go of its peers' memory.
+    kClosed,
+  };
+
+  std::atomic<uint32_t> stage;
+  /// How much of its arena, and of its host arena, is in use.
+  std::atomic<uint64_t> deviceBytes;
+  std::atomic<uint64_t> hostBytes;
+};
+
+struct Holdings {
+  /// Keeps the ledgers and the pinned pages mapped.
+  std::shared_ptr<Segment> segment;
+  std::span<Ledger> ledgers;
+  uint32_t rank = 0;
+  /// The job's ranks in this process.
+  std::vector<uint32_t> housemates;
+
+  std::shared_ptr<Device> device;
+  DeviceMemory arena;
+  /// Modules, pinned pages and peers' memory.
+  std::vector<Owned> others;
+  /// The event after the last launch that was not captured.
+  Owned launched;
+  /// How many graphs hold this.
+  std::atomic<uint32_t> graphs{0};
+
+  /// Also true if the device has failed, since nothing runs then.
+  bool launchesHaveEnded() const;
+  /// For a graph to keep. Any thread may drop it.
+  Owned holdForGraph();
+};
+
+/// Frees `holdings` now or in a later `freeRetired`. It gives peers that are
+/// ending too a moment to let go.
+void retire(std::unique_ptr<Holdings> holdings);
+void freeRetired();
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_GPU_HOLDINGS_H

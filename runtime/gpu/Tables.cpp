@@ -1,0 +1,163 @@
+#include "runtime/gpu/Tables.h"
+
+#include "format/kernel/Tables.h"
+#include "runtime/bootstrap/Job.h"
+#include "runtime/engine/BoundPlan.h"
+#include "runtime/gpu/DeviceLinks.h"
+#include "runtime/transport/LinkTable.h"
+
+#include <algorithm>
+
+namespace ccc {
+namespace {
+
+uint32_t longestSlice(const Facts &facts, Protocol protocol, uint32_t width) {
+  return kernel::longestSlice(protocol,
+                              facts.slotsFor(protocol, width, 1).bytes, width);
+}
+
+/// One row, from the input or a link to the output or a link.
+Plan planTransfer(std::optional<LinkEnd> link, uint32_t share,
+                  uint32_t shares) {
+  Plan plan{.width = 1, .shares = shares, .share = share};
+  plan.runs = {{Buffer::Input, 0, 1}, {Buffer::Output, 0, 1}};
+  plan.operands = {{.runs = {0, 1}}, {.runs = {1, 1}}};
+  bool receives = link && link->direction == Direction::Receive;
+  if (link) {
+    plan.links = {*link};
+    plan.operands[receives ? 0 : 1] = {.link = 0};
+  }
+  plan.rows = {{.sources = {0, 1},
+                .destinations = {1, 1},
+                .shape = {receives ? 1U : 0U, 1},
+                .width = 1}};
+  plan.lanes = {{.steps = {{.rows = {0, 1}}}}};
+  return plan;
+}
+
+} // namespace
+
+kernel::Cut Table::cutOf(uint64_t blockBytes) const {
+  Geometry geometry(grid, blockBytes);
+  return {blockBytes, geometry.partBytes(), geometry.shareBytes(),
+          geometry.sliceBytes()};
+}
+
+kernel::Call Table::callFor(uint64_t blockBytes) const {
+  return {.lanes = lanes,
+          .cut = cutOf(blockBytes),
+          .tiles = Geometry(grid, blockBytes).tileCount(),
+          .laneCount = laneCount};
+}
+
+Status checkKernelLimits(const Outline &outline) {
+  if (outline.operandsInRow > kernel::kMostOperands)
+    return makeError(cccInvalidUsage, "a row has ", outline.operandsInRow,
+                     " sources and destinations, and a GPU takes at most ",
+                     kernel::kMostOperands);
+  if (outline.rowsInStep > kernel::kMostRowsInStep)
+    return makeError(cccInvalidUsage, "a step has ", outline.rowsInStep,
+                     " rows, and a GPU takes at most ",
+                     kernel::kMostRowsInStep);
+  return {};
+}
+
+Result<ConnectedPlan> Tables::connectPlan(const Plan &plan, uint32_t channel,
+                                          uint32_t depth) {
+  Outline outline;
+  outline.include(plan);
+  if (Status status = checkKernelLimits(outline); !status)
+    return tl::unexpected(status.error());
+  ConnectedPlan connected{&plan};
+  for (const LinkEnd &end : plan.links) {
+    Result<kernel::Link> link =
+        connect(fabric, end, channel,
+                fabric.facts().slotsFor(end.protocol, plan.width, depth));
+    if (!link)
+      return tl::unexpected(link.error());
+    link->flagOffset = flagOffset;
+    connected.links.push_back(*link);
+  }
+  return connected;
+}
+
+Status Tables::assignScratch(std::span<ConnectedPlan> channels,
+                             uint64_t longestSlice) {
+  uint64_t bytes = 0;
+  for (ConnectedPlan &channel : channels) {
+    channel.scratch = bytes;
+    bytes += channel.plan->scratchExtents.size() * channel.plan->slices *
+             longestSlice;
+  }
+  if (bytes > scratchBytes) {
+    Result<Address> larger = fabric.take(bytes);
+    if (!larger)
+      return tl::unexpected(larger.error());
+    scratch = *larger;
+    scratchBytes = bytes;
+  }
+  for (ConnectedPlan &channel : channels)
+    channel.scratch += scratch;
+  return {};
+}
+
+Result<Table> Tables::bind(std::span<const Plan> channels, uint32_t depth) {
+  const Plan &first = channels.front();
+  std::vector<ConnectedPlan> connected;
+  for (const Plan &plan : channels) {
+    if (Status status = checkMessagesFit(
+            plan, first,
+            [&](Protocol protocol) {
+              return longestSlice(fabric.facts(), protocol, plan.width);
+            });
+        !status)
+      return tl::unexpected(status.error());
+    auto channel = connectPlan(plan, sizeOf(connected), depth);
+    if (!channel)
+      return tl::unexpected(channel.error());
+    connected.push_back(std::move(*channel));
+  }
+  uint32_t slice = longestSlice(fabric.facts(), first.fit, first.width);
+  return assignScratch(connected, slice)
+      .and_then([&] {
+        return fabric.take(encodeTables(connected, slice, 0).bytes.size());
+      })
+      .and_then([&](Address base) {
+        EncodedTables encoded = encodeTables(connected, slice, base);
+        Status uploaded = encoded.bytes.empty()
+                              ? Status()
+                              : fabric.device().upload(base, encoded.bytes);
+        return uploaded.map([&] {
+          return Table{.lanes = encoded.lanes,
+                       .laneCount = encoded.laneCount,
+                       .grid = {first.parts, first.shares, first.slices, slice},
+                       .links = connected.front().links};
+        });
+      });
+}
+
+Result<const Table *> Tables::forTransfer(uint32_t peer, Direction direction,
+                                          uint64_t bytes) {
+  uint32_t channels = fabric.facts().channelsForTransfer(bytes);
+  std::tuple key(peer, direction, channels);
+  if (auto found = transfers.find(key); found != transfers.end())
+    return &found->second;
+  const Result<BundleKernels> &kernels = fabric.copyKernels();
+  if (!kernels)
+    return tl::unexpected(kernels.error());
+
+  // One protocol for all lengths, so that the first channel sees a mismatch.
+  std::optional<LinkEnd> link;
+  if (peer != fabric.job().rank())
+    link = {peer, kTransferPort, Protocol::Simple, direction};
+  std::vector<Plan> plans(channels);
+  for (uint32_t channel = 0; channel < channels; ++channel)
+    plans[channel] = planTransfer(link, channel, channels);
+  Result<Table> table = bind(plans, /*depth=*/1);
+  if (!table)
+    return tl::unexpected(fabric.job().fail(table.error()));
+  table->general = kernels->general;
+  return &(transfers[key] = std::move(*table));
+}
+
+} // namespace ccc

@@ -1,0 +1,69 @@
+// A rank's plans on its GPU: connected, encoded and uploaded. They never change
+// and last as long as the arena. One thread at a time may use this.
+
+#ifndef CCC_RUNTIME_GPU_TABLES_H
+#define CCC_RUNTIME_GPU_TABLES_H
+
+#include "format/kernel/Launch.h"
+#include "runtime/engine/Geometry.h"
+#include "runtime/gpu/Encoder.h"
+#include "runtime/gpu/Fabric.h"
+
+#include <map>
+#include <span>
+#include <tuple>
+#include <vector>
+
+namespace ccc {
+
+struct Table {
+  Address lanes = 0;
+  uint32_t laneCount = 0;
+  Grid grid;
+  /// Those of the first channel.
+  std::vector<kernel::Link> links;
+
+  /// Kernels that can run it. Not every general kernel reduces.
+  Function general = nullptr;
+  bool reduces = false;
+  Function straight = nullptr;
+
+  kernel::Cut cutOf(uint64_t blockBytes) const;
+  /// With these lengths, and none of the buffers.
+  kernel::Call callFor(uint64_t blockBytes) const;
+};
+
+/// Whether the general kernel has room for such plans.
+Status checkKernelLimits(const Outline &outline);
+
+class Tables {
+public:
+  Tables(Fabric &fabric, uint64_t flagOffset)
+      : fabric(fabric), flagOffset(flagOffset) {}
+
+  /// Has no kernels yet. After an error the caller breaks the job.
+  Result<Table> bind(std::span<const Plan> channels, uint32_t depth);
+  /// Sends the input or receives the output or, if `peer` is this rank, copies
+  /// the one to the other. Allocates nothing the second time. An error breaks
+  /// the job unless every rank would get it.
+  Result<const Table *> forTransfer(uint32_t peer, Direction direction,
+                                    uint64_t bytes);
+
+private:
+  Result<ConnectedPlan> connectPlan(const Plan &plan, uint32_t channel,
+                                    uint32_t depth);
+  Status assignScratch(std::span<ConnectedPlan> channels,
+                       uint64_t longestSlice);
+
+  Fabric &fabric;
+  uint64_t flagOffset;
+  /// Collectives run one after another, so all shapes that fit share it.
+  Address scratch = 0;
+  uint64_t scratchBytes = 0;
+  /// By peer, direction and channels.
+  std::map<std::tuple<uint32_t, Direction, uint32_t>, Table> transfers;
+};
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_GPU_TABLES_H
