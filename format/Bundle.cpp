@@ -4,6 +4,7 @@
 #include "format/Bundle.h"
 
 #include "format/Files.h"
+#include "format/Movers.h"
 #include "format/Text.h"
 #include "format/bundle/Bytes.h"
 #include "format/bundle/Sections.h"
@@ -58,6 +59,8 @@ struct Sections {
   SectionList sources{kSourceTag};
 };
 
+enum class Reading : bool { Whole, ForHost };
+
 using Outcome = tl::expected<void, std::string>;
 
 } // namespace
@@ -106,7 +109,8 @@ std::string encodeBundle(const Bundle &bundle) {
   return file.take();
 }
 
-static tl::expected<Header, std::string> decodeHeader(std::string_view bytes) {
+static tl::expected<Header, std::string> decodeHeader(std::string_view bytes,
+                                                      Reading reading) {
   if (bytes.empty())
     return refuse("not a ccc bundle: it is empty");
   std::string_view magic(kMagic.data(), kMagic.size());
@@ -130,7 +134,8 @@ static tl::expected<Header, std::string> decodeHeader(std::string_view bytes) {
   if (bytes.size() > kBundleBytesLimit)
     return refuse("the bundle has ", bytes.size(), " bytes; the limit is ",
                   kBundleBytesLimit);
-  if (checksumOf(header, bytes.substr(sizeof(Header))) != header.checksum)
+  if (reading == Reading::Whole &&
+      checksumOf(header, bytes.substr(sizeof(Header))) != header.checksum)
     return refuse("corrupt bundle: its checksum does not match its contents");
   if (uint64_t unknown = header.requiredFeatures & ~kKnownFeatures)
     return refuse("the bundle requires feature ", std::countr_zero(unknown),
@@ -177,8 +182,21 @@ static Outcome fillSchedule(Schedule &schedule, std::string_view bytecode,
       });
 }
 
+static void fillCodeObjects(std::vector<CodeObject> &objects,
+                            const SectionList &images, Reading reading) {
+  auto isUnwanted = [&](const CodeObject &object) {
+    return reading == Reading::ForHost &&
+           std::ranges::count(kHostTargets, object.target) == 0;
+  };
+  for (size_t i = 0; i < objects.size(); ++i)
+    if (!isUnwanted(objects[i]))
+      objects[i].image = images.contents[i];
+  std::erase_if(objects, isUnwanted);
+}
+
 /// Adds the contents of the sections to what the manifest gave.
-static Outcome fillBundle(Bundle &bundle, const Sections &sections) {
+static Outcome fillBundle(Bundle &bundle, const Sections &sections,
+                          Reading reading) {
   for (const Outcome &matches :
        {expectCount(sections.bytecodes, bundle.schedules.size()),
         expectCount(sections.proofs, bundle.schedules.size()),
@@ -194,15 +212,15 @@ static Outcome fillBundle(Bundle &bundle, const Sections &sections) {
         !filled)
       return refuse("corrupt bundle: schedule '",
                     bundle.schedules[i].program.name, "': ", filled.error());
-  for (size_t i = 0; i < bundle.codeObjects.size(); ++i)
-    bundle.codeObjects[i].image = sections.codeObjects.contents[i];
+  fillCodeObjects(bundle.codeObjects, sections.codeObjects, reading);
   for (size_t i = 0; i < bundle.sources.size(); ++i)
     bundle.sources[i].text = sections.sources.contents[i];
   return {};
 }
 
-tl::expected<Bundle, std::string> decodeBundle(std::string_view bytes) {
-  auto header = decodeHeader(bytes);
+static tl::expected<Bundle, std::string> decode(std::string_view bytes,
+                                                Reading reading) {
+  auto header = decodeHeader(bytes, reading);
   if (!header)
     return refuse(header.error());
   auto sections = splitSections(bytes.substr(sizeof(Header)), header->sections);
@@ -218,11 +236,19 @@ tl::expected<Bundle, std::string> decodeBundle(std::string_view bytes) {
   auto bundle = bundle::decodeManifest(manifest);
   if (!bundle)
     return bundle;
-  if (Outcome filled = fillBundle(*bundle, *sections); !filled)
+  if (Outcome filled = fillBundle(*bundle, *sections, reading); !filled)
     return refuse(filled.error());
   bundle->formatVersion = header->version;
   bundle->checksum = header->checksum;
   return bundle;
+}
+
+tl::expected<Bundle, std::string> decodeBundle(std::string_view bytes) {
+  return decode(bytes, Reading::Whole);
+}
+
+tl::expected<Bundle, std::string> decodeForHost(std::string_view bytes) {
+  return decode(bytes, Reading::ForHost);
 }
 
 tl::expected<Bundle, std::string> readBundle(const std::string &path) {

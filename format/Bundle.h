@@ -91,6 +91,11 @@ std::string encodeBundle(const Bundle &bundle);
 /// the bytes and does not name a file.
 tl::expected<Bundle, std::string> decodeBundle(std::string_view bytes);
 
+/// For the bundle inside a program, which is as sound as the program's own
+/// code. It takes the checksum on trust and leaves out all code objects but the
+/// host's, so a process that uses no GPU never reads their megabytes.
+tl::expected<Bundle, std::string> decodeForHost(std::string_view bytes);
+
 /// The error starts with the path.
 tl::expected<Bundle, std::string> readBundle(const std::string &path);
 

@@ -37,6 +37,17 @@ TEST(BundleReport, GroupsRanksIntoRanges) {
       HasSubstr("ranks 2-4,7,63-64, up to 2 roots each: simple; depth 3\n"));
 }
 
+TEST(BundleReport, ListsStraightKernels) {
+  Bundle bundle = sampleBundle();
+  bundle.schedules[0].straightKernels = {{8, 7, "ccc_ring_8ranks_1"}};
+  EXPECT_THAT(
+      reportAsText(bundle),
+      HasSubstr("  straight-line 8 ranks, 7 slots: ccc_ring_8ranks_1\n"));
+  auto report = nlohmann::json::parse(reportAsJson(bundle));
+  EXPECT_EQ(report["schedules"][0]["straightKernels"].dump(),
+            R"([{"ranks":8,"slots":7,"symbol":"ccc_ring_8ranks_1"}])");
+}
+
 TEST(BundleReport, JsonIsValidWhateverTheBytes) {
   Bundle bundle = sampleBundle();
   auto report = nlohmann::json::parse(reportAsJson(bundle));

@@ -270,6 +270,36 @@ TEST(Bundle, RefusesImpossibleProofs) {
   }
 }
 
+TEST(Bundle, ReadsNoKernelsForTheHost) {
+  Bundle bundle = sampleBundle();
+  bundle.codeObjects = {{"sm_90", "cubin"}, {"x86-64-v3", "movers"}};
+  std::string bytes = encodeBundle(bundle);
+  bytes[bytes.find("cubin")] = '?';
+  bundle.codeObjects.erase(bundle.codeObjects.begin());
+  expectSame(decodeForHost(bytes).value(), bundle);
+}
+
+TEST(Bundle, KeepsTheStraightKernelsThatItCanLaunch) {
+  Bundle bundle = sampleBundle();
+  bundle.schedules[0].straightKernels = {{2, 1, "ccc_a_1"}, {8, 7, "ccc_b_1"}};
+  Bundle newer = bundle;
+  newer.schedules[0].straightKernels.push_back({8, 7, "ccc_b_2"});
+  expectSame(decodeBundle(encodeBundle(newer)).value(), bundle);
+}
+
+TEST(Bundle, RefusesImpossibleStraightKernels) {
+  const std::vector<std::vector<StraightKernel>> cases = {
+      {{1, 1, "a_1"}},    {{UINT32_MAX, 1, "a_1"}},
+      {{2, 0, "a_1"}},    {{2, UINT32_MAX, "a_1"}},
+      {{2, 1, "a\0_1"s}}, {{2, 1, "a_1"}, {2, 1, "b_1"}}};
+  for (const auto &kernels : cases) {
+    Bundle bundle = sampleBundle();
+    bundle.schedules[0].straightKernels = kernels;
+    EXPECT_THAT(errorOf(encodeBundle(bundle)),
+                HasSubstr("schedule 'ring': its straight-line kernel for"));
+  }
+}
+
 TEST(Bundle, DamageUnderAValidChecksumIsRefusedOrHarmless) {
   const std::string original = encodeBundle(sampleBundle());
   std::mt19937 random(1);

@@ -22,3 +22,4 @@ config.environment["PATH"] = os.pathsep.join(
 # `%exits 2 COMMAND` passes if COMMAND exits with status 2, and merges its stderr.
 config.substitutions.append(("%exits", f"bash {config.test_source_root}/Inputs/exits"))
 config.substitutions.append(("%project", project))
+config.substitutions.append(("%build", lit_config.params["build"]))
