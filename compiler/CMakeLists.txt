@@ -28,7 +28,8 @@ add_library(ccc-codegen-gpu STATIC
   codegen/targets/Ptxas.cpp
 )
 target_link_libraries(ccc-codegen-gpu PUBLIC ccc-format
-                      PRIVATE ccc-codegen-host ccc-llvm Threads::Threads)
+                      PRIVATE ccc-codegen-host ccc-codegen-kernels ccc-llvm
+                              Threads::Threads)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Mlir.cmake)
 add_subdirectory(dialect)
@@ -36,7 +37,3 @@ add_subdirectory(passes)
 add_subdirectory(codegen/kernels)
 add_subdirectory(codegen/planner)
 add_subdirectory(driver)
-if(TARGET ccc-codegen-kernels)
-  target_link_libraries(ccc-codegen-gpu PRIVATE ccc-codegen-kernels)
-  target_compile_definitions(ccc-codegen-gpu PRIVATE CCC_HAS_KERNELS)
-endif()

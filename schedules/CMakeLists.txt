@@ -27,7 +27,7 @@ set(CCC_GPU_TARGETS all CACHE STRING
     "The built-in bundle's GPU targets, as for `ccc compile --target`")
 string(JOIN , targets host ${CCC_GPU_TARGETS})
 set(options)
-if(CCC_GPU_TARGETS AND NOT targets STREQUAL "host" AND TARGET ccc-codegen-kernels)
+if(CCC_GPU_TARGETS AND NOT targets STREQUAL "host")
   set(options --target ${targets}
               --straight one_shot_allreduce:2,4,8
               --straight two_shot_allreduce:2,4,8)

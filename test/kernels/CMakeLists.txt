@@ -1,5 +1,5 @@
 # The tsan preset has no compiler, so its bundles are made in the default build.
-if(TARGET ccc-codegen-kernels)
+if(CCC_BUILD_COMPILER)
   add_executable(instrument-bundle Instrument.cpp)
   target_compile_options(instrument-bundle PRIVATE -O0)
   target_link_libraries(instrument-bundle PRIVATE ccc-codegen-gpu ccc-driver

@@ -35,7 +35,9 @@ bool inject(std::string_view fault, llvm::Instruction &instruction) {
     return relax<llvm::StoreInst>(instruction, AtomicOrdering::Release);
   if (fault == "acquire")
     return relax<llvm::LoadInst>(instruction, AtomicOrdering::Acquire);
-  if (fault != "barrier" || !instruction.hasMetadata("ccc.barrier"))
+  auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  if (fault != "barrier" || !call ||
+      call->getCalledOperand()->getName() != "sync_block")
     return false;
   instruction.eraseFromParent();
   return true;

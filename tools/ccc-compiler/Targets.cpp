@@ -16,10 +16,8 @@ namespace ccc {
 static constexpr size_t kMostImpliedCounts = 4;
 
 std::string listTargets() {
-  std::string list = "host";
-  for (const GpuTarget &target : kGpuTargets)
-    list += concat(", ", target.name);
-  return list + " or all";
+  return concat("host, ", commaSeparated(kGpuTargets, &GpuTarget::name),
+                " or all");
 }
 
 static std::set<std::string> wordsOf(const std::vector<std::string> &lists) {

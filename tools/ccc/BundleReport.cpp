@@ -22,16 +22,6 @@ struct ProofGroup {
 
 } // namespace
 
-template <typename Range, typename Describe>
-static std::string join(const Range &items, std::string_view separator,
-                        Describe describe) {
-  std::string text;
-  for (bool first = true; const auto &item : items)
-    text +=
-        concat(std::exchange(first, false) ? "" : separator, describe(item));
-  return text;
-}
-
 static std::string hexOf(uint64_t value) {
   std::string digits;
   for (int shift = 60; shift >= 0; shift -= 4)
@@ -99,12 +89,11 @@ static std::string describeVariant(const Shape &shape, const Program &program) {
   if (!shape.order.empty())
     text += ", reordered";
   if (shape.withinNode != Shape().withinNode)
-    text += concat(", ", join(namesOf(shape.withinNode), "+", std::identity()),
-                   " within nodes");
-  if (shape.betweenNodes != Shape().betweenNodes)
     text +=
-        concat(", ", join(namesOf(shape.betweenNodes), "+", std::identity()),
-               " between nodes");
+        concat(", ", joined(namesOf(shape.withinNode), "+"), " within nodes");
+  if (shape.betweenNodes != Shape().betweenNodes)
+    text += concat(", ", joined(namesOf(shape.betweenNodes), "+"),
+                   " between nodes");
   return text;
 }
 
@@ -168,7 +157,7 @@ std::string reportAsText(const Bundle &bundle) {
   text += field("producer", bundle.producer);
   text += field("checksum", hexOf(bundle.checksum));
   if (!bundle.options.empty())
-    text += field("options", join(bundle.options, " ", std::identity()));
+    text += field("options", joined(bundle.options, " "));
   for (const Schedule &schedule : bundle.schedules)
     text += '\n' + describeSchedule(schedule);
   text += '\n';

@@ -68,12 +68,7 @@ generate(const GpuTarget &target, const Source &source, CodeForm form) {
   if (!backend)
     return tl::unexpected(backend.error());
   llvm::LLVMContext context;
-#ifdef CCC_HAS_KERNELS
   auto module = buildKernels(target.vendor, source.request, context);
-#else
-  tl::expected<std::unique_ptr<llvm::Module>, std::string> module =
-      tl::unexpected("this build has no kernels");
-#endif
   if (!module)
     return tl::unexpected(module.error());
   if (source.edit)
