@@ -77,9 +77,8 @@ DeviceResult openWith(const Vendor &vendor, bool emulated,
 
 std::optional<int> parseOrdinal(std::string_view text) {
   int ordinal = 0;
-  const char *end = text.data() + text.size();
-  auto parsed = std::from_chars(text.data(), end, ordinal);
-  if (parsed.ec != std::errc() || parsed.ptr != end || ordinal < 0)
+  auto parsed = std::from_chars(text.begin(), text.end(), ordinal);
+  if (parsed.ec != std::errc() || parsed.ptr != text.end() || ordinal < 0)
     return std::nullopt;
   return ordinal;
 }

@@ -286,7 +286,9 @@ private:
   template <typename Pointer, typename Handle>
   Owned own(const Entry<Pointer> &destroy, Handle handle,
             const Owned &also = {}) {
-    return Owned(std::bit_cast<void *>(handle),
+    // A CUdeviceptr is an integer.
+    auto address = std::bit_cast<Address>(handle);
+    return Owned(std::bit_cast<void *>(address),
                  [self = this->shared_from_this(), destroy, handle,
                   also](void *) { self->driver.release(destroy, handle); });
   }

@@ -17,8 +17,10 @@ namespace ccc::device {
 // Newer headers rename a function by a macro when its structures change, so the
 // symbol is spelled after expansion.
 #define CCC_HIP_QUOTED(function) #function
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is being declared.
 #define CCC_HIP_ENTRY(member, function)                                        \
   Entry<decltype(&(function))> member = required(CCC_HIP_QUOTED(function))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct HipApi : EntryTable {
   using EntryTable::EntryTable;
