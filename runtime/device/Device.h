@@ -153,7 +153,8 @@ public:
                       Stream stream) = 0;
   virtual Status record(Event event, Stream stream) = 0;
   virtual Status wait(Stream stream, Event event) = 0;
-  /// Not for an event that was last recorded in a capture.
+  /// Not for an event that was last recorded in a capture, or on a stream that
+  /// is capturing now: HIP would invalidate the capture.
   virtual Result<bool> hasHappened(Event event) = 0;
   /// The id of the capture that `stream` is in, if any.
   virtual Result<std::optional<uint64_t>> captureOf(Stream stream) = 0;

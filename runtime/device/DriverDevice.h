@@ -269,9 +269,7 @@ private:
   static auto at(Address address) {
     return std::bit_cast<typename Api::Pointer>(address);
   }
-  static auto asStream(Stream stream) {
-    return static_cast<typename Api::Stream>(stream);
-  }
+  static auto asStream(Stream stream) { return Api::toStream(stream); }
   static auto asEvent(Event event) {
     return static_cast<typename Api::Event>(event);
   }
@@ -329,6 +327,9 @@ private:
   }
 
   Result<Capture> findCapture(Stream stream) {
+    // The default stream cannot capture, and ROCm 5 fails if it is asked.
+    if (!asStream(stream))
+      return Capture{};
     typename Api::CaptureStatus status{};
     Capture capture;
     Status found = driver.callInContext(api.streamGetCaptureInfo,

@@ -65,6 +65,8 @@ struct CudaApi : EntryTable {
                         : concat("error ", int(code));
   }
 
+  static Stream toStream(void *handle) { return static_cast<Stream>(handle); }
+
   static std::array<void *, 5> launchBuffer(void *buffer, size_t *bytes) {
     return {CU_LAUNCH_PARAM_BUFFER_POINTER, buffer, CU_LAUNCH_PARAM_BUFFER_SIZE,
             bytes, CU_LAUNCH_PARAM_END};

@@ -84,6 +84,13 @@ struct HipApi : EntryTable {
                   getErrorString.function(code), ')');
   }
 
+  /// hipStreamLegacy is the null stream by another name, which some releases
+  /// take for a pointer.
+  static Stream toStream(void *handle) {
+    return std::bit_cast<uintptr_t>(handle) == 1 ? nullptr
+                                                 : static_cast<Stream>(handle);
+  }
+
   static std::array<void *, 5> launchBuffer(void *buffer, size_t *bytes) {
     return {HIP_LAUNCH_PARAM_BUFFER_POINTER, buffer,
             HIP_LAUNCH_PARAM_BUFFER_SIZE, bytes, HIP_LAUNCH_PARAM_END};
