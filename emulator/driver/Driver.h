@@ -37,6 +37,7 @@ private:
 /// A stream, an event, a module or the like. No number is used twice.
 using Handle = uintptr_t;
 /// Of the vendors' three special streams, 0 and 1 are the legacy one.
+inline constexpr Handle kLegacyStream = 1;
 inline constexpr Handle kPerThreadStream = 2;
 
 using Address = uintptr_t;

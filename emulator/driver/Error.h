@@ -9,7 +9,7 @@
 
 namespace ccc::emulator {
 
-/// Cuda.cpp and Hip.cpp give each its vendor's number.
+/// Each vendor has a table of its numbers for these.
 enum class Error {
   InvalidValue,
   OutOfMemory,

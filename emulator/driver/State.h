@@ -49,6 +49,8 @@ struct Stream {
 struct Event {
   Context *context = nullptr;
   bool timed = true;
+  /// As the application named it.
+  Handle stream = 0;
   /// What it was last recorded after: a task, or nodes of a capture.
   std::shared_ptr<Task> task;
   std::shared_ptr<Capture> capture;

@@ -38,6 +38,15 @@ Result<Event *> findEvent(Handle handle) {
   return find(state().events, handle, "event");
 }
 
+/// ROCm takes an event for captured while the stream that it was recorded on
+/// captures, even if it was recorded before.
+Capture *laterCaptureOf(const Event &event) {
+  auto stream = state().streams.find(event.stream);
+  if (kVendor != Vendor::Amd || stream == state().streams.end())
+    return nullptr;
+  return stream->second.capture.get();
+}
+
 /// For a call that looks at an event from the host.
 Result<Event *> findUncapturedEvent(Handle handle) {
   CCC_TAKE(event, findEvent(handle));
@@ -45,6 +54,9 @@ Result<Event *> findUncapturedEvent(Handle handle) {
   if (event->capture)
     return invalidate(*event->capture, Error::CapturedEvent,
                       "the event was last recorded in a capture");
+  if (Capture *capture = laterCaptureOf(*event))
+    return invalidate(*capture, Error::CapturedEvent,
+                      "the event's stream has begun to capture");
   CCC_TRY(checkUnsafeCall());
   return event;
 }
@@ -172,6 +184,7 @@ Status recordEvent(Handle eventHandle, Handle streamHandle) {
     CCC_TRY(submit(*stream, nullptr));
   else if (stream->capture->invalidated)
     return Failure(Error::CaptureInvalidated);
+  event->stream = streamHandle;
   event->task = stream->capture ? nullptr : stream->last;
   event->capture = stream->capture;
   event->frontier = stream->frontier;
@@ -191,6 +204,12 @@ Status waitForEvent(Handle streamHandle, Handle eventHandle, unsigned flags) {
   if (stream->capture)
     return invalidate(*stream->capture, Error::CaptureIsolation,
                       "a capture cannot wait for work outside it");
+  if (laterCaptureOf(*event))
+    return brokenRule(Error::CaptureIsolation,
+                      "the event's stream has begun to capture");
+  if (kVendor == Vendor::Amd && event->stream == kLegacyStream)
+    return brokenRule(Error::InvalidHandle,
+                      "ROCm crashes on an event recorded on hipStreamLegacy");
   return submit(*stream, nullptr, {event->task});
 }
 

@@ -48,6 +48,10 @@ Outcome Block::run(const Grid &newGrid, uint32_t index,
   started.release();
   home.adoptThread();
   home.switchTo(pickInAnyWarp());
+  // Here rather than in runLane, to include the lanes that never got to its
+  // end.
+  for (uint32_t thread = 0; thread < grid.threads; ++thread)
+    lanes[thread].fiber.release(&finished);
   finished.acquire();
 
   for (uint32_t thread = 0; thread < grid.threads; ++thread)
@@ -127,7 +131,6 @@ void Block::runLane(void *argument) {
   Block &block = *lane.owner;
   tsanAcquire(&block.started);
   block.grid.kernel(block.grid.parameter, &lane);
-  tsanRelease(&block.finished);
   lane.warp->alive &= ~lane.bit;
   --block.aliveLanes;
   block.wait(lane);

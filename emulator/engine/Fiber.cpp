@@ -122,6 +122,15 @@ void Fiber::switchTo(Fiber &next) {
   arrive();
 }
 
+void Fiber::release([[maybe_unused]] void *address) {
+#ifdef CCC_EMULATOR_TSAN
+  void *running = __tsan_get_current_fiber();
+  __tsan_switch_to_fiber(tsanFiber, __tsan_switch_to_fiber_no_sync);
+  __tsan_release(address);
+  __tsan_switch_to_fiber(running, __tsan_switch_to_fiber_no_sync);
+#endif
+}
+
 void Fiber::arrive() {
 #ifdef CCC_EMULATOR_ASAN
   // This is how a thread's own stack becomes known.

@@ -27,6 +27,8 @@ public:
 
   /// This must be the running fiber. Returns when another switches to it.
   void switchTo(Fiber &next);
+  /// Has TSan release `address` as if this fiber, which is not running, did.
+  void release(void *address);
 
 private:
   static void begin(Fiber *self);

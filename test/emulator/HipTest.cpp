@@ -50,6 +50,21 @@ TEST(Hip, OlderVersionsRefuseMore) {
   WORKS(hipFree, memory);
 }
 
+TEST(Hip, AnEventFollowsItsStreamIntoACapture) {
+  hipStream_t stream = nullptr;
+  hipEvent_t event = nullptr;
+  hipGraph_t graph = nullptr;
+  WORKS(hipStreamCreateWithFlags, &stream, hipStreamNonBlocking);
+  WORKS(hipEventCreateWithFlags, &event, 0);
+  WORKS(hipEventRecord, event, stream);
+  WORKS(hipStreamBeginCapture, stream, hipStreamCaptureModeRelaxed);
+  GIVES(hipErrorStreamCaptureIsolation, hipStreamWaitEvent, nullptr, event, 0);
+  GIVES(hipErrorCapturedEvent, hipEventQuery, event);
+  GIVES(hipErrorStreamCaptureInvalidated, hipStreamEndCapture, stream, &graph);
+  WORKS(hipEventDestroy, event);
+  WORKS(hipStreamDestroy, stream);
+}
+
 TEST(Hip, WavesAre64WideAndModulesBelongToADevice) {
   hipModule_t module = nullptr;
   hipFunction_t function = nullptr;
