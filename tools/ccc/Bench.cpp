@@ -1,11 +1,12 @@
-// `ccc bench`: its options, and the start of its ranks, each of which is this
-// command again with a hidden option.
+// `ccc bench`: its options, and the start of its ranks. On the host, each is
+// this command again with a hidden option.
 
 #include "format/Limits.h"
 #include "format/Text.h"
 #include "tools/ccc/Command.h"
 #include "tools/ccc/Launcher.h"
 #include "tools/ccc/bench/FailurePipe.h"
+#include "tools/ccc/bench/GpuJob.h"
 #include "tools/ccc/bench/Options.h"
 #include "tools/ccc/bench/Rank.h"
 
@@ -26,6 +27,7 @@ constexpr const char *kFooter = R"(Examples:
   ccc bench allgather --ranks 8 -b 1K -e 1M -f 2 -d bf16
   ccc bench allreduce --ranks 3 --schedule ring --protocol simple
   ccc bench allreduce --ranks 4 --bundle doubling.cccb --json
+  ccc bench allreduce --ranks 4 --device cuda --graph
 
 Results are always checked, and a wrong element makes the exit status 1.)";
 
@@ -34,7 +36,7 @@ void addWorkloadOptions(CLI::App &parser, bench::Arguments &to) {
   parser.add_option("COLLECTIVE", to.collective, bench::listCollectives())
       ->option_text(" ")
       ->required();
-  parser.add_option("--ranks", to.ranks, "Processes to start (required)")
+  parser.add_option("--ranks", to.ranks, "Ranks to start (required)")
       ->option_text("N")
       ->required()
       ->check(CLI::Range(1U, bench::kMostRanks));
@@ -42,7 +44,9 @@ void addWorkloadOptions(CLI::App &parser, bench::Arguments &to) {
       .add_option("-b,--minbytes", to.minBytes,
                   "Smallest size, as 8, 4K or 1GiB [8]")
       ->option_text("SIZE");
-  parser.add_option("-e,--maxbytes", to.maxBytes, "Largest size [32M]")
+  parser
+      .add_option("-e,--maxbytes", to.maxBytes,
+                  "Largest size [32M; on an emulator, 512K]")
       ->option_text("SIZE");
   parser.add_option("-f,--stepfactor", to.factor, "Factor between sizes [4]")
       ->option_text("F")
@@ -80,9 +84,11 @@ void addSelectionOptions(CLI::App &parser, bench::Arguments &to) {
                   "NAME_<collective>;\nNAME:param=value sets its parameters")
       ->option_text("NAME");
   parser
-      .add_option("--protocol", to.protocol, "Force a protocol: ll or simple")
+      .add_option("--protocol", to.protocol,
+                  "Force a protocol: ll, simple or, on GPUs, ll128 or direct")
       ->option_text("NAME")
-      ->check(CLI::IsMember({"ll", "simple"}, CLI::ignore_case));
+      ->check(
+          CLI::IsMember({"ll", "ll128", "simple", "direct"}, CLI::ignore_case));
   parser.add_option("--slices", to.slices, "Force the slices in a tile")
       ->option_text("K")
       ->check(CLI::Range(1U, limits::kSlices));
@@ -92,9 +98,18 @@ void addSelectionOptions(CLI::App &parser, bench::Arguments &to) {
   parser.add_option("--transport", "How ranks reach each other: shm")
       ->option_text("NAME")
       ->check(CLI::IsMember({"shm"}, CLI::ignore_case));
-  parser.add_option("--device", "Where the buffers are: host")
-      ->option_text("NAME")
-      ->check(CLI::IsMember({"host"}, CLI::ignore_case));
+}
+
+void addDeviceOptions(CLI::App &parser, bench::Arguments &to) {
+  parser
+      .add_option("--device", to.device,
+                  "Where the buffers are: host, cuda, hip, emulator or\n"
+                  "emulator-hip; NAME:ORDINAL puts all ranks on one GPU [host]")
+      ->option_text("NAME");
+  parser.add_flag("--graph", to.graph,
+                  "Capture the calls in a graph, and time its replay");
+  parser.add_flag("--register", to.registers,
+                  "Register the buffers, so that peers may read them in place");
 }
 
 /// The command that was typed, for a rank to parse again.
@@ -138,6 +153,18 @@ int startRanks(const CLI::App &parser, const bench::Arguments &given) {
   return status;
 }
 
+int startThreads(const bench::Options &options) {
+  for (const std::string &setting : forcedSettings(options.given)) {
+    size_t equals = setting.find('=');
+    setenv(setting.substr(0, equals).c_str(), &setting[equals + 1],
+           /*overwrite=*/1);
+  }
+  auto outcomes = bench::runOnGpus(options);
+  if (!outcomes)
+    return reportError(outcomes.error().status, outcomes.error().message);
+  return kExitSuccess;
+}
+
 } // namespace
 
 Command addBenchCommand(CLI::App &app) {
@@ -147,9 +174,10 @@ Command addBenchCommand(CLI::App &app) {
   };
   auto given = std::make_shared<Variables>();
   CLI::App *parser = app.add_subcommand(
-      "bench", "Time a collective across processes and check its results");
+      "bench", "Time a collective across ranks and check its results");
   addWorkloadOptions(*parser, given->arguments);
   addSelectionOptions(*parser, given->arguments);
+  addDeviceOptions(*parser, given->arguments);
   parser->add_option(kRankOption, given->failurePipe)->group("");
   parser->footer(kFooter);
 
@@ -159,6 +187,8 @@ Command addBenchCommand(CLI::App &app) {
               return reportError(kExitUsage, options.error());
             if (given->failurePipe >= 0)
               return bench::runRank(*options, given->failurePipe);
+            if (!options->isOnHost())
+              return startThreads(*options);
             return startRanks(*parser, given->arguments);
           }};
 }

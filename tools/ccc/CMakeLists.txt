@@ -41,12 +41,15 @@ endif()
 
 add_library(ccc-bench STATIC
   bench/FailurePipe.cpp
+  bench/GpuJob.cpp
+  bench/GpuSide.cpp
   bench/Options.cpp
   bench/Pattern.cpp
   bench/Rank.cpp
   bench/Report.cpp
+  bench/Subject.cpp
   bench/Workload.cpp
 )
-target_link_libraries(ccc-bench PUBLIC ccc-format
+target_link_libraries(ccc-bench PUBLIC ccc-device ccc-format
                       PRIVATE ccc-runtime nlohmann_json::nlohmann_json)
 target_link_libraries(ccc PRIVATE ccc-bench)

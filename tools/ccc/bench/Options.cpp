@@ -24,6 +24,7 @@ tl::unexpected<std::string> reject(const Pieces &...pieces) {
 
 constexpr uint64_t kDefaultMinBytes = 8;
 constexpr uint64_t kDefaultMaxBytes = 32 << 20;
+constexpr uint64_t kDefaultEmulatedMaxBytes = 512 << 10;
 
 constexpr auto kTypeAliases =
     std::to_array<std::pair<std::string_view, ElementType>>({
@@ -111,7 +112,10 @@ Checked<std::vector<uint64_t>> checkSizes(const Arguments &given) {
       return reject("'", text, "' is not a size; write it as 8, 4K or 32MiB");
   auto min = parseSize(given.minBytes), max = parseSize(given.maxBytes);
   // A default gives way to the other end.
-  uint64_t last = max.value_or(std::max(kDefaultMaxBytes, min.value_or(0)));
+  uint64_t usual = isEmulated(normalize(given.device))
+                       ? kDefaultEmulatedMaxBytes
+                       : kDefaultMaxBytes;
+  uint64_t last = max.value_or(std::max(usual, min.value_or(0)));
   uint64_t first = min.value_or(std::min(kDefaultMinBytes, last));
   if (first > last)
     return reject("the smallest size (-b ", given.minBytes,
@@ -147,6 +151,20 @@ Checked<void> checkForcing(const Options &options) {
     if (path.empty() || path.find(':') != std::string::npos)
       return reject("a bundle's path cannot be empty or contain a colon: '",
                     path, "'");
+  return {};
+}
+
+Checked<void> checkDevice(const Options &options) {
+  const Arguments &given = options.given;
+  if (!options.isOnHost())
+    return {};
+  std::string protocol = normalize(given.protocol);
+  if (given.graph || given.registers || protocol == "ll128" ||
+      protocol == "direct")
+    return reject(given.graph       ? "--graph"
+                  : given.registers ? "--register"
+                                    : "--protocol " + protocol,
+                  " needs a GPU; choose one with --device");
   return {};
 }
 
@@ -209,6 +227,7 @@ Checked<Options> checkArguments(const Arguments &arguments) {
                   counted(arguments.ranks, "rank"));
 
   Options options{arguments, *collective};
+  options.given.device = normalize(arguments.device);
   if (!options.reduces())
     *operators = {Operator::Sum};
   if (!options.movesData()) {
@@ -219,6 +238,7 @@ Checked<Options> checkArguments(const Arguments &arguments) {
     for (Operator op : *operators)
       addCases(options, type, op, *sizes);
   return checkForcing(options)
+      .and_then([&] { return checkDevice(options); })
       .and_then([&] { return checkMemory(options); })
       .map([&] { return std::move(options); });
 }

@@ -38,7 +38,17 @@ struct Arguments {
   /// Negative if not given.
   int32_t warmup = -1;
   bool json = false;
+  std::string device = "host";
+  bool graph = false;
+  bool registers = false;
+  /// For a program that wants only the outcomes.
+  bool silent = false;
 };
+
+/// Whether a name of a device is an emulator's.
+inline bool isEmulated(std::string_view device) {
+  return device.starts_with("emulator");
+}
 
 /// One line of the table.
 struct Case {
@@ -53,7 +63,10 @@ struct Options {
   /// Empty for sendrecv, which is a group and has no schedule.
   std::optional<Collective> collective;
   std::vector<Case> cases;
+  /// The names of those that the ranks are dealt out to.
+  std::vector<std::string> gpus;
 
+  bool isOnHost() const { return given.device == "host"; }
   std::string_view name() const;
   bool reduces() const { return collective && traitsOf(*collective).reduces; }
   bool rooted() const { return collective && traitsOf(*collective).rooted(); }

@@ -1,18 +1,12 @@
 #include "tools/ccc/bench/Rank.h"
 
 #include "format/Text.h"
-#include "runtime/include/ccc.h"
-#include "tools/ccc/bench/FailurePipe.h"
-#include "tools/ccc/bench/Report.h"
-#include "tools/ccc/bench/Workload.h"
 
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
-#include <cstdlib>
-#include <memory>
-#include <utility>
 
 namespace ccc::bench {
 namespace {
@@ -25,124 +19,106 @@ using Seconds = std::chrono::duration<double>;
 constexpr double kWarmupSeconds = 0.01;
 constexpr double kTimedSeconds = 0.04;
 constexpr double kFewestCalls = 2;
+/// On a GPU, all the calls of a run may be nodes of one graph.
+constexpr double kMostCallsOnGpu = 1000;
 
-using Comm = std::unique_ptr<cccComm, decltype(&cccCommDestroy)>;
-using Arena = std::unique_ptr<std::byte, decltype(&std::free)>;
-
-Arena allocateArena(size_t bytes) {
-  constexpr size_t kPage = 4096;
-  return {static_cast<std::byte *>(
-              std::aligned_alloc(kPage, (bytes / kPage + 1) * kPage)),
-          std::free};
+Failure toFailure(const Error &error) {
+  // All ranks have the same settings and make the same calls.
+  bool misused = error.code == cccInvalidUsage;
+  return {misused ? kExitUsage : kExitFailure, error.message, misused};
 }
 
-/// While it lives, the library sees none of the settings that choose schedules.
-class DefaultSelection {
-public:
-  DefaultSelection() {
-    for (const char *name : {"CCC_BUNDLES", "CCC_SCHEDULE", "CCC_PROTOCOL",
-                             "CCC_SLICES", "CCC_CHANNELS"})
-      if (const char *value = std::getenv(name)) {
-        hidden.emplace_back(name, value);
-        unsetenv(name);
-      }
-  }
-  ~DefaultSelection() {
-    for (const auto &[name, value] : hidden)
-      setenv(name, value.c_str(), /*overwrite=*/1);
-  }
-  DefaultSelection(const DefaultSelection &) = delete;
-  DefaultSelection &operator=(const DefaultSelection &) = delete;
+} // namespace
 
-private:
-  std::vector<std::pair<const char *, std::string>> hidden;
-};
+DefaultSelection::DefaultSelection() {
+  for (const char *name : {"CCC_BUNDLES", "CCC_SCHEDULE", "CCC_PROTOCOL",
+                           "CCC_SLICES", "CCC_CHANNELS", "CCC_DEVICE"})
+    if (const char *value = std::getenv(name)) {
+      hidden.emplace_back(name, value);
+      unsetenv(name);
+    }
+}
 
-/// Functions return false after they have set `failure`.
-class Rank {
-public:
-  explicit Rank(const Options &options) : options(options) {}
+DefaultSelection::~DefaultSelection() {
+  for (const auto &[name, value] : hidden)
+    setenv(name, value.c_str(), /*overwrite=*/1);
+}
 
-  bool run() { return connect() && allocate() && runCases(); }
+Rank::Rank(const Options &options, Comm control,
+           std::unique_ptr<Subject> subject, std::optional<GpuSide> gpu)
+    : options(options), control(std::move(control)), gpu(std::move(gpu)),
+      subject(std::move(subject)) {
+  cccCommUserRank(this->control.get(), &rank);
+}
 
-  Failure failure;
+void Rank::abort() {
+  cccCommAbort(control.release());
+  subject->abort();
+}
 
-private:
-  /// Of a run of calls, on the slowest rank.
-  struct Times {
-    double inCalls = 0;
-    double overall = 0;
-  };
+bool Rank::fail(Failure cause) {
+  failure = std::move(cause);
+  return false;
+}
 
-  bool connect();
-  bool allocate();
-  bool runCases();
-  bool measure(const Case &test, bool inPlace, Measurement &measured);
-  bool warmUp(Workload &workload, double &secondsPerCall);
-  bool timeCalls(Workload &workload, uint64_t calls, Times &times);
-  bool readLastCall(Measurement &measured);
+bool Rank::check(const Status &status) {
+  return status || fail(toFailure(status.error()));
+}
 
-  bool fail(Failure cause) {
-    failure = std::move(cause);
-    return false;
-  }
-  bool check(cccResult_t result, const Comm &comm) {
-    if (result == cccSuccess)
-      return true;
-    // All ranks have the same settings and make the same calls.
-    bool misused = result == cccInvalidUsage;
-    return fail({misused ? kExitUsage : kExitFailure,
-                 cccGetLastError(comm.get()), misused});
-  }
+Status Rank::ofControl(cccResult_t result) const {
+  if (result == cccSuccess)
+    return {};
+  return makeError(result, cccGetLastError(control.get()));
+}
 
-  const Options &options;
-  int rank = 0;
-  /// For the bench's own barriers and sums, which nothing forced may disturb.
-  Comm control{nullptr, cccCommDestroy};
-  Comm subject{nullptr, cccCommDestroy};
-  Arena input{nullptr, std::free};
-  Arena output{nullptr, std::free};
-};
+Status Rank::ofSubject(cccResult_t result) const {
+  if (result == cccSuccess)
+    return {};
+  return makeError(result, subject->explain(result));
+}
+
+Status Rank::meet() const {
+  return ofControl(cccBarrier(control.get(), nullptr));
+}
 
 bool Rank::connect() {
-  cccComm_t made = nullptr;
-  if (DefaultSelection unforced;
-      !check(cccCommInitFromEnv(&made, nullptr), control))
-    return false;
-  control.reset(made);
-  cccCommUserRank(made, &rank);
-
+  std::string device = options.given.device;
+  if (gpu) {
+    device = concat(device.substr(0, device.find(':')), ':',
+                    gpu->device().info().ordinal);
+    if (!check(gpu->device().makeCurrent()))
+      return false;
+  }
   cccUniqueId id{};
-  if ((rank == 0 && !check(cccGetUniqueId(&id), control)) ||
-      !check(cccBroadcast(&id, &id, sizeof id, cccChar, 0, made, nullptr),
-             control))
+  if ((rank == 0 && !check(ofSubject(subject->makeId(id)))) ||
+      !check(ofControl(cccBroadcast(&id, &id, sizeof id, cccChar, 0,
+                                    control.get(), nullptr))) ||
+      !check(ofSubject(subject->join(options, id, rank, device))))
     return false;
-  std::string bundles;
-  for (const std::string &path : options.given.bundles)
-    bundles += concat(path, ':');
-  cccConfig_t config = CCC_CONFIG_INITIALIZER;
-  config.bundles = bundles.empty() ? nullptr : bundles.c_str();
-  if (!check(
-          cccCommInitRankConfig(&made, options.given.ranks, id, rank, &config),
-          subject))
-    return false;
-  subject.reset(made);
-  return true;
+  if (!options.given.registers || options.largestBytes() == 0)
+    return true;
+  Target target = gpu->target(/*inPlace=*/false);
+  return check(
+             ofSubject(subject->lend(target.input, options.largestBytes()))) &&
+         check(ofSubject(subject->lend(target.output, options.largestBytes())));
 }
 
 bool Rank::allocate() {
   size_t bytes = options.largestBytes();
-  input = allocateArena(bytes);
-  output = allocateArena(bytes);
+  constexpr size_t kPage = 4096;
+  for (Arena *arena : {&input, &output})
+    arena->reset(static_cast<std::byte *>(
+        std::aligned_alloc(kPage, (bytes / kPage + 1) * kPage)));
   return (input && output) ||
          fail({kExitFailure,
                concat("rank ", rank, " cannot allocate two buffers of ",
                       counted(bytes, "byte"))});
 }
 
-bool Rank::timeCalls(Workload &workload, uint64_t calls, Times &times) {
-  if (!check(cccBarrier(control.get(), nullptr), control))
+bool Rank::timeOnHost(Workload &workload, uint64_t calls, Times &times) {
+  if (!check(meet()))
     return false;
+  Target target{input.get(), (workload.isInPlace() ? input : output).get()};
   Clock::duration inCalls{0};
   Clock::time_point begin = Clock::now();
   for (uint64_t call = 0; call < calls; ++call) {
@@ -150,20 +126,52 @@ bool Rank::timeCalls(Workload &workload, uint64_t calls, Times &times) {
     // whichever core read it last.
     workload.refill();
     Clock::time_point start = Clock::now();
-    cccResult_t result = workload.call(subject.get());
+    cccResult_t result = subject->call(workload, target);
     inCalls += Clock::now() - start;
-    if (!check(result, subject))
-      return false;
+    if (result != cccSuccess)
+      return check(ofSubject(result));
   }
-  std::array seconds = {Seconds(inCalls).count(),
-                        Seconds(Clock::now() - begin).count()};
-  if (!check(cccAllReduce(seconds.data(), seconds.data(), seconds.size(),
-                          cccFloat64, cccMax, control.get(), nullptr),
-             control))
+  times = {Seconds(inCalls).count(), Seconds(Clock::now() - begin).count()};
+  return true;
+}
+
+GpuSide::Action Rank::callOnGpu(const Workload &workload) const {
+  return [this, &workload, target = gpu->target(workload.isInPlace())] {
+    return ofSubject(subject->call(workload, target));
+  };
+}
+
+bool Rank::timeCalls(Workload &workload, uint64_t calls, Times &times) {
+  if (gpu) {
+    Status status =
+        gpu->time(calls, callOnGpu(workload), [this] { return meet(); })
+            .map([&](double seconds) { times = {seconds, seconds}; });
+    if (!check(status) || !check(ofSubject(subject->laterError())))
+      return false;
+  } else if (!timeOnHost(workload, calls, times)) {
+    return false;
+  }
+  std::array seconds = {times.inCalls, times.overall};
+  if (!check(
+          ofControl(cccAllReduce(seconds.data(), seconds.data(), seconds.size(),
+                                 cccFloat64, cccMax, control.get(), nullptr))))
     return false;
   times = {seconds[0], seconds[1]};
   return true;
 }
+
+bool Rank::callOnce(Workload &workload, Times &times) {
+  if (!gpu)
+    return timeCalls(workload, 1, times);
+  // Without a warm-up, nothing is known of a call's length.
+  times = {kTimedSeconds, kTimedSeconds};
+  workload.refill();
+  return check(gpu->runOnce(workload, callOnGpu(workload),
+                            [this] { return meet(); })) &&
+         check(ofSubject(subject->laterError()));
+}
+
+double Rank::mostCalls() const { return gpu ? kMostCallsOnGpu : HUGE_VAL; }
 
 bool Rank::warmUp(Workload &workload, double &secondsPerCall) {
   int32_t fixed = options.given.warmup;
@@ -175,7 +183,8 @@ bool Rank::warmUp(Workload &workload, double &secondsPerCall) {
   for (;; calls *= 4) {
     if (!timeCalls(workload, calls, times))
       return false;
-    if (fixed > 0 || times.overall >= kWarmupSeconds)
+    if (fixed > 0 || times.overall >= kWarmupSeconds ||
+        static_cast<double>(4 * calls) > mostCalls())
       break;
   }
   secondsPerCall = times.overall / static_cast<double>(calls);
@@ -185,13 +194,8 @@ bool Rank::warmUp(Workload &workload, double &secondsPerCall) {
 bool Rank::readLastCall(Measurement &measured) {
   if (!options.collective)
     return true;
-  cccCallInfo_t info{sizeof info};
-  if (!check(cccCommGetLastCall(subject.get(), &info), subject))
+  if (!check(ofSubject(subject->describe(measured))))
     return false;
-  measured.schedule = info.schedule ? info.schedule : "";
-  measured.protocol = info.protocol ? info.protocol : "";
-  measured.slices = info.slices;
-  measured.channels = info.channels;
 
   const std::string &forced = options.given.schedule;
   if (forced.empty() ||
@@ -210,7 +214,7 @@ bool Rank::measure(const Case &test, bool inPlace, Measurement &measured) {
                     inPlace ? input.get() : output.get());
   // The first call plans, proves and connects, so it is checked but not timed.
   Times times;
-  if (!timeCalls(workload, 1, times) || !readLastCall(measured))
+  if (!callOnce(workload, times) || !readLastCall(measured))
     return false;
   uint64_t wrongAtFirst = workload.countWrong();
 
@@ -220,20 +224,23 @@ bool Rank::measure(const Case &test, bool inPlace, Measurement &measured) {
   measured.iterations = options.given.iterations;
   if (measured.iterations == 0)
     measured.iterations = static_cast<uint64_t>(
-        std::max(kTimedSeconds / std::max(secondsPerCall, 1e-8), kFewestCalls));
+        std::clamp(kTimedSeconds / std::max(secondsPerCall, 1e-8), kFewestCalls,
+                   mostCalls()));
   if (!timeCalls(workload, measured.iterations, times))
     return false;
   measured.seconds = times.inCalls / static_cast<double>(measured.iterations);
 
+  // On a GPU, timed calls get no fresh input, so in place their sums pile up.
+  if (gpu && !callOnce(workload, times))
+    return false;
   uint64_t wrong = std::max(wrongAtFirst, workload.countWrong());
-  return check(cccAllReduce(&wrong, &measured.wrong, 1, cccUint64, cccSum,
-                            control.get(), nullptr),
-               control);
+  return check(ofControl(cccAllReduce(&wrong, &measured.wrong, 1, cccUint64,
+                                      cccSum, control.get(), nullptr)));
 }
 
 bool Rank::runCases() {
-  bool printsTable = rank == 0 && !options.given.json;
-  std::vector<Outcome> outcomes;
+  bool prints = rank == 0 && !options.given.silent;
+  bool printsTable = prints && !options.given.json;
   uint64_t wrong = 0;
   for (const Case &test : options.cases) {
     Outcome &outcome = outcomes.emplace_back(Outcome{test});
@@ -248,7 +255,7 @@ bool Rank::runCases() {
     if (printsTable)
       printLine(options, outcome);
   }
-  if (rank == 0)
+  if (prints)
     (printsTable ? printFooter : printJson)(options, outcomes);
   if (std::fflush(stdout) != 0 || std::ferror(stdout))
     return fail({kExitFailure, "cannot write the results", /*shared=*/true});
@@ -258,16 +265,19 @@ bool Rank::runCases() {
                              /*shared=*/true});
 }
 
-} // namespace
-
 int runRank(const Options &options, int failurePipe) {
-  Rank rank(options);
-  if (rank.run())
-    return kExitSuccess;
+  auto report = [&](const Failure &failure) {
+    FailurePipe::send(failurePipe, failure);
+    // The launcher need only step in if a peer may be left waiting.
+    return failure.shared ? kExitSuccess : kExitFailure;
+  };
+  cccComm_t control = nullptr;
+  if (DefaultSelection unforced;
+      cccResult_t result = cccCommInitFromEnv(&control, nullptr))
+    return report(toFailure({result, cccGetLastError(nullptr)}));
+  Rank rank(options, {control, cccCommDestroy}, makeCccSubject());
   // Before the communicators go, which would make the peers fail as well.
-  FailurePipe::send(failurePipe, rank.failure);
-  // The launcher need only step in if a peer may be left waiting.
-  return rank.failure.shared ? kExitSuccess : kExitFailure;
+  return rank.run() ? kExitSuccess : report(rank.failure);
 }
 
 } // namespace ccc::bench

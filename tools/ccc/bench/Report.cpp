@@ -58,12 +58,32 @@ std::string describe(const Outcome &outcome, std::string Measurement::*field) {
 Json toJson(const Options &options, const Case &test,
             const Measurement &measured) {
   double algbw = algorithmBandwidth(options, test, measured);
-  return {
+  Json fields = {
       {"time_us", measured.seconds * 1e6},   {"algbw", algbw},
       {"busbw", algbw * busFactor(options)}, {"wrong", measured.wrong},
       {"iterations", measured.iterations},   {"schedule", measured.schedule},
       {"protocol", measured.protocol},       {"slices", measured.slices},
       {"channels", measured.channels}};
+  if (!options.isOnHost())
+    fields["kernel"] = measured.kernel;
+  return fields;
+}
+
+void printPlace(const Options &options) {
+  const Arguments &given = options.given;
+  std::printf("# ccc bench %s: %s on %s\n", std::string(options.name()).c_str(),
+              counted(given.ranks, "rank").c_str(),
+              options.isOnHost() ? "this machine"
+                                 : counted(options.gpus.size(), "GPU").c_str());
+  for (const std::string &gpu : options.gpus)
+    std::printf("#   %s\n", gpu.c_str());
+  if (given.graph)
+    std::puts("# Calls are replayed from a graph.");
+  if (given.registers)
+    std::puts("# Buffers are registered.");
+  if (isEmulated(given.device))
+    std::puts("# The times are emulated: they say nothing about a GPU.");
+  std::puts("#");
 }
 
 } // namespace
@@ -77,9 +97,7 @@ double busFactor(const Options &options) {
 }
 
 void printHeader(const Options &options) {
-  std::printf("# ccc bench %s: %s on this machine\n#\n",
-              std::string(options.name()).c_str(),
-              counted(options.given.ranks, "rank").c_str());
+  printPlace(options);
   std::printf("#%42s %22s %30s\n", "", "out-of-place", "in-place");
   std::printf("# %10s %11s %5s %6s %5s", "size", "count", "type", "redop",
               "root");
@@ -139,6 +157,9 @@ void printJson(const Options &options, const std::vector<Outcome> &outcomes) {
   }
   Json document = {{"collective", options.name()},
                    {"ranks", options.given.ranks},
+                   {"device", options.given.device},
+                   {"gpus", options.gpus},
+                   {"emulated", isEmulated(options.given.device)},
                    {"wrong", wrong},
                    {"results", results}};
   std::puts(

@@ -22,6 +22,8 @@ struct Measurement {
   /// Empty, like the rest, if the call needed no schedule.
   std::string schedule;
   std::string protocol;
+  /// Empty on the host.
+  std::string kernel;
   int slices = 0;
   int channels = 0;
 };

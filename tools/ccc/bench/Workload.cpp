@@ -22,16 +22,19 @@ Workload::Workload(const Options &options, const Case &test, uint32_t rank,
       ranks(options.given.ranks), root(options.given.root),
       type(kApiTypes[static_cast<size_t>(test.type)]),
       op(kApiOperators[static_cast<size_t>(test.op)]),
+      inPlace(inputArena == outputArena),
       own(options.reduces() ? Pattern::operand(test.type, test.op, rank, ranks)
                             : Pattern::noise(test.type, rank)) {
   size_t blockBytes = test.count * traitsOf(test.type).bytes;
   auto place = [&](std::byte *arena, uint32_t blocks, uint32_t otherBlocks) {
-    bool isOwnBlock = inputArena == outputArena && blocks < otherBlocks;
+    bool isOwnBlock = inPlace && blocks < otherBlocks;
     return std::span(arena + (isOwnBlock ? rank * blockBytes : 0),
                      blocks * blockBytes);
   };
   input = place(inputArena, options.inputBlocks(), options.outputBlocks());
   output = place(outputArena, options.outputBlocks(), options.inputBlocks());
+  inputAt = input.data() - inputArena;
+  outputAt = output.data() - outputArena;
   // What an earlier case left there could be right by chance.
   std::ranges::fill(output, std::byte{0xa5});
   if (collective == Collective::AllToAllV) {
@@ -64,41 +67,41 @@ Workload::Table Workload::tableOf(uint32_t owner, bool sending) const {
 
 void Workload::refill() { own.write(input, ++phase); }
 
-cccResult_t Workload::shiftRight(cccComm_t comm) const {
+cccResult_t Workload::shiftRight(cccComm_t comm, const Target &target) const {
   cccGroupStart();
-  cccResult_t result = cccSend(input.data(), test.count, type,
-                               (rank + 1) % ranks, comm, nullptr);
+  cccResult_t result = cccSend(inputIn(target), test.count, type,
+                               (rank + 1) % ranks, comm, target.stream);
   if (result == cccSuccess)
-    result = cccRecv(output.data(), test.count, type,
-                     (rank + ranks - 1) % ranks, comm, nullptr);
+    result = cccRecv(outputIn(target), test.count, type,
+                     (rank + ranks - 1) % ranks, comm, target.stream);
   cccResult_t ended = cccGroupEnd();
   return result == cccSuccess ? ended : result;
 }
 
-cccResult_t Workload::call(cccComm_t comm) const {
+cccResult_t Workload::call(cccComm_t comm, const Target &target) const {
   if (!collective)
-    return shiftRight(comm);
-  const void *in = input.data();
-  void *out = output.data();
+    return shiftRight(comm, target);
+  const void *in = inputIn(target);
+  void *out = outputIn(target);
   switch (*collective) {
   case Collective::AllReduce:
-    return cccAllReduce(in, out, test.count, type, op, comm, nullptr);
+    return cccAllReduce(in, out, test.count, type, op, comm, target.stream);
   case Collective::Reduce:
-    return cccReduce(in, out, test.count, type, op, root, comm, nullptr);
+    return cccReduce(in, out, test.count, type, op, root, comm, target.stream);
   case Collective::Broadcast:
-    return cccBroadcast(in, out, test.count, type, root, comm, nullptr);
+    return cccBroadcast(in, out, test.count, type, root, comm, target.stream);
   case Collective::AllGather:
-    return cccAllGather(in, out, test.count, type, comm, nullptr);
+    return cccAllGather(in, out, test.count, type, comm, target.stream);
   case Collective::ReduceScatter:
-    return cccReduceScatter(in, out, test.count, type, op, comm, nullptr);
+    return cccReduceScatter(in, out, test.count, type, op, comm, target.stream);
   case Collective::AllToAll:
-    return cccAlltoAll(in, out, test.count, type, comm, nullptr);
+    return cccAlltoAll(in, out, test.count, type, comm, target.stream);
   case Collective::AllToAllV:
     return cccAlltoAllv(in, sends.counts.data(), sends.starts.data(), out,
                         receives.counts.data(), receives.starts.data(), type,
-                        comm, nullptr);
+                        comm, target.stream);
   case Collective::Barrier:
-    return cccBarrier(comm, nullptr);
+    return cccBarrier(comm, target.stream);
   }
   return cccInternalError;
 }

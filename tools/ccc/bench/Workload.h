@@ -15,6 +15,13 @@
 
 namespace ccc::bench {
 
+/// Where a call runs: two arenas, which on a GPU are copies of the workload's.
+struct Target {
+  std::byte *input = nullptr;
+  std::byte *output = nullptr;
+  cccStream_t stream = nullptr;
+};
+
 class Workload {
 public:
   /// Both arenas must have room for the larger buffer. Passing the same one
@@ -25,9 +32,19 @@ public:
   /// Writes the next call's input. It differs from the last call's, so an
   /// output that the call leaves alone counts as wrong.
   void refill();
-  cccResult_t call(cccComm_t comm) const;
+  cccResult_t call(cccComm_t comm, const Target &target) const;
   /// Elements of this rank's output that the last call got wrong.
   uint64_t countWrong() const;
+
+  bool isInPlace() const { return inPlace; }
+  std::span<std::byte> hostInput() const { return input; }
+  std::span<std::byte> hostOutput() const { return output; }
+  std::byte *inputIn(const Target &target) const {
+    return target.input + inputAt;
+  }
+  std::byte *outputIn(const Target &target) const {
+    return target.output + outputAt;
+  }
 
 private:
   /// Counts and displacements of an alltoallv.
@@ -38,7 +55,7 @@ private:
 
   uint64_t countBetween(uint32_t from, uint32_t to) const;
   Table tableOf(uint32_t owner, bool sending) const;
-  cccResult_t shiftRight(cccComm_t comm) const;
+  cccResult_t shiftRight(cccComm_t comm, const Target &target) const;
   /// Compares `elements` of the output, from `at`, with the input of rank
   /// `source`, from `start`.
   uint64_t countMiscopied(uint64_t at, uint64_t elements, uint32_t source,
@@ -53,6 +70,10 @@ private:
   cccRedOp_t op;
   std::span<std::byte> input;
   std::span<std::byte> output;
+  bool inPlace;
+  /// Offsets in the arenas.
+  size_t inputAt = 0;
+  size_t outputAt = 0;
   Table sends;
   Table receives;
   Pattern own;
