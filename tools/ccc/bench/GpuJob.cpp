@@ -61,7 +61,7 @@ static std::optional<Failure> runAll(std::deque<Rank> &ranks) {
       if (rank.run())
         return;
       std::call_once(once, [&] { first = rank.failure; });
-      rank.abort();
+      rank.leave();
     });
   threads.clear();
   return first;

@@ -51,8 +51,8 @@ Rank::Rank(const Options &options, Comm control,
   cccCommUserRank(this->control.get(), &rank);
 }
 
-void Rank::abort() {
-  cccCommAbort(control.release());
+void Rank::leave() {
+  control.reset();
   subject->abort();
 }
 

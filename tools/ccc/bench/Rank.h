@@ -37,7 +37,7 @@ public:
 
   bool run() { return connect() && allocate() && runCases(); }
   /// Ends whatever the other ranks are waiting for.
-  void abort();
+  void leave();
 
   Failure failure;
   std::vector<Outcome> outcomes;
