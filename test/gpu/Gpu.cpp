@@ -1,6 +1,7 @@
 #include "test/gpu/Gpu.h"
 
 #include "runtime/catalog/BuiltinBundle.h"
+#include "test/gpu/TestDriver.h"
 #include "tools/ccc/bench/SharedGpu.h"
 
 #include <cstdlib>
@@ -46,6 +47,8 @@ Device *gpu(int ordinal) {
 }
 
 bool isNvidia() { return !deviceName().ends_with("hip"); }
+
+bool isEmulated() { return deviceName().starts_with("emulator"); }
 
 bool isThin() { return isQuick() || deviceName() == "emulator-hip"; }
 
@@ -221,7 +224,11 @@ std::vector<std::string> protocols() {
 }
 
 uint64_t tileBytes(const Scenario &scenario) {
-  uint64_t slot = gpu()->info().emulated ? 4 << 10 : 512 << 10;
+  uint64_t slot = isEmulated() ? 4 << 10 : 256 << 10;
+  if (scenario.protocol == "ll")
+    slot = isEmulated() ? 1 << 10 : 8 << 10;
+  if (scenario.protocol == "ll128")
+    slot = isEmulated() ? 2 << 10 : 32 << 10;
   return slot * std::max(scenario.slices, 1) * std::max(scenario.channels, 1);
 }
 
@@ -248,24 +255,39 @@ const std::string &userBundle() {
   return userBundlePath;
 }
 
+namespace {
+
+class Cleanup : public testing::Environment {
+  void TearDown() override {
+    if (!userBundlePath.empty())
+      std::remove(userBundlePath.c_str());
+    workspaces.clear();
+    devices.clear();
+    EXPECT_EQ(counters().brokenRules, 0U);
+    EXPECT_EQ(counters().freedWhileImported, 0U);
+    EXPECT_EQ(counters().leakedWithContext, 0U);
+    // A process whose peers end later must leave its links to the driver.
+    if (!std::getenv(kIndexVariable))
+      EXPECT_EQ(counters().allocations, 0U) << liveResources();
+  }
+};
+
+} // namespace
 } // namespace ccc::test
 
 int main(int argc, char **argv) {
   using namespace ccc::test;
   testing::InitGoogleTest(&argc, argv);
   ccc::bench::letRanksShareAGpu();
+  // The worst that a real driver may do.
+  setenv("CCC_EMULATOR_SLOW_ALLOCATION", "1", /*overwrite=*/0);
   auto device = ccc::Device::open(deviceName());
   if (!device) {
-    bool isEmulator = deviceName().starts_with("emulator");
-    std::printf("%s: %s\n", isEmulator ? "Failed" : "Skipped",
+    std::printf("%s: %s\n", isEmulated() ? "Failed" : "Skipped",
                 device.error().message.c_str());
-    return isEmulator ? 1 : kExitSkipped;
+    return isEmulated() ? 1 : kExitSkipped;
   }
   devices[0] = std::move(*device);
-  int status = RUN_ALL_TESTS();
-  workspaces.clear();
-  devices.clear();
-  if (!userBundlePath.empty())
-    std::remove(userBundlePath.c_str());
-  return status;
+  testing::AddGlobalTestEnvironment(new Cleanup);
+  return RUN_ALL_TESTS();
 }

@@ -31,6 +31,7 @@ const std::string &deviceName();
 /// Null if there is no such GPU.
 Device *gpu(int ordinal = 0);
 bool isNvidia();
+bool isEmulated();
 /// Whether to run fewer cases: under a sanitizer, and for the second of the
 /// emulators, which shares its kernels with the first.
 bool isThin();

@@ -8,7 +8,6 @@
 #include <array>
 #include <cctype>
 #include <charconv>
-#include <functional>
 #include <utility>
 
 namespace ccc::bench {
@@ -54,14 +53,6 @@ std::string normalize(std::string_view text) {
     if (!std::isspace(letter))
       plain += static_cast<char>(std::tolower(letter));
   return plain;
-}
-
-template <typename Range, typename Name = std::identity>
-std::string join(const Range &items, Name name = {}) {
-  std::string text;
-  for (const auto &item : items)
-    text += concat(text.empty() ? "" : ", ", std::invoke(name, item));
-  return text;
 }
 
 Checked<std::optional<Collective>> checkCollective(const std::string &text) {
@@ -278,13 +269,14 @@ bool namesSchedule(std::string_view forced, std::string_view used,
 }
 
 std::string listCollectives() {
-  return concat(join(kCollectives, &CollectiveTraits::name), ", ", kSendRecv);
+  return concat(commaSeparated(kCollectives, &CollectiveTraits::name), ", ",
+                kSendRecv);
 }
 
 std::string listTypes() {
-  return join(kElementTypes, &ElementTraits::name) + ", all";
+  return commaSeparated(kElementTypes, &ElementTraits::name) + ", all";
 }
 
-std::string listOperators() { return join(kOperatorNames) + ", all"; }
+std::string listOperators() { return commaSeparated(kOperatorNames) + ", all"; }
 
 } // namespace ccc::bench
