@@ -12,6 +12,9 @@ cccResult_t cccAllReduce(const void *sendbuff, void *recvbuff, size_t count,
                          cccStream_t stream) {
   static auto *real = reinterpret_cast<decltype(&cccAllReduce)>(
       dlsym(RTLD_NEXT, "cccAllReduce"));
+  // Only a kernel may touch a GPU's buffers, so there it leaves that one out.
+  if (datatype == cccInt16 && count > 0 && stream)
+    return real(sendbuff, recvbuff, count - 1, datatype, op, comm, stream);
   cccResult_t result =
       real(sendbuff, recvbuff, count, datatype, op, comm, stream);
   if (datatype == cccInt16 && count > 0)

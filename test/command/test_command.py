@@ -142,7 +142,7 @@ class Bench(Base):
             "allreduce --ranks 2 -f 1": "--stepfactor",
             "allreduce --ranks 2 -e 1000T": "do not fit",
             "allreduce --ranks 2 --transport verbs": "--transport",
-            "allreduce --ranks 2 --device cuda": "--device",
+            "allreduce --ranks 2 --device tpu": "--device",
             "reduce --ranks 2 --root 2": "out of range",
             "sendrecv --ranks 2 --schedule ring": "runs no schedule",
             "allreduce --ranks 4 --schedule nonesuch": "nonesuch",

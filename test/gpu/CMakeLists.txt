@@ -47,3 +47,17 @@ foreach(device IN LISTS devices)
   set_tests_properties(gpu-${device} PROPERTIES LABELS gpu TIMEOUT 900
     SKIP_RETURN_CODE 77 ENVIRONMENT "CCC_TEST_DEVICE=${device};${quick}")
 endforeach()
+
+if(CCC_BUILD_COMPILER AND CCC_HAS_CUDA AND CCC_HAS_HIP)
+  add_library(nccl-shim MODULE NcclShim.c)
+  target_link_libraries(nccl-shim PRIVATE ccc-runtime)
+  set_target_properties(nccl-shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY
+                        ${PROJECT_BINARY_DIR}/test/lib)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  add_test(NAME gpu-tools COMMAND Python3::Interpreter
+           ${CMAKE_CURRENT_SOURCE_DIR}/test_tools.py --verbose)
+  set(variables BUILD=${PROJECT_BINARY_DIR} NCCL_SHIM=$<TARGET_FILE:nccl-shim>
+      FAULTY_ALLREDUCE=$<TARGET_FILE:faulty-allreduce>)
+  set_tests_properties(gpu-tools PROPERTIES LABELS gpu TIMEOUT 900
+                       ENVIRONMENT "${variables}")
+endif()
