@@ -20,7 +20,8 @@ else()
   add_custom_target(gpu-test-bundle)
 endif()
 
-add_executable(gpu-test FailuresTest.cpp Gpu.cpp SchedulesTest.cpp StreamsTest.cpp)
+add_executable(gpu-test FailuresTest.cpp Gpu.cpp PeersTest.cpp
+               SchedulesTest.cpp StreamsTest.cpp)
 target_link_libraries(gpu-test PRIVATE runtime-fixture ccc-device
                       ccc-builtin-bundle)
 target_compile_definitions(gpu-test PRIVATE CCC_USER_BUNDLE="${bundle}")

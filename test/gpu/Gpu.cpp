@@ -232,6 +232,21 @@ uint64_t tileBytes(const Scenario &scenario) {
   return slot * std::max(scenario.slices, 1) * std::max(scenario.channels, 1);
 }
 
+size_t large() { return tileBytes({.channels = isEmulated() ? 12 : 80}) + 3; }
+
+std::vector<Case> mixedCases() {
+  std::vector<Case> cases;
+  for (uint64_t count : {uint64_t{64}, large() / 16})
+    for (const CollectiveTraits &traits : kCollectives)
+      cases.push_back({.collective = traits.collective,
+                       .count = count,
+                       .root = 1,
+                       .placement = Placement::Mixed,
+                       .seed = cases.size(),
+                       .alignedRanks = cases.size() % 2 ? 0 : kAllRanks});
+  return cases;
+}
+
 const Bundle &builtinBundle() {
   static const Bundle kBundle = decodeBundle(builtinBundleBytes()).value();
   return kBundle;

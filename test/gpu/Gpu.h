@@ -130,6 +130,12 @@ std::vector<std::string> protocols();
 /// A tile holds no more of a chunk than this.
 uint64_t tileBytes(const Scenario &scenario);
 
+/// More bytes than a link holds, so a send cannot end before its receive
+/// starts.
+size_t large();
+/// Of every collective, a short call and one of many messages. The root is 1.
+std::vector<Case> mixedCases();
+
 const Bundle &builtinBundle();
 /// The path of the tests' own schedules, compiled for the host alone.
 std::string hostOnlyBundle();

@@ -221,11 +221,11 @@ struct Operands {
 };
 
 /// The parameter is a protocol. Short messages take a kernel's narrow loop, and
-/// long, aligned ones of `simple` its unrolled loop.
+/// long, aligned ones its unrolled loop.
 class Arithmetic : public testing::TestWithParam<std::string> {};
 
 TEST_P(Arithmetic, GivesTheBitsOfTheReference) {
-  bool isLong = GetParam() == "simple" || (GetParam() == "ll" && !isThin());
+  bool isLong = GetParam() == "simple" || !isThin();
   int ranks = GetParam() == "ll" ? 2 : 3;
   size_t unrolledBytes = size_t{gpu()->info().threads} * kernel::kPackBytes * 9;
   std::vector<Operands> cases;
@@ -245,9 +245,10 @@ TEST_P(Arithmetic, GivesTheBitsOfTheReference) {
                     .channels = 1,
                     .registered = GetParam() == "direct"};
   onGpu(ranks, scenario, [&](GpuComm &comm) {
-    // The last rank's pointers are not aligned.
+    // The last rank's pointers are not aligned, unless all ranks read them.
+    size_t skew = comm.rank + 1 == ranks && !scenario.registered;
     for (const Operands &operands : cases)
-      ASSERT_TRUE(operands.match(comm, comm.rank + 1 == ranks));
+      ASSERT_TRUE(operands.match(comm, skew));
   });
 }
 
