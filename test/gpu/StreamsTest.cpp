@@ -256,7 +256,7 @@ TEST(Graphs, CaptureFirstCallsAndReplayThemAmongEagerOnes) {
         for (CheckedCall &call : calls)
           call.refill(round);
         comm.space.replay(graph);
-        EXPECT_TRUE(runs(comm, {.count = 64 << 3 * round, .seed = round}));
+        EXPECT_TRUE(runs(comm, {.count = 64U << 3 * round, .seed = round}));
         for (const CheckedCall &call : calls)
           ASSERT_TRUE(call.verify()) << "in round " << round;
       }

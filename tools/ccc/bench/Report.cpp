@@ -98,20 +98,20 @@ double busFactor(const Options &options) {
 
 void printHeader(const Options &options) {
   printPlace(options);
-  std::printf("#%42s %22s %30s\n", "", "out-of-place", "in-place");
-  std::printf("# %10s %11s %5s %6s %5s", "size", "count", "type", "redop",
+  std::printf("#%43s %22s %30s\n", "", "out-of-place", "in-place");
+  std::printf("# %10s %11s %6s %6s %5s", "size", "count", "type", "redop",
               "root");
   for (int placement = 0; placement < 2; ++placement)
     std::printf(" %9s %7s %7s %6s", "time", "algbw", "busbw", "#wrong");
   std::printf("  %-8s  %s\n", "protocol", "schedule");
-  std::printf("# %10s %11s %18s", "(B)", "(elements)", "");
+  std::printf("# %10s %11s %19s", "(B)", "(elements)", "");
   std::printf(" %9s %7s %7s %6s", "(us)", "(GB/s)", "(GB/s)", "");
   std::printf(" %9s %7s %7s\n", "(us)", "(GB/s)", "(GB/s)");
 }
 
 void printLine(const Options &options, const Outcome &outcome) {
   const Case &test = outcome.test;
-  std::printf("%12" PRIu64 " %11" PRIu64 " %5s %6s %5d", options.bytesOf(test),
+  std::printf("%12" PRIu64 " %11" PRIu64 " %6s %6s %5d", options.bytesOf(test),
               test.count, typeOf(options, test).c_str(),
               operatorOf(options, test).c_str(), rootOf(options));
   printColumns(options, test, outcome.outOfPlace);
