@@ -278,7 +278,7 @@ TEST_F(Failure, MemoryRunsOutForLinks) {
         [](GpuComm &comm) {
           CheckedCall({.count = 1000}, comm).issue(comm);
           comm.space.synchronize();
-          comm.expectBroken(cccDeviceError, HasSubstr("CCC_DEVICE_MEMORY"));
+          comm.expectBroken(cccSystemError, HasSubstr("CCC_DEVICE_MEMORY"));
         });
 }
 
