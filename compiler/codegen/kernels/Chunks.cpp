@@ -6,7 +6,15 @@ using kernel::Call;
 using kernel::Cut;
 using kernel::Extent;
 using kernel::Lane;
+using kernel::Launch;
 using kernel::Place;
+
+Pointer findWork(Gpu &gpu) {
+  Record<Launch> launch(gpu.parameter());
+  Int overflow = launch[&Launch::overflow];
+  return launch.addressOf(&Launch::work)
+      .unless(overflow != 0, Pointer::at(gpu, overflow, gpu.traits.workSpace));
+}
 
 static Int isInput(Record<Place> place) {
   return place[&Place::buffer] == Buffer::Input;
@@ -19,25 +27,30 @@ Int Chunks::isUneven() const {
 Record<Extent> Chunks::extentOf(Record<Place> place) const {
   Int table = isInput(place).select(call[&Call::inputExtents],
                                     call[&Call::outputExtents]);
-  return Record<Extent>(work + table) + place[&Place::block];
+  return Record<Extent>(findWork(gpu) + table) + place[&Place::block];
 }
 
-Record<Cut> Chunks::cutOf(Record<Place> place) const {
-  return call.part(&Call::cut)
-      .unless(isUneven(), extentOf(place).part(&Extent::cut));
+std::array<Int, 4> Chunks::cutOf(Record<Place> place) const {
+  Variable bytes(gpu, 64), part(gpu, 64), share(gpu, 64), length(gpu, 64);
+  auto read = [&](Record<Cut> cut) {
+    bytes.set(cut[&Cut::bytes]);
+    part.set(cut[&Cut::part]);
+    share.set(cut[&Cut::share]);
+    length.set(cut[&Cut::slice]);
+  };
+  gpu.when(
+      isUneven(), [&] { read(extentOf(place).part(&Extent::cut)); },
+      [&] { read(call.part(&Call::cut)); });
+  return {*bytes, *part, *share, *length};
 }
 
-Int Chunks::blockBytes(Record<Place> place) const {
-  return cutOf(place)[&Cut::bytes];
-}
+Int Chunks::blockBytes(Record<Place> place) const { return cutOf(place)[0]; }
 
 Window Chunks::windowOf(Record<Place> place) const {
-  Record<Cut> cut = cutOf(place);
-  Int part = cut[&Cut::part], share = cut[&Cut::share];
-  Int length = cut[&Cut::slice];
+  auto [bytes, part, share, length] = cutOf(place);
   Int partStart = part * place[&Place::part];
   Int shareStart = partStart + share * lane[&Lane::share];
-  Int end = min(cut[&Cut::bytes], min(partStart + part, shareStart + share));
+  Int end = min(bytes, min(partStart + part, shareStart + share));
   Int start = min(
       end, shareStart + (tile.to(64) * lane[&Lane::slices] + slice) * length);
   return {start, min(length, end - start).to(32)};

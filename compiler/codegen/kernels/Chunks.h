@@ -9,6 +9,9 @@
 
 namespace ccc::kernels {
 
+/// In the parameter, or wherever it overflowed to.
+Pointer findWork(Gpu &gpu);
+
 /// Bytes of a block.
 struct Window {
   Int offset;
@@ -20,10 +23,9 @@ struct Window {
 class Chunks {
 public:
   /// `slice` counts from the tile's start.
-  Chunks(Gpu &gpu, const Pointer &work, Record<kernel::Call> call,
-         Record<kernel::Lane> lane, const Int &tile, const Int &slice)
-      : gpu(gpu), work(work), call(call), lane(lane), tile(tile), slice(slice) {
-  }
+  Chunks(Gpu &gpu, Record<kernel::Call> call, Record<kernel::Lane> lane,
+         const Int &tile, const Int &slice)
+      : gpu(gpu), call(call), lane(lane), tile(tile), slice(slice) {}
 
   Int isUneven() const;
   Int isFirstSlice() const { return (tile == 0) & (slice == 0); }
@@ -36,10 +38,10 @@ public:
 
 private:
   Record<kernel::Extent> extentOf(Record<kernel::Place> place) const;
-  Record<kernel::Cut> cutOf(Record<kernel::Place> place) const;
+  /// In the order of the fields of kernel::Cut.
+  std::array<Int, 4> cutOf(Record<kernel::Place> place) const;
 
   Gpu &gpu;
-  Pointer work;
   Record<kernel::Call> call;
   Record<kernel::Lane> lane;
   Int tile;

@@ -19,70 +19,73 @@ using kernel::Track;
 using kernel::TrackState;
 using kernel::Wait;
 
-// Shared memory. Steps use two arrays of marks in turn, so that a warp can
-// clear the next while others still use the last.
 constexpr uint32_t kMostWarps = kernel::kMostThreads / 32;
 constexpr uint32_t kOperandBytes = kernel::kMostOperands * kernel::kPackBytes;
 constexpr uint32_t kMarksBytes = kernel::kMostRowsInStep * sizeof(uint32_t);
-constexpr uint32_t kMarksAt = kMostWarps * kOperandBytes;
-constexpr uint32_t kGaveUpAt = kMarksAt + 2 * kMarksBytes;
-constexpr uint32_t kSharedBytes = kGaveUpAt + kernel::kPackBytes;
-static_assert(kSharedBytes <= kernel::kSharedBytes);
 
-Pointer findWork(Gpu &gpu) {
-  Record<Launch> launch(gpu.parameter());
-  Int overflow = launch[&Launch::overflow];
-  return launch.addressOf(&Launch::work)
-      .unless(overflow != 0, Pointer::at(gpu, overflow, gpu.traits.workSpace));
-}
+/// A block's shared memory.
+struct Shared {
+  std::array<std::byte, size_t{kMostWarps} * kOperandBytes> operands;
+  /// Steps use two arrays in turn, so that a warp can clear the next while
+  /// others still use the last.
+  std::array<std::byte, size_t{2} * kMarksBytes> marks;
+  /// The first warp copies these here, where they need no register to find and
+  /// no acquire drops them from a cache.
+  Track track;
+  Call call;
+  Lane lane;
+  uint32_t callNumber;
+  uint32_t gaveUp;
+};
+static_assert(sizeof(Shared) <= kernel::kSharedBytes);
 
-Record<Track> findTrack(Gpu &gpu, const Pointer &work) {
+Record<Track> findTrack(Gpu &gpu) {
+  Record<Track> tracks(findWork(gpu));
   Variable index(gpu, 32);
   gpu.loop([&](Label found) {
-    Record<Track> track = Record<Track>(work) + *index;
+    Record<Track> track = tracks + *index;
     gpu.jumpIf(gpu.block() - track[&Track::firstBlock] < track[&Track::blocks],
                found);
     index.set(*index + 1);
   });
-  return Record<Track>(work) + *index;
+  return tracks + *index;
 }
 
 class GeneralKernel {
 public:
   GeneralKernel(Gpu &gpu, bool reduces)
-      : gpu(gpu), reduces(reduces), work(findWork(gpu)),
-        track(findTrack(gpu, work)), watch(gpu, track), stopping(gpu.label()),
-        marksInUse(gpu, 32) {}
+      : gpu(gpu), reduces(reduces), warp(gpu.warp()), shared(gpu.shared()),
+        track(shared.part(&Shared::track)), call(shared.part(&Shared::call)),
+        lane(shared.part(&Shared::lane)), watch(gpu, track),
+        stopping(gpu.label()), marksInUse(gpu, 32) {}
 
   void emit() {
-    // Relaxed: it cannot change until this block has ended a call.
-    Int before = finishedCalls().load(64, gpu.relaxed(Scope::Device)).to(32);
-    gpu.when(gpu.thread() == 0, [&] { noteGivingUp(watch.isStopped()); });
-    meet();
-
-    Variable index(gpu, 32), number(gpu, 32, before + 1);
+    gpu.when(warp == 0, [&] {
+      copy(findTrack(gpu), track);
+      gpu.when(gpu.seat() == 0, [&] { noteGivingUp(watch.isStopped()); });
+    });
+    Variable index(gpu, 32);
     gpu.loop([&](Label done) {
-      Record<Call> call = Record<Call>(work + track[&Track::calls]) + *index;
-      gpu.when(position() < call[&Call::laneCount], [&] {
-        runLane(call, gpu.table<Lane>(call[&Call::lanes]) + position(),
-                *number);
-      });
+      gpu.when(warp == 0, [&] { startCall(*index); });
+      meet();
+      gpu.when(hasLane(), [&] { runLane(); }, [&] { meet(); });
       index.set(*index + 1);
       Int endsLaunch = *index == track[&Track::callCount];
-      gpu.when(gpu.warp() == 0, [&] { endCall(endsLaunch); });
+      gpu.when(warp == 0, [&] {
+        endCall(endsLaunch);
+        gpu.when(!endsLaunch, [&] { awaitOtherBlocks(); });
+      });
       gpu.jumpIf(endsLaunch, done);
-      awaitCall(*number);
-      number.set(*number + 1);
     });
     gpu.place(stopping);
     watch.finish([&] { noteGivingUp(1); });
   }
 
 private:
-  /// Loaded at each use, like much else here, to spare the mover's registers.
   Record<TrackState> state() const {
     return Record<TrackState>(gpu.global(track[&Track::state]));
   }
+  Int hasLane() const { return position() < call[&Call::laneCount]; }
   /// Of this block in its track.
   Int position() const { return gpu.block() - track[&Track::firstBlock]; }
   Pointer finishedCalls() const {
@@ -95,27 +98,47 @@ private:
 
   // Relaxed, both: the barrier orders them.
   void noteGivingUp(const Int &gaveUp) {
-    (gpu.shared() + kGaveUpAt).store(32, gaveUp, gpu.relaxed(Scope::Block));
+    shared.addressOf(&Shared::gaveUp)
+        .store(32, gaveUp, gpu.relaxed(Scope::Block));
   }
   /// Once one warp has given up, the others must not pass on what it left
   /// undone.
   void meet() {
     gpu.syncBlock();
-    Int gaveUp = (gpu.shared() + kGaveUpAt).load(32, gpu.relaxed(Scope::Block));
+    Int gaveUp =
+        shared.addressOf(&Shared::gaveUp).load(32, gpu.relaxed(Scope::Block));
     gpu.jumpIf(gpu.any(gaveUp != 0), stopping);
   }
 
-  /// Compares the low halves, which are never far apart.
-  void awaitCall(const Int &number) {
-    // Acquire: pairs with the store in `endCall`.
-    watch.await([&] {
-      return finishedCalls().load(64, gpu.acquire(Scope::Device)).to(32) -
-                 number <
-             1U << 31;
+  template <typename T>
+  void copy(Record<T> from, Record<T> to) {
+    gpu.spread(sizeof(T) / 8, [&](const Int &word) {
+      (to.start() + word * 8).store(64, (from.start() + word * 8).load(64));
     });
+    gpu.syncWarp();
   }
 
-  void runLane(Record<Call> call, Record<Lane> lane, const Int &number) {
+  void startCall(const Int &index) {
+    // Relaxed: it cannot change until this block has ended the call.
+    Int number = finishedCalls().load(64, gpu.relaxed(Scope::Device)) + 1;
+    copy(Record<Call>(findWork(gpu) + track[&Track::calls]) + index, call);
+    gpu.when(hasLane(), [&] {
+      copy(gpu.table<Lane>(call[&Call::lanes]) + position(), lane);
+    });
+    gpu.when(gpu.seat() == 0,
+             [&] { shared.addressOf(&Shared::callNumber).store(32, number); });
+  }
+
+  void awaitOtherBlocks() {
+    // Acquire: pairs with the store in `endCall`.
+    watch.await([&] {
+      return finishedCalls().load(64, gpu.acquire(Scope::Device)).to(32) ==
+             shared[&Shared::callNumber];
+    });
+    gpu.syncWarp();
+  }
+
+  void runLane() {
     Variable tile(gpu, 32), index(gpu, 32);
     gpu.loop([&](Label done) {
       Int hasEnded = *tile == call[&Call::tiles];
@@ -131,26 +154,26 @@ private:
       gpu.jumpIf(hasEnded, done);
 
       awaitLanes(step, (*tile).to(64));
-      runStep(step,
-              {.call = call,
-               .lane = lane,
-               .track = track,
-               .callNumber = number,
-               .chunks = {gpu, work, call, lane, *tile, step[&Step::slice]},
-               .operands = gpu.shared() + gpu.warp() * kOperandBytes,
-               .marks = marks,
-               .reduces = reduces});
+      runStep(step, {.call = call,
+                     .lane = lane,
+                     .track = track,
+                     .callNumber = shared.addressOf(&Shared::callNumber),
+                     .chunks = {gpu, call, lane, *tile, step[&Step::slice]},
+                     .operands = shared.addressOf(&Shared::operands) +
+                                 warp * kOperandBytes,
+                     .marks = marks,
+                     .reduces = reduces});
       Int endsTile = *index + 1 == lane[&Lane::stepCount];
       index.set(endsTile.select(0, *index + 1));
       tile.set(*tile + endsTile);
     });
-    gpu.when((gpu.warp() == 0) & (lane[&Lane::lenderCount] != 0),
-             [&] { awaitBorrowers(call, lane, number); });
+    gpu.when((warp == 0) & (lane[&Lane::lenderCount] != 0),
+             [&] { awaitBorrowers(); });
   }
 
   Pointer clearMarks(const Int &rows) {
     marksInUse.set(*marksInUse ^ kMarksBytes);
-    Pointer marks = gpu.shared() + kMarksAt + *marksInUse;
+    Pointer marks = shared.addressOf(&Shared::marks) + *marksInUse;
     gpu.forEach(gpu.thread(), rows, gpu.threads(), [&](const Int &row) {
       (marks + row * sizeof(uint32_t)).store(32, 0);
     });
@@ -179,8 +202,8 @@ private:
     Int rowCount = step[&Step::rowCount];
     Int warps = gpu.threads() / gpu.warpSize();
     Int crews = min(rowCount, warps);
-    Int member = gpu.warp() / crews;
-    Int firstRow = gpu.warp() - member * crews;
+    Int member = warp / crews;
+    Int firstRow = warp - member * crews;
     context.crew = {(warps - firstRow + crews - 1) / crews, member};
 
     Variable left(gpu, 32, (rowCount - firstRow + warps - 1) / warps);
@@ -202,7 +225,7 @@ private:
   }
 
   /// The application may reuse its buffers as soon as the call has ended.
-  void awaitBorrowers(Record<Call> call, Record<Lane> lane, const Int &number) {
+  void awaitBorrowers() {
     Watch::Spin spin(watch);
     gpu.loop([&](Label done) {
       Variable waits(gpu, 1);
@@ -219,7 +242,8 @@ private:
                     lender[&Operand::site]});
       });
       watch.describeCall(call[&Call::tag],
-                         {number, call[&Call::argumentHash],
+                         {shared[&Shared::callNumber],
+                          call[&Call::argumentHash],
                           call.part(&Call::cut)[&kernel::Cut::bytes]});
       watch.reportFaults();
       gpu.jumpIf(!gpu.any(*waits), done);
@@ -252,7 +276,7 @@ private:
         Int number = finishedCalls().load(64, relaxed) + 1;
         gpu.when(
             endsLaunch, [&] { finishedCalls().store(64, number, relaxed); },
-            // Release: pairs with the load in `awaitCall`.
+            // Release: pairs with the load in `awaitOtherBlocks`.
             [&] {
               finishedCalls().store(64, number, gpu.release(Scope::Device));
             });
@@ -262,8 +286,11 @@ private:
 
   Gpu &gpu;
   bool reduces;
-  Pointer work;
+  Int warp;
+  Record<Shared> shared;
   Record<Track> track;
+  Record<Call> call;
+  Record<Lane> lane;
   Watch watch;
   Label stopping;
   Variable marksInUse;
@@ -273,7 +300,7 @@ private:
 
 void addGeneralKernel(Vendor vendor, mlir::ModuleOp module, bool reduces) {
   std::unique_ptr<Gpu> gpu = Gpu::begin(
-      vendor, module, {kernel::kGeneralKernel, sizeof(Launch), kSharedBytes});
+      vendor, module, {kernel::kGeneralKernel, sizeof(Launch), sizeof(Shared)});
   GeneralKernel(*gpu, reduces).emit();
 }
 

@@ -84,6 +84,14 @@ public:
             sharedBytes) {}
 
   Int warpSize() override { return constant(32, 32); }
+  /// ptxas then keeps what follows from it in registers that the warp shares.
+  Int uniform(const Int &value) override {
+    Value mask = wholeWarp(), source = value.emit(*this, 32);
+    Value seat = Int(0).emit(*this, 32), lastSeat = Int(31).emit(*this, 32);
+    return {*this,
+            NVVM::ShflOp::create(b, b.getI32Type(), mask, source, seat,
+                                 lastSeat, NVVM::ShflKind::idx, UnitAttr())};
+  }
   void syncWarp() override { NVVM::SyncWarpOp::create(b, wholeWarp()); }
   Int any(const Int &condition) override {
     Value mask = wholeWarp();

@@ -84,9 +84,10 @@ class Record {
 public:
   explicit Record(const Pointer &pointer) : pointer(pointer) {}
 
+  Pointer start() const { return pointer; }
   template <typename Field>
   Pointer addressOf(Field T::*field) const {
-    static const T kSample;
+    static const T kSample{};
     return pointer + (reinterpret_cast<const std::byte *>(&(kSample.*field)) -
                       reinterpret_cast<const std::byte *>(&kSample));
   }
@@ -101,9 +102,6 @@ public:
   /// In an array.
   Record operator+(const Int &index) const {
     return Record(pointer + index * sizeof(T));
-  }
-  Record unless(const Int &condition, const Record &other) const {
-    return Record(pointer.unless(condition, other.pointer));
   }
 
 private:

@@ -104,7 +104,7 @@ private:
     if (gpu.traits.hasLL128)
       cases.push_back(caseOf(Access::LL128, ll128));
     cases.push_back({{}, [] {}});
-    gpu.choose(gpu.uniform(operand.access()), cases);
+    gpu.choose(operand.access(), cases);
   }
 
   void store(const MoverOperand &operand, const Packs &packs) {

@@ -156,9 +156,13 @@ static std::string nameOfCombination(Reduction reduction) {
                    MoverShape::General);
 }
 
+/// Floats of one size have the same accumulators.
 static std::string nameOfDivision(Reduction reduction) {
-  return std::string(
-      reduction.op == Operator::Average ? traitsOf(reduction.type).name : "");
+  const ElementTraits &element = traitsOf(reduction.type);
+  if (reduction.op != Operator::Average)
+    return "";
+  return element.kind == NumberKind::Float ? std::to_string(element.bytes)
+                                           : std::string(element.name);
 }
 
 Packs Reducer::reduce(const Packs &first, const Int &sources,

@@ -22,9 +22,7 @@ public:
       : gpu(gpu), watch(watch), step(step), chunks(step.chunks), row(row),
         mark(step.marks + index * kMarkBytes), flags(row[&Row::flags]),
         sources(row[&Row::sources]),
-        operandCount(sources + row[&Row::destinations]),
-        operands(gpu.table<Operand>(row[&Row::operands])),
-        shape(gpu.table<Place>(row[&Row::shape])), blockBytes(gpu, 64) {}
+        operandCount(sources + row[&Row::destinations]), blockBytes(gpu, 64) {}
 
   void emit(const Watch::Spin &spin, Body ifRan) {
     Label end = gpu.label();
@@ -58,14 +56,20 @@ private:
     Int receives;
   };
 
+  Record<Operand> operandAt(const Int &index) const {
+    return gpu.table<Operand>(row[&Row::operands]) + index;
+  }
+  Record<Place> shapeAt(const Int &chunk) const {
+    return gpu.table<Place>(row[&Row::shape]) + chunk;
+  }
   LinkUse useOf(const Int &index) {
-    Record<Operand> operand = operands + index;
+    Record<Operand> operand = operandAt(index);
     Record<Link> link = operand.part(&Operand::link);
     return {operand, link, Message::next(gpu, link, operand[&Operand::ahead]),
             index < sources};
   }
   Int isLink(const Int &index) const {
-    return (operands + index)[&Operand::places] == 0;
+    return operandAt(index)[&Operand::places] == 0;
   }
   /// A thread for each.
   void forEachLink(llvm::function_ref<void(const LinkUse &)> body) {
@@ -74,7 +78,8 @@ private:
     });
   }
   Stamp stamp() const {
-    return {step.callNumber, step.call[&Call::argumentHash], *blockBytes};
+    return {step.callNumber.load(32), step.call[&Call::argumentHash],
+            *blockBytes};
   }
   Pointer handover() const {
     return Record<kernel::TrackState>(
@@ -112,8 +117,8 @@ private:
       blockBytes.set(0);
       runs.set(chunks.isFirstSlice());
       gpu.forEach(0, row[&Row::width], 1, [&](const Int &chunk) {
-        blockBytes.set(*blockBytes + chunks.blockBytes(shape + chunk));
-        runs.set(*runs | (chunks.windowOf(shape + chunk).bytes != 0));
+        blockBytes.set(*blockBytes + chunks.blockBytes(shapeAt(chunk)));
+        runs.set(*runs | (chunks.windowOf(shapeAt(chunk)).bytes != 0));
       });
     });
     gpu.when(flags.has(kernel::kGuarded), [&] {
@@ -208,7 +213,7 @@ private:
 
   Int localAddress(const Int &index, const Int &chunk, const Window &window) {
     return chunks.addressOf(
-        gpu.table<Place>((operands + index)[&Operand::places]) + chunk, window);
+        gpu.table<Place>(operandAt(index)[&Operand::places]) + chunk, window);
   }
 
   struct Located {
@@ -253,7 +258,7 @@ private:
     // Short chunks would otherwise all fall to the crew's first warp.
     Variable member(gpu, 32, step.crew.member);
     gpu.forEach(0, row[&Row::width], 1, [&](const Int &chunk) {
-      Window window = chunks.windowOf(shape + chunk);
+      Window window = chunks.windowOf(shapeAt(chunk));
       // No stripe is shorter than half a pack for each thread.
       gpu.when(*member * gpu.warpSize() * (kPackBytes / 2) < window.bytes, [&] {
         gpu.syncWarp();
@@ -311,9 +316,9 @@ private:
   void signal(const LinkUse &use, const Int &isOrdered) {
     Pointer target = gpu.global(use.message.header())
                          .unless(use.receives, use.message.credit());
-    Int value =
-        use.receives.select(use.message.ordinal() + 1,
-                            withFlag(step.callNumber, use.message.flag()));
+    Int value = use.receives.select(
+        use.message.ordinal() + 1,
+        withFlag(step.callNumber.load(32), use.message.flag()));
     gpu.when(
         isOrdered,
         // Release: pairs with the peer's load in `pollLinks`.
@@ -356,7 +361,7 @@ private:
     });
     gpu.syncWarp();
     gpu.spread(operandCount, [&](const Int &index) {
-      gpu.when(isLink(index) & ((operands + index)[&Operand::isLastUse] != 0),
+      gpu.when(isLink(index) & (operandAt(index)[&Operand::isLastUse] != 0),
                [&] { useOf(index).message.count(); });
     });
   }
@@ -370,8 +375,6 @@ private:
   Int flags;
   Int sources;
   Int operandCount;
-  Record<Operand> operands;
-  Record<Place> shape;
   /// As the row's headers give it.
   Variable blockBytes;
 };

@@ -17,7 +17,7 @@ struct StepContext {
   Record<kernel::Call> call;
   Record<kernel::Lane> lane;
   Record<kernel::Track> track;
-  Int callNumber;
+  Pointer callNumber;
   Chunks chunks;
   /// In shared memory: the warp's MoverOperands, and a word for each row of the
   /// step, zero at first.
