@@ -9,9 +9,12 @@
 namespace ccc {
 namespace {
 
+constexpr std::string_view kBuiltinName = "the built-in bundle";
+
 struct Registry {
   std::mutex mutex;
-  std::shared_ptr<const Bundle> builtin;
+  /// The first has only the host's code.
+  std::shared_ptr<const Bundle> builtin, wholeBuiltin;
   /// By checksum and highest target.
   std::map<std::pair<uint64_t, std::string>, LoadedBundle> loaded;
 };
@@ -48,6 +51,20 @@ LoadedBundle::LoadedBundle(std::shared_ptr<const Bundle> decoded,
           library->movers(element.type, static_cast<Operator>(op)));
 }
 
+Result<std::span<const CodeObject>> LoadedBundle::codeObjects() const {
+  std::lock_guard lock(registry().mutex);
+  if (bundle != registry().builtin)
+    return bundle->codeObjects;
+  std::shared_ptr<const Bundle> &whole = registry().wholeBuiltin;
+  if (!whole) {
+    auto decoded = decodeBundle(builtinBundleBytes());
+    if (!decoded)
+      return makeError(cccInternalError, kBuiltinName, ": ", decoded.error());
+    whole = std::make_shared<Bundle>(std::move(*decoded));
+  }
+  return whole->codeObjects;
+}
+
 Result<const LoadedBundle *>
 LoadedBundle::fromFile(const std::string &path,
                        std::string_view highestTarget) {
@@ -61,16 +78,15 @@ LoadedBundle::fromFile(const std::string &path,
 
 Result<const LoadedBundle *>
 LoadedBundle::builtin(std::string_view highestTarget) {
-  constexpr std::string_view kName = "the built-in bundle";
   std::lock_guard lock(registry().mutex);
   std::shared_ptr<const Bundle> &decoded = registry().builtin;
   if (!decoded) {
-    auto bundle = decodeBundle(builtinBundleBytes());
+    auto bundle = decodeForHost(builtinBundleBytes());
     if (!bundle)
-      return makeError(cccInternalError, kName, ": ", bundle.error());
+      return makeError(cccInternalError, kBuiltinName, ": ", bundle.error());
     decoded = std::make_shared<Bundle>(std::move(*bundle));
   }
-  return loadOnce(decoded, kName, highestTarget);
+  return loadOnce(decoded, kBuiltinName, highestTarget);
 }
 
 } // namespace ccc

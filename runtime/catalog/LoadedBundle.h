@@ -29,9 +29,8 @@ public:
                std::unique_ptr<MoverLibrary> library);
 
   const std::vector<Schedule> &schedules() const { return bundle->schedules; }
-  std::span<const CodeObject> codeObjects() const {
-    return bundle->codeObjects;
-  }
+  /// With those for GPUs, which the built-in bundle decodes at the first call.
+  Result<std::span<const CodeObject>> codeObjects() const;
   uint64_t checksum() const { return bundle->checksum; }
   std::string_view target() const { return library->target(); }
 

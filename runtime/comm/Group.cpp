@@ -43,6 +43,13 @@ public:
     return communicator().gpu() ? communicator().gpu()->seal(work) : Status();
   }
 
+  Status takeRegistrationStep(size_t round, int step) {
+    if (round >= registrations.size())
+      return {};
+    owesCalls = step + 1 < Registration::kSteps;
+    return registrations[round].takeStep(step);
+  }
+
   void publish() {
     if (!communicator().gpu())
       return;
@@ -221,10 +228,8 @@ Status Group::registerAll() {
   for (size_t round = 0; round < rounds; ++round)
     for (int step = 0; step < Registration::kSteps; ++step)
       for (const auto &member : members())
-        if (round < member->registrations.size())
-          if (Status status = member->registrations[round].takeStep(step);
-              !status)
-            return status;
+        if (Status status = member->takeRegistrationStep(round, step); !status)
+          return status;
   return {};
 }
 

@@ -12,7 +12,10 @@ KernelWatch::KernelWatch(Job &job, const CallBoard &board,
                          kernel::Mailbox &mailbox)
     : job(job), board(board), kinds(kinds), diagnosis(diagnosis),
       mailbox(mailbox) {
-  job.setWatch([this] { check(); });
+  job.setWatch([this] {
+    watchForDeserter();
+    check();
+  });
 }
 
 KernelWatch::~KernelWatch() { job.setWatch(nullptr); }
@@ -65,6 +68,25 @@ std::optional<Error> KernelWatch::findError() {
     if (std::optional<Error> disagreement = board.findDisagreement())
       return disagreement;
   return kinds.findHopelessCall();
+}
+
+/// Nothing but the kernel knows what a graph's replay waits for.
+void KernelWatch::watchForDeserter() {
+  // A sample may be older than the peer's last messages, and the next may have
+  // been on its way.
+  constexpr uint32_t kProof = 3;
+  // Relaxed: it stands alone.
+  uint32_t awaited =
+      std::atomic_ref(mailbox.awaited).exchange(0, std::memory_order_relaxed);
+  if (awaited == 0 || !job.hasLeft(awaited - 1))
+    return;
+  sightings = awaited == sighted ? sightings + 1 : 1;
+  sighted = awaited;
+  if (sightings == kProof)
+    job.fail({cccRemoteError,
+              concat("a call cannot finish: ", job.describe(awaited - 1),
+                     " has left, and a kernel of rank ", job.rank(),
+                     " waits for it")});
 }
 
 void KernelWatch::check() {

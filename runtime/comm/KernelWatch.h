@@ -43,12 +43,17 @@ private:
   Activity activityOf(uint32_t tag);
   Error explainFault();
   std::optional<Error> findError();
+  /// Only the service thread calls it.
+  void watchForDeserter();
 
   Job &job;
   const CallBoard &board;
   const KindBoard &kinds;
   const Diagnosis &diagnosis;
   kernel::Mailbox &mailbox;
+  /// The latest samples of Mailbox::awaited that named a rank that had left.
+  uint32_t sightings = 0;
+  uint32_t sighted = 0;
   std::mutex mutex;
   /// The first stands for sends and receives.
   std::vector<const Program *> programs{nullptr};

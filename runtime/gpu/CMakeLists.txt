@@ -10,4 +10,4 @@ add_library(ccc-gpu STATIC
   Registry.cpp
   Tables.cpp
 )
-target_link_libraries(ccc-gpu PUBLIC ccc-device ccc-engine)
+target_link_libraries(ccc-gpu PUBLIC ccc-catalog ccc-device ccc-engine)

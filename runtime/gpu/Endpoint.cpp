@@ -66,7 +66,10 @@ Endpoint::~Endpoint() {
   // Relaxed: kernels read nothing else on the strength of it.
   std::atomic_ref(owner.mailbox().abort).store(1, std::memory_order_relaxed);
   // A launch that is still pending stops by itself, at its first wait.
-  if (!awaitLaunches() || !lastCapture)
+  if (!awaitLaunches())
+    return;
+  owner.holdings().mayRun = false;
+  if (!lastCapture)
     return;
   constexpr uint32_t kStopped = 1;
   if (Status status =
@@ -84,7 +87,7 @@ kernel::Track Endpoint::track(uint32_t number) const {
 }
 
 bool Endpoint::awaitLaunches() const {
-  if (!hasLaunched || !owner.belongsToThisProcess())
+  if (!owner.belongsToThisProcess())
     return true;
   Clock::time_point lastSound = Clock::now();
   for (auto pause = 20us; !owner.holdings().launchesHaveEnded();
@@ -112,8 +115,9 @@ Status Endpoint::beforeLaunch(Stream stream, Capture capture) {
   // Also on the same stream, where it costs the device nothing: a new stream
   // can have the handle of one that was destroyed with work pending.
   if (!capture)
-    return hasLaunched ? device.wait(stream, owner.holdings().launched.get())
-                       : Status();
+    return owner.holdings().mayRun
+               ? device.wait(stream, owner.holdings().launched.get())
+               : Status();
   if (capture != lastCapture)
     return keepWithGraph(stream, owner.holdings().holdForGraph());
   return stream == lastCapturedStream ? Status()
@@ -125,7 +129,7 @@ Result<Event> Endpoint::afterLaunch(Stream stream, Capture capture) {
     lastCapture = capture;
     lastCapturedStream = stream;
   } else {
-    hasLaunched = true;
+    owner.holdings().mayRun = true;
   }
   if (Event used = std::exchange(workInUse, nullptr))
     if (Status status = device.record(used, stream); !status)
@@ -140,23 +144,29 @@ Status Endpoint::join(Stream stream, Stream other) {
   });
 }
 
-Result<Endpoint::WorkBuffer *> Endpoint::findWorkBuffer(uint64_t bytes) {
+Result<Endpoint::WorkBuffer *> Endpoint::findWorkBuffer(uint64_t bytes,
+                                                        Capture capture) {
+  // With HIP, asking about an event spoils a capture on the stream that it was
+  // recorded on. Buffers are in the order of their last use.
+  for (WorkBuffer &buffer : workBuffers) {
+    if (buffer.mayBeRead &&
+        (capture || !device.hasHappened(buffer.used.get()).value_or(false)))
+      break;
+    buffer.mayBeRead = false;
+  }
   bytes = std::bit_ceil(bytes);
-  // They are in the order of their last use, so if the first that no graph has
-  // is busy, so are the rest.
-  auto oldest = std::ranges::find_if(workBuffers, [&](const WorkBuffer &each) {
+  auto idle = std::ranges::find_if(workBuffers, [&](const WorkBuffer &each) {
     // Acquire: pairs with the store in `placeWork`'s deleter.
-    return each.bytes >= bytes &&
+    return each.bytes >= bytes && !each.mayBeRead &&
            !each.inGraph->load(std::memory_order_acquire);
   });
-  if (oldest != workBuffers.end() &&
-      device.hasHappened(oldest->used.get()).value_or(false)) {
-    std::rotate(oldest, oldest + 1, workBuffers.end());
+  if (idle != workBuffers.end()) {
+    std::rotate(idle, idle + 1, workBuffers.end());
     return &workBuffers.back();
   }
   return owner.take(bytes).and_then([&](Address address) {
     return device.createEvent(/*timed=*/false).map([&](Owned event) {
-      workBuffers.push_back({address, bytes, std::move(event),
+      workBuffers.push_back({address, bytes, std::move(event), false,
                              std::make_shared<std::atomic<bool>>()});
       return &workBuffers.back();
     });
@@ -165,7 +175,7 @@ Result<Endpoint::WorkBuffer *> Endpoint::findWorkBuffer(uint64_t bytes) {
 
 Result<Address> Endpoint::placeWork(std::span<const std::byte> work,
                                     Stream stream, Capture capture) {
-  Result<WorkBuffer *> found = findWorkBuffer(work.size());
+  Result<WorkBuffer *> found = findWorkBuffer(work.size(), capture);
   if (!found)
     return tl::unexpected(found.error());
   WorkBuffer &buffer = **found;
@@ -180,6 +190,7 @@ Result<Address> Endpoint::placeWork(std::span<const std::byte> work,
     status = keepWithGraph(stream, Owned(buffer.inGraph.get(), release));
   } else if (status) {
     workInUse = buffer.used.get();
+    buffer.mayBeRead = true;
   }
   return status.map([&] { return buffer.address; });
 }

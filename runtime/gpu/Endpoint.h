@@ -59,12 +59,14 @@ private:
     uint64_t bytes = 0;
     /// Follows the last launch that used it, unless that was captured.
     Owned used;
+    /// Until `used` has been seen to happen.
+    bool mayBeRead = false;
     std::shared_ptr<std::atomic<bool>> inGraph;
   };
 
   explicit Endpoint(Fabric &fabric) : owner(fabric), device(fabric.device()) {}
 
-  Result<WorkBuffer *> findWorkBuffer(uint64_t bytes);
+  Result<WorkBuffer *> findWorkBuffer(uint64_t bytes, Capture capture);
   Status keepWithGraph(Stream stream, const Owned &resource);
 
   Fabric &owner;
@@ -73,7 +75,6 @@ private:
   Address states = 0;
   uint64_t timeoutTicks = 0;
 
-  bool hasLaunched = false;
   Capture lastCapture;
   Stream lastCapturedStream = nullptr;
   /// Follows the last launch of `lastCapture`.

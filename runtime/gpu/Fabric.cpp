@@ -56,7 +56,10 @@ public:
         exchange(fabric.exchange()) {}
 
   Status run(std::span<const LoadedBundle *const> bundles) {
-    return exchange.agree(allocate(), kActivity)
+    return exchange
+        .agree(allocate(), kActivity)
+        // Every rank has now let go of what it had of earlier jobs.
+        .map([&] { freeRetired(device); })
         .and_then([&] { return loadAll(bundles); })
         .and_then([&] { return exchangeCards(); })
         .and_then([&] { return exchangeReach(); })
@@ -97,7 +100,8 @@ private:
       for (const StraightKernel &straight : schedule.straightKernels)
         if (straight.ranks == job.ranks())
           symbols.push_back(straight.symbol);
-    Result<Module> module = device.load(bundle.codeObjects(), symbols);
+    Result<Module> module = bundle.codeObjects().and_then(
+        [&](auto objects) { return device.load(objects, symbols); });
     if (!module)
       return tl::unexpected(module.error());
     holdings.others.push_back(module->owner);
@@ -168,8 +172,11 @@ private:
                          &ledger.hostBytes, rank}});
       if (housemate)
         holdings.housemates.push_back(rank);
+      holdings.sharesDevice |=
+          housemate && rank != job.rank() && card.device == device.info().id;
       ++rank;
     }
+    noteLive(holdings);
   }
 
   Result<Address> mapArena(uint32_t rank) {
@@ -277,7 +284,7 @@ Result<std::unique_ptr<Fabric>>
 Fabric::create(Job &job, std::shared_ptr<Device> device,
                const Settings &settings,
                std::span<const LoadedBundle *const> bundles) {
-  freeRetired();
+  freeRetired(*device);
   auto exchange = Exchange::open(
       job, kRounds,
       std::max(Exchange::kStatusBytes, job.ranks() * sizeof(Address)),

@@ -2,9 +2,9 @@
 //
 // It outlives its communicator for as long as a launch is unfinished or a graph
 // could be replayed, and its arena until every peer has stopped writing to it.
-// Freeing may wait for the whole device. So none happens while the process has
-// a live rank of the same job, whose kernel could be waiting for this thread,
-// and only threads that create or end a communicator free anything.
+// Freeing may wait for the whole GPU. So only threads that create or end a
+// communicator free anything, and not on a GPU where another rank of the
+// process could have a kernel that waits for them.
 
 #ifndef CCC_RUNTIME_GPU_HOLDINGS_H
 #define CCC_RUNTIME_GPU_HOLDINGS_H
@@ -23,13 +23,8 @@ class Segment;
 
 /// A rank's state in the job's shared memory.
 struct Ledger {
-  enum Stage : uint32_t {
-    kLive,
-    /// It launches nothing more, but for replays.
-    kRetired,
-    /// It has let go of its peers' memory.
-    kClosed,
-  };
+  /// A closed rank runs no more kernels, and has let go of its peers' memory.
+  enum Stage : uint32_t { kOpen, kClosed };
 
   std::atomic<uint32_t> stage;
   /// How much of its arena, and of its host arena, is in use.
@@ -44,6 +39,8 @@ struct Holdings {
   uint32_t rank = 0;
   /// The job's ranks in this process.
   std::vector<uint32_t> housemates;
+  /// Another of them has the same GPU.
+  bool sharesDevice = false;
 
   std::shared_ptr<Device> device;
   DeviceMemory arena;
@@ -51,6 +48,8 @@ struct Holdings {
   std::vector<Owned> others;
   /// The event after the last launch that was not captured.
   Owned launched;
+  /// Whether it has been recorded, and not been seen to happen for good.
+  bool mayRun = false;
   /// How many graphs hold this.
   std::atomic<uint32_t> graphs{0};
 
@@ -60,10 +59,13 @@ struct Holdings {
   Owned holdForGraph();
 };
 
-/// Frees `holdings` now or in a later `freeRetired`. It gives peers that are
-/// ending too a moment to let go.
+/// Once its housemates are known, and before it launches anything.
+void noteLive(const Holdings &holdings);
+/// Frees `holdings` now or in a later call of this or the next. It gives peers
+/// that are ending too a moment to let go.
 void retire(std::unique_ptr<Holdings> holdings);
-void freeRetired();
+/// For a thread that is about to allocate on `device`.
+void freeRetired(const Device &device);
 
 } // namespace ccc
 

@@ -1,5 +1,5 @@
 ccc_add_test(engine-test
-  SOURCES GeometryTest.cpp LinkTest.cpp PlannerTest.cpp
-  LIBRARIES ccc-engine ccc-builtin-bundle
+  SOURCES DeviceTuningTest.cpp GeometryTest.cpp LinkTest.cpp PlannerTest.cpp
+  LIBRARIES ccc-engine ccc-builtin-bundle ccc-catalog ccc-gpu
   LABELS runtime
 )

@@ -1,0 +1,119 @@
+// The tuning for real GPUs, which no emulated run uses.
+
+#include "format/kernel/Wire.h"
+#include "format/planner/Planner.h"
+#include "runtime/catalog/Catalog.h"
+#include "runtime/gpu/Facts.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace ccc {
+namespace {
+
+constexpr uint64_t kArenaBytes = 256 << 20;
+
+/// What one rank has carved after calls of every kind and length.
+class ArenaUse {
+public:
+  explicit ArenaUse(const Facts &facts) : facts(facts) {}
+
+  void addCalls(Catalog &catalog, const CollectiveTraits &traits) {
+    uint32_t blocks = std::max(blockCount(traits.input, facts.ranks),
+                               blockCount(traits.output, facts.ranks));
+    for (uint32_t root = 0; root < (traits.rooted() ? facts.ranks : 1); ++root)
+      for (uint64_t bytes = 256; bytes <= 1U << 30; bytes *= 4)
+        addCall(**catalog.select(traits.collective, root, bytes * blocks), root,
+                bytes);
+  }
+
+  uint64_t bytes() const {
+    Slots slots = facts.slotsFor(Protocol::Simple, 1, 1);
+    uint64_t total = uint64_t{facts.ranks - 1} * slots.count * slots.bytes *
+                     facts.channelsForTransfer(1U << 30);
+    for (const auto &[key, linkBytes] : links)
+      total += linkBytes;
+    return total + scratch;
+  }
+
+private:
+  void addCall(const Candidate &candidate, uint32_t root, uint64_t bytes) {
+    const Program &program = candidate.program();
+    auto [known, isNew] = outlines.try_emplace({&candidate, root});
+    Outline &outline = known->second;
+    for (uint32_t rank = 0; isNew && rank < facts.ranks; ++rank)
+      outline.include(*makePlan(program, candidate.shapeFor(root), rank, 0));
+    Tuning tuning = facts.tuningFor(
+        program.collective, outline, bytes,
+        facts.protocolFor(program.collective, outline, bytes, false));
+    EXPECT_LE(tuning.channels * outline.lanes, facts.blocks) << program.name;
+    Shape shape = candidate.shapeFor(root, tuning);
+    shape.withinNode |= setOf(tuning.protocol);
+    uint64_t shapeScratch = 0;
+    for (uint32_t channel = 0; channel < tuning.channels; ++channel)
+      shapeScratch += addPlan(*makePlan(program, shape, 0, channel), channel);
+    if (shapeScratch > largestScratch)
+      scratch += largestScratch = shapeScratch;
+  }
+
+  /// Returns its scratch.
+  uint64_t addPlan(const Plan &plan, uint32_t channel) {
+    for (const LinkEnd &end : plan.links) {
+      Slots slots = facts.slotsFor(end.protocol, plan.width, plan.slices + 1);
+      if (end.direction == Direction::Receive)
+        links[{end, channel, slots.bytes}] =
+            uint64_t{slots.count} * (slots.bytes + kernel::kHeaderBytes);
+    }
+    return plan.scratchExtents.size() * plan.slices *
+           kernel::longestSlice(plan.fit,
+                                facts.slotsFor(plan.fit, plan.width, 1).bytes,
+                                plan.width);
+  }
+
+  Facts facts;
+  std::map<std::pair<const Candidate *, uint32_t>, Outline> outlines;
+  std::map<std::tuple<LinkEnd, uint32_t, uint32_t>, uint64_t> links;
+  uint64_t scratch = 0, largestScratch = 0;
+};
+
+TEST(DeviceTuning, AllBuiltinCallsFitTheDefaultArenaTogether) {
+  for (uint32_t ranks : {2, 3, 4, 8, 16, 24}) {
+    Result<Catalog> catalog = Catalog::load({}, ranks);
+    ASSERT_TRUE(catalog);
+    for (bool throughHost : {false, true}) {
+      Facts facts{.ranks = ranks,
+                  .blocks = 264,
+                  .linkBytes = throughHost ? kArenaBytes / 4 : kArenaBytes,
+                  .throughHost = throughHost,
+                  .keepsLinesWhole = !throughHost};
+      ArenaUse use(facts);
+      for (const CollectiveTraits &traits : kCollectives)
+        use.addCalls(*catalog, traits);
+      // The rest is for tables and the work of large groups.
+      EXPECT_LE(use.bytes(), facts.linkBytes * 7 / 8)
+          << ranks << " ranks, through the host: " << throughHost;
+    }
+  }
+}
+
+TEST(DeviceTuning, ShortCallsSuitStraightKernelsAndLongOnesFillTheGpu) {
+  Facts facts{.ranks = 8, .blocks = 132, .linkBytes = kArenaBytes};
+  Outline ring{.parts = 8, .incomingLinks = 1};
+  auto tune = [&](uint64_t bytes) {
+    return facts.tuningFor(
+        Collective::AllReduce, ring, bytes,
+        facts.protocolFor(Collective::AllReduce, ring, bytes, false));
+  };
+  EXPECT_EQ(tune(0), kLatencyTuning);
+  EXPECT_EQ(tune(64 << 10), kLatencyTuning);
+  EXPECT_EQ(tune(256 << 20), (Tuning{Protocol::Simple, 2, 64}));
+  EXPECT_EQ(tune(1 << 20).protocol, Protocol::Simple);
+  facts.keepsLinesWhole = true;
+  EXPECT_EQ(tune(1 << 20).protocol, Protocol::LL128);
+}
+
+} // namespace
+} // namespace ccc
