@@ -6,6 +6,21 @@
 
 namespace ccc::emulator {
 
+namespace {
+
+struct Callbacks {
+  std::mutex mutex;
+  Queue queue;
+};
+
+/// Never destroyed, as the rest of the driver.
+Callbacks &callbacks() {
+  static auto *all = new Callbacks;
+  return *all;
+}
+
+} // namespace
+
 struct UserObject {
   void *pointer;
   void (*destroy)(void *);
@@ -18,9 +33,8 @@ struct UserObject {
 
   /// The last holder may be a stream's thread, without the driver's lock.
   ~UserObject() {
-    static auto *callbacks = new std::pair<std::mutex, Queue>;
-    std::lock_guard lock(callbacks->first);
-    callbacks->second.push(
+    std::lock_guard lock(callbacks().mutex);
+    callbacks().queue.push(
         [pointer = pointer, destroy = destroy, order = order](Engine &) {
           thisThread().inCallback = true;
           order->acquire();

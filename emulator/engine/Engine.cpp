@@ -152,7 +152,7 @@ Outcome Engine::run(const Grid &grid, Multiprocessors &device,
   while (workers.size() < count)
     workers.push_back(Pool::get().take());
 
-  std::shared_ptr<Job> job(new Job{grid, device, stop, count});
+  auto job = std::make_shared<Job>(grid, device, stop, count);
   job->started.release();
   for (uint32_t turn = 1; turn < count; ++turn)
     workers[turn]->start(job, turn);

@@ -43,10 +43,10 @@ TEST(Hip, OlderVersionsRefuseMore) {
   hipPointerAttribute_t attributes{};
   GIVES(true, cccEmulatorSet, "HIP_VERSION", "50200000");
   GIVES(hipErrorInvalidValue, hipExtMallocWithFlags, &memory, 8, kUncached);
-  GIVES(hipErrorInvalidValue, hipPointerGetAttributes, &attributes, &memory);
+  GIVES(hipErrorInvalidValue, hipPointerGetAttributes, &attributes, &kUncached);
   GIVES(true, cccEmulatorSet, "HIP_VERSION", nullptr);
   WORKS(hipExtMallocWithFlags, &memory, 8, kUncached);
-  WORKS(hipPointerGetAttributes, &attributes, &memory);
+  WORKS(hipPointerGetAttributes, &attributes, &kUncached);
   WORKS(hipFree, memory);
 }
 
