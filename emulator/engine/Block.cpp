@@ -208,7 +208,6 @@ void Block::endMeetings(Warp &warp) {
   } else if (warp.alive && warp.atWarpBarrier == warp.alive) {
     warp.runnable = std::exchange(warp.atWarpBarrier, 0);
     ++warp.barriers;
-    idleRounds = 0;
   } else {
     readyWarps &= ~warp.bit;
     if (lanesAtBarrier == aliveLanes)
@@ -255,6 +254,7 @@ void Block::shuffle() {
 
 /// Sleeps grow with the root of the time waited, so that many waiting blocks
 /// leave the cores to those that can work, and add little to a long wait.
+/// Only the block's barrier counts as progress: a spin may hold a warp's.
 void Block::idle() {
   Unseen unseen;
   if (++idleRounds <= kYieldsBeforeSleep)
