@@ -12,6 +12,10 @@
 
 #include <bit>
 
+// The headers of ROCm 5.2 lack it.
+// NOLINTNEXTLINE(readability-identifier-naming)
+struct hipUserObject;
+
 namespace ccc::device {
 
 // Newer headers rename a function by a macro when its structures change, so the
@@ -33,7 +37,7 @@ struct HipApi : EntryTable {
   using Function = hipFunction_t;
   using Graph = hipGraph_t;
   using GraphExec = hipGraphExec_t;
-  using UserObject = void *;
+  using UserObject = hipUserObject *;
   using IpcMemory = hipIpcMemHandle_t;
   using CaptureMode = hipStreamCaptureMode;
   using CaptureStatus = hipStreamCaptureStatus;
