@@ -11,6 +11,7 @@ add_library(ccc-codegen-kernels STATIC
   Mover.cpp
   Reducer.cpp
   RowCode.cpp
+  Script.cpp
   StraightKernel.cpp
   StraightRows.cpp
   Watch.cpp

@@ -51,8 +51,9 @@ Window Chunks::windowOf(Record<Place> place) const {
   Int partStart = part * place[&Place::part];
   Int shareStart = partStart + share * lane[&Lane::share];
   Int end = min(bytes, min(partStart + part, shareStart + share));
-  Int start = min(
-      end, shareStart + (tile.to(64) * lane[&Lane::slices] + slice) * length);
+  Int start =
+      min(end, shareStart +
+                   (tile().to(64) * lane[&Lane::slices] + slice()) * length);
   return {start, min(length, end - start).to(32)};
 }
 
@@ -63,7 +64,7 @@ Int Chunks::addressOf(Record<Place> place, const Window &window) const {
       place[&Place::buffer] == Buffer::Scratch,
       [&] {
         address.set(lane[&Lane::scratch] +
-                    (block * lane[&Lane::slices] + slice) *
+                    (block * lane[&Lane::slices] + slice()) *
                         lane[&Lane::longestSlice]);
       },
       [&] {

@@ -3,9 +3,8 @@
 #ifndef CCC_COMPILER_CODEGEN_KERNELS_CHUNKS_H
 #define CCC_COMPILER_CODEGEN_KERNELS_CHUNKS_H
 
+#include "compiler/codegen/kernels/BlockState.h"
 #include "compiler/codegen/kernels/Gpu.h"
-#include "format/kernel/Launch.h"
-#include "format/kernel/Tables.h"
 
 namespace ccc::kernels {
 
@@ -19,16 +18,15 @@ struct Window {
   Int bytes;
 };
 
-/// One slice of one lane's share.
+/// The slice that a warp is at, of its lane's share.
 class Chunks {
 public:
-  /// `slice` counts from the tile's start.
-  Chunks(Gpu &gpu, Record<kernel::Call> call, Record<kernel::Lane> lane,
-         const Int &tile, const Int &slice)
-      : gpu(gpu), call(call), lane(lane), tile(tile), slice(slice) {}
+  Chunks(Gpu &gpu, Record<BlockState> shared, Record<WarpState> own)
+      : gpu(gpu), call(shared.part(&BlockState::call)),
+        lane(shared.part(&BlockState::lane)), own(own) {}
 
   Int isUneven() const;
-  Int isFirstSlice() const { return (tile == 0) & (slice == 0); }
+  Int isFirstSlice() const { return (tile() == 0) & (slice() == 0); }
   /// These two take a place in the input or the output.
   Int blockBytes(Record<kernel::Place> place) const;
   Window windowOf(Record<kernel::Place> place) const;
@@ -37,6 +35,9 @@ public:
   Int lend(Record<kernel::Place> place, const Int &peer) const;
 
 private:
+  Int tile() const { return own[&WarpState::tile]; }
+  /// Within the tile.
+  Int slice() const { return own[&WarpState::slice]; }
   Record<kernel::Extent> extentOf(Record<kernel::Place> place) const;
   /// In the order of the fields of kernel::Cut.
   std::array<Int, 4> cutOf(Record<kernel::Place> place) const;
@@ -44,8 +45,7 @@ private:
   Gpu &gpu;
   Record<kernel::Call> call;
   Record<kernel::Lane> lane;
-  Int tile;
-  Int slice;
+  Record<WarpState> own;
 };
 
 } // namespace ccc::kernels

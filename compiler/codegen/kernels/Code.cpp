@@ -3,6 +3,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 #include <algorithm>
+#include <bit>
 
 using namespace mlir;
 
@@ -100,6 +101,25 @@ Code::Code(Block *entry, unsigned stackAddressSpace)
 
 Int Code::constant(uint64_t value, unsigned bits) {
   return {*this, Int(value).emit(*this, bits)};
+}
+
+Int Code::lookUp(ArrayRef<uint32_t> table, const Int &index) {
+  if (llvm::all_equal(table))
+    return constant(table.front(), 32);
+  uint64_t bits =
+      std::bit_ceil<uint32_t>(std::bit_width(*llvm::max_element(table)));
+  uint64_t inWord = 64 / bits;
+  Int chosen;
+  for (size_t first = 0; first < table.size(); first += inWord) {
+    uint64_t word = 0;
+    for (auto [i, entry] :
+         llvm::enumerate(table.drop_front(first).take_front(inWord)))
+      word |= uint64_t{entry} << i * bits;
+    chosen =
+        first == 0 ? constant(word, 64) : (index >= first).select(word, chosen);
+  }
+  return (chosen >> (index & inWord - 1) * bits).to(32) &
+         ((uint64_t{1} << bits) - 1);
 }
 
 bool Code::isOpen() const { return !b.getBlock()->mightHaveTerminator(); }

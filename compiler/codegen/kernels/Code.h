@@ -103,6 +103,8 @@ public:
   Code &operator=(const Code &) = delete;
 
   Int constant(uint64_t value, unsigned bits);
+  /// `table[index]`, from constants in the code and with no load.
+  Int lookUp(llvm::ArrayRef<uint32_t> table, const Int &index);
 
   Label label();
   /// Control falls into the label, and code goes there from now on.

@@ -4,7 +4,6 @@
 #include "compiler/codegen/kernels/GeneralKernel.h"
 
 #include "compiler/codegen/kernels/RowCode.h"
-#include "format/kernel/Emulated.h"
 
 namespace ccc::kernels {
 namespace {
@@ -18,26 +17,6 @@ using kernel::Step;
 using kernel::Track;
 using kernel::TrackState;
 using kernel::Wait;
-
-constexpr uint32_t kMostWarps = kernel::kMostThreads / 32;
-constexpr uint32_t kOperandBytes = kernel::kMostOperands * kernel::kPackBytes;
-constexpr uint32_t kMarksBytes = kernel::kMostRowsInStep * sizeof(uint32_t);
-
-/// A block's shared memory.
-struct Shared {
-  std::array<std::byte, size_t{kMostWarps} * kOperandBytes> operands;
-  /// Steps use two arrays in turn, so that a warp can clear the next while
-  /// others still use the last.
-  std::array<std::byte, size_t{2} * kMarksBytes> marks;
-  /// The first warp copies these here, where they need no register to find and
-  /// no acquire drops them from a cache.
-  Track track;
-  Call call;
-  Lane lane;
-  uint32_t callNumber;
-  uint32_t gaveUp;
-};
-static_assert(sizeof(Shared) <= kernel::kSharedBytes);
 
 Record<Track> findTrack(Gpu &gpu) {
   Record<Track> tracks(findWork(gpu));
@@ -55,22 +34,25 @@ class GeneralKernel {
 public:
   GeneralKernel(Gpu &gpu, bool reduces)
       : gpu(gpu), reduces(reduces), warp(gpu.warp()), shared(gpu.shared()),
-        track(shared.part(&Shared::track)), call(shared.part(&Shared::call)),
-        lane(shared.part(&Shared::lane)), watch(gpu, track),
-        stopping(gpu.label()), marksInUse(gpu, 32) {}
+        own(Record<WarpState>(shared.addressOf(&BlockState::warps)) + warp),
+        track(shared.part(&BlockState::track)),
+        call(shared.part(&BlockState::call)),
+        lane(shared.part(&BlockState::lane)), watch(gpu, track),
+        stopping(gpu.label()) {}
 
   void emit() {
     gpu.when(warp == 0, [&] {
       copy(findTrack(gpu), track);
       gpu.when(gpu.seat() == 0, [&] { noteGivingUp(watch.isStopped()); });
     });
-    Variable index(gpu, 32);
+    remember({{&WarpState::call, 0}, {&WarpState::marks, 0}});
     gpu.loop([&](Label done) {
-      gpu.when(warp == 0, [&] { startCall(*index); });
+      gpu.when(warp == 0, [&] { startCall(own[&WarpState::call]); });
       meet();
       gpu.when(hasLane(), [&] { runLane(); }, [&] { meet(); });
-      index.set(*index + 1);
-      Int endsLaunch = *index == track[&Track::callCount];
+      Int next = own[&WarpState::call] + 1;
+      remember({{&WarpState::call, next}});
+      Int endsLaunch = next == track[&Track::callCount];
       gpu.when(warp == 0, [&] {
         endCall(endsLaunch);
         gpu.when(!endsLaunch, [&] { awaitOtherBlocks(); });
@@ -85,6 +67,17 @@ private:
   Record<TrackState> state() const {
     return Record<TrackState>(gpu.global(track[&Track::state]));
   }
+  void remember(
+      std::initializer_list<std::pair<uint32_t WarpState::*, Int>> fields,
+      Body alsoWrite = [] {}) {
+    gpu.syncWarp();
+    gpu.when(gpu.seat() == 0, [&] {
+      for (const auto &[field, value] : fields)
+        own.addressOf(field).store(32, value);
+      alsoWrite();
+    });
+    gpu.syncWarp();
+  }
   Int hasLane() const { return position() < call[&Call::laneCount]; }
   /// Of this block in its track.
   Int position() const { return gpu.block() - track[&Track::firstBlock]; }
@@ -98,15 +91,15 @@ private:
 
   // Relaxed, both: the barrier orders them.
   void noteGivingUp(const Int &gaveUp) {
-    shared.addressOf(&Shared::gaveUp)
+    shared.addressOf(&BlockState::gaveUp)
         .store(32, gaveUp, gpu.relaxed(Scope::Block));
   }
   /// Once one warp has given up, the others must not pass on what it left
   /// undone.
   void meet() {
     gpu.syncBlock();
-    Int gaveUp =
-        shared.addressOf(&Shared::gaveUp).load(32, gpu.relaxed(Scope::Block));
+    Int gaveUp = shared.addressOf(&BlockState::gaveUp)
+                     .load(32, gpu.relaxed(Scope::Block));
     gpu.jumpIf(gpu.any(gaveUp != 0), stopping);
   }
 
@@ -125,59 +118,75 @@ private:
     gpu.when(hasLane(), [&] {
       copy(gpu.table<Lane>(call[&Call::lanes]) + position(), lane);
     });
-    gpu.when(gpu.seat() == 0,
-             [&] { shared.addressOf(&Shared::callNumber).store(32, number); });
+    gpu.when(gpu.seat() == 0, [&] {
+      shared.addressOf(&BlockState::callNumber).store(32, number);
+    });
   }
 
   void awaitOtherBlocks() {
     // Acquire: pairs with the store in `endCall`.
     watch.await([&] {
       return finishedCalls().load(64, gpu.acquire(Scope::Device)).to(32) ==
-             shared[&Shared::callNumber];
+             shared[&BlockState::callNumber];
     });
     gpu.syncWarp();
   }
 
   void runLane() {
-    Variable tile(gpu, 32), index(gpu, 32);
+    remember({{&WarpState::tile, 0}, {&WarpState::step, 0}});
     gpu.loop([&](Label done) {
-      Int hasEnded = *tile == call[&Call::tiles];
-      Record<Step> step = gpu.table<Step>(lane[&Lane::steps]) + *index;
-      Pointer marks = clearMarks(step[&Step::rowCount]);
+      Int tile = own[&WarpState::tile].to(64), index = own[&WarpState::step];
+      Record<Step> step = gpu.table<Step>(lane[&Lane::steps]) + index;
+      // After the last barrier, the first warp may replace the call.
+      Int hasEnded = tile == call[&Call::tiles];
+      prepare(step);
       meet();
-      // Release: pairs with the load in `awaitLanes`.
-      gpu.when((gpu.thread() == 0) & (lane[&Lane::isAwaited] != 0), [&] {
-        progressOf(position())
-            .store(64, (*tile).to(64) * lane[&Lane::stepCount] + *index,
-                   gpu.release(Scope::Device));
-      });
+      gpu.when(gpu.thread() == 0, [&] { publish(tile, index); });
       gpu.jumpIf(hasEnded, done);
+      awaitLanes(step, tile);
+      runRows();
 
-      awaitLanes(step, (*tile).to(64));
-      runStep(step, {.call = call,
-                     .lane = lane,
-                     .track = track,
-                     .callNumber = shared.addressOf(&Shared::callNumber),
-                     .chunks = {gpu, call, lane, *tile, step[&Step::slice]},
-                     .operands = shared.addressOf(&Shared::operands) +
-                                 warp * kOperandBytes,
-                     .marks = marks,
-                     .reduces = reduces});
-      Int endsTile = *index + 1 == lane[&Lane::stepCount];
-      index.set(endsTile.select(0, *index + 1));
-      tile.set(*tile + endsTile);
+      Int next = own[&WarpState::step] + 1;
+      Int endsTile = next == lane[&Lane::stepCount];
+      remember({{&WarpState::step, endsTile.select(0, next)},
+                {&WarpState::tile, own[&WarpState::tile] + endsTile}});
     });
-    gpu.when((warp == 0) & (lane[&Lane::lenderCount] != 0),
-             [&] { awaitBorrowers(); });
+    gpu.when(warp == 0, [&] {
+      gpu.when(lane[&Lane::lenderCount] != 0, [&] { awaitBorrowers(); });
+    });
   }
 
-  Pointer clearMarks(const Int &rows) {
-    marksInUse.set(*marksInUse ^ kMarksBytes);
-    Pointer marks = shared.addressOf(&Shared::marks) + *marksInUse;
-    gpu.forEach(gpu.thread(), rows, gpu.threads(), [&](const Int &row) {
-      (marks + row * sizeof(uint32_t)).store(32, 0);
+  void publish(const Int &tile, const Int &steps) {
+    gpu.when(lane[&Lane::isAwaited] != 0, [&] {
+      // Release: pairs with the load in `awaitLanes`.
+      progressOf(position())
+          .store(64, tile * lane[&Lane::stepCount] + steps,
+                 gpu.release(Scope::Device));
     });
-    return marks;
+  }
+
+  /// Clears the step's marks, and deals out its rows. With more rows than
+  /// warps, each warp is a crew alone.
+  void prepare(Record<Step> step) {
+    Int rowCount = step[&Step::rowCount];
+    Int marks = own[&WarpState::marks] ^ kMarksBytes;
+    gpu.forEach(gpu.thread(), rowCount, gpu.threads(), [&](const Int &row) {
+      (shared.addressOf(&BlockState::marks) + marks + row * kMarkBytes)
+          .store(32, 0);
+    });
+    Int warps = gpu.threads() / gpu.warpSize();
+    Int crews = min(rowCount, warps);
+    Int member = warp / crews, firstRow = warp - member * crews;
+    remember(
+        {{&WarpState::marks, marks},
+         {&WarpState::rowCount, rowCount},
+         {&WarpState::slice, step[&Step::slice]},
+         {&WarpState::firstRow, firstRow},
+         {&WarpState::crews, crews},
+         {&WarpState::rowsLeft, (rowCount - firstRow + warps - 1) / warps},
+         {&WarpState::crewSize, (warps - firstRow + crews - 1) / crews},
+         {&WarpState::member, member}},
+        [&] { own.addressOf(&WarpState::rows).store(64, step[&Step::rows]); });
   }
 
   void awaitLanes(Record<Step> step, const Int &tile) {
@@ -187,7 +196,7 @@ private:
       gpu.when(tile >= back, [&] {
         Int wanted =
             (tile - back) * wait[&Wait::stepCount] + wait[&Wait::steps];
-        // Acquire: pairs with the store in `runLane`.
+        // Acquire: pairs with the store in `publish`.
         watch.await([&] {
           return progressOf(wait[&Wait::lane])
                      .load(64, gpu.acquire(Scope::Device)) >= wanted;
@@ -196,31 +205,22 @@ private:
     });
   }
 
-  /// With more rows than warps, a warp is a crew alone and polls its rows in
-  /// turn.
-  void runStep(Record<Step> step, StepContext context) {
-    Int rowCount = step[&Step::rowCount];
-    Int warps = gpu.threads() / gpu.warpSize();
-    Int crews = min(rowCount, warps);
-    Int member = warp / crews;
-    Int firstRow = warp - member * crews;
-    context.crew = {(warps - firstRow + crews - 1) / crews, member};
-
-    Variable left(gpu, 32, (rowCount - firstRow + warps - 1) / warps);
+  /// Polls the warp's rows in turn, until it has done its part of each.
+  void runRows() {
     Watch::Spin spin(watch);
+    Variable index(gpu, 32, own[&WarpState::firstRow]);
     gpu.loop([&](Label done) {
-      Variable ran(gpu, 1);
-      gpu.forEach(firstRow, rowCount, crews, [&](const Int &index) {
-        emitRowAttempt(gpu, watch, context,
-                       gpu.table<kernel::Row>(step[&Step::rows]), index, spin,
-                       [&] {
-                         left.set(*left - 1);
-                         ran.set(1);
-                         spin.reset();
-                       });
+      emitRowAttempt(gpu, watch, {shared, own, reduces}, *index, spin, [&] {
+        Int left = own[&WarpState::rowsLeft] - 1;
+        gpu.jumpIf(left == 0, done);
+        remember({{&WarpState::rowsLeft, left}});
+        spin.reset();
       });
-      gpu.jumpIf(*left == 0, done);
-      gpu.when(!*ran, [&] { spin.idle(); });
+      index.set(*index + own[&WarpState::crews]);
+      gpu.when(*index >= own[&WarpState::rowCount], [&] {
+        index.set(own[&WarpState::firstRow]);
+        spin.idle();
+      });
     });
   }
 
@@ -242,7 +242,7 @@ private:
                     lender[&Operand::site]});
       });
       watch.describeCall(call[&Call::tag],
-                         {shared[&Shared::callNumber],
+                         {shared[&BlockState::callNumber],
                           call[&Call::argumentHash],
                           call.part(&Call::cut)[&kernel::Cut::bytes]});
       watch.reportFaults();
@@ -287,20 +287,21 @@ private:
   Gpu &gpu;
   bool reduces;
   Int warp;
-  Record<Shared> shared;
+  Record<BlockState> shared;
+  Record<WarpState> own;
   Record<Track> track;
   Record<Call> call;
   Record<Lane> lane;
   Watch watch;
   Label stopping;
-  Variable marksInUse;
 };
 
 } // namespace
 
 void addGeneralKernel(Vendor vendor, mlir::ModuleOp module, bool reduces) {
-  std::unique_ptr<Gpu> gpu = Gpu::begin(
-      vendor, module, {kernel::kGeneralKernel, sizeof(Launch), sizeof(Shared)});
+  std::unique_ptr<Gpu> gpu =
+      Gpu::begin(vendor, module,
+                 {kernel::kGeneralKernel, sizeof(Launch), sizeof(BlockState)});
   GeneralKernel(*gpu, reduces).emit();
 }
 

@@ -22,24 +22,23 @@ Int hasFlags(const Pack &words, const Int &flag) {
 }
 
 /// Keeping like halves together makes each of a warp's stores fill its sectors.
-static Pointer halfOf(Gpu &gpu, const Int &payload, const Int &index,
-                      uint32_t half) {
-  constexpr uint32_t kHalfLine = kLineBytes / 2;
+static constexpr uint32_t kHalfLine = kLineBytes / 2;
+
+Pointer FlaggedPack::locate(Gpu &gpu, const Int &payload, const Int &index) {
   constexpr uint32_t kPacks = kHalfLine / kPackBytes;
-  Int offset = index / kPacks * kLineBytes + (index & kPacks - 1) * kPackBytes;
-  return gpu.global(payload) + offset + uint64_t{half} * kHalfLine;
+  return gpu.global(payload) +
+         (index / kPacks * kLineBytes + (index & kPacks - 1) * kPackBytes);
 }
 
-void FlaggedPack::store(Gpu &gpu, const Int &payload, const Int &index,
-                        const Pack &pack, const Int &flag) {
-  for (uint32_t half : {0, 1})
-    gpu.storeHalves(halfOf(gpu, payload, index, half),
-                    withFlags(gpu, pack[2 * half], pack[2 * half + 1], flag));
+void FlaggedPack::store(Gpu &gpu, const Pointer &pointer, const Pack &pack,
+                        const Int &flag) {
+  gpu.storeHalves(pointer, withFlags(gpu, pack[0], pack[1], flag));
+  gpu.storeHalves(pointer + kHalfLine, withFlags(gpu, pack[2], pack[3], flag));
 }
 
-FlaggedPack::FlaggedPack(Gpu &gpu, const Int &payload, const Int &index)
-    : gpu(&gpu), first(gpu.loadHalves(halfOf(gpu, payload, index, 0))),
-      second(gpu.loadHalves(halfOf(gpu, payload, index, 1))) {}
+FlaggedPack::FlaggedPack(Gpu &gpu, const Pointer &pointer)
+    : gpu(&gpu), first(gpu.loadHalves(pointer)),
+      second(gpu.loadHalves(pointer + kHalfLine)) {}
 
 Message Message::next(Gpu &gpu, Record<Link> link, const Int &ahead) {
   return {gpu, link, gpu.global(link[&Link::count]).load(64) + ahead};

@@ -35,10 +35,11 @@ Int hasFlags(const Pack &words, const Int &flag);
 /// One pack of `ll` data, as it is on the wire.
 class FlaggedPack {
 public:
-  static void store(Gpu &gpu, const Int &payload, const Int &index,
-                    const Pack &pack, const Int &flag);
+  static Pointer locate(Gpu &gpu, const Int &payload, const Int &index);
+  static void store(Gpu &gpu, const Pointer &pointer, const Pack &pack,
+                    const Int &flag);
   /// Loads it.
-  FlaggedPack(Gpu &gpu, const Int &payload, const Int &index);
+  FlaggedPack(Gpu &gpu, const Pointer &pointer);
 
   Int hasArrived(const Int &flag) const {
     return hasFlags(first, flag) & hasFlags(second, flag);
@@ -56,7 +57,6 @@ private:
 /// A message of a link, as one thread sees it.
 class Message {
 public:
-  /// `number` may be cut to 32 bits for all but `sequence` and `hasRoom`.
   Message(Gpu &gpu, Record<kernel::Link> link, const Int &number)
       : gpu(gpu), link(link), number(number) {}
   /// The one that comes `ahead` after the last that this end has moved.

@@ -51,6 +51,11 @@ Int Pack::half(unsigned index) const {
                                                 Int(index).emit(*code, 32))};
 }
 
+Pack Pack::unless(const Int &condition, const Pack &other) const {
+  return {*code, LLVM::SelectOp::create(code->b, condition.emit(*code, 1),
+                                        other.vector, vector)};
+}
+
 PackVariables::PackVariables(Code &code, size_t count) : code(&code) {
   Value zeros = LLVM::ZeroOp::create(code.b, Pack::typeIn(code));
   for (size_t i = 0; i < count; ++i)

@@ -21,6 +21,7 @@ public:
 
   Int operator[](unsigned word) const;
   Int half(unsigned index) const;
+  Pack unless(const Int &condition, const Pack &other) const;
   mlir::Value value() const { return vector; }
 
 private:

@@ -112,8 +112,9 @@ private:
         operand, [&] { storePlain(operand.address, packs); },
         [&] {
           gpu.when(held != 0, [&] {
-            FlaggedPack::store(gpu, operand.address, index, packs[0],
-                               operand.flag());
+            FlaggedPack::store(gpu,
+                               FlaggedPack::locate(gpu, operand.address, index),
+                               packs[0], operand.flag());
           });
         },
         [&] { storeLL128(operand, packs); });
@@ -199,7 +200,7 @@ private:
     watch.await([&] {
       Variable hasArrived(gpu, 1, 1);
       gpu.when(held != 0, [&] {
-        FlaggedPack pack(gpu, operand.address, index);
+        FlaggedPack pack(gpu, FlaggedPack::locate(gpu, operand.address, index));
         packs.set(0, pack.content());
         hasArrived.set(pack.hasArrived(operand.flag()));
       });

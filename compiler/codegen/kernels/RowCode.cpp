@@ -13,22 +13,23 @@ using kernel::Row;
 /// A row's mark has a bit for each member of its crew that has done its part,
 /// and this once the row has ended.
 constexpr uint32_t kEnded = 1U << 31;
-constexpr uint32_t kMarkBytes = 4;
 
 class Attempt {
 public:
-  Attempt(Gpu &gpu, Watch &watch, const StepContext &step, Record<Row> row,
-          const Int &index)
-      : gpu(gpu), watch(watch), step(step), chunks(step.chunks), row(row),
-        mark(step.marks + index * kMarkBytes), flags(row[&Row::flags]),
-        sources(row[&Row::sources]),
+  Attempt(Gpu &gpu, Watch &watch, const StepContext &step, const Int &index)
+      : gpu(gpu), watch(watch), step(step),
+        call(step.shared.part(&BlockState::call)),
+        chunks(gpu, step.shared, step.own),
+        row(gpu.table<Row>(step.own[&WarpState::rows]) + index),
+        rowIndex(index), flags(row[&Row::flags]), sources(row[&Row::sources]),
         operandCount(sources + row[&Row::destinations]), blockBytes(gpu, 64) {}
 
   void emit(const Watch::Spin &spin, Body ifRan) {
     Label end = gpu.label();
     // Relaxed: only this warp sets the bit.
-    Int marked = gpu.uniform(mark.load(32, gpu.relaxed(Scope::Block)));
-    gpu.jumpIf(marked.has(1 << step.crew.member), end);
+    Int marked =
+        gpu.uniform(markOf(rowIndex).load(32, gpu.relaxed(Scope::Block)));
+    gpu.jumpIf(marked.has(1 << step.own[&WarpState::member]), end);
     leaveUnlessEarlierRowsEnded(end);
 
     Int runs = measure();
@@ -41,8 +42,9 @@ public:
       gpu.when(runs, [&] { closeLinks(); });
       gpu.syncWarp();
       // Release: pairs with the load in `leaveUnlessEarlierRowsEnded`.
-      gpu.when(gpu.seat() == 0,
-               [&] { mark.fetchOr(kEnded, gpu.release(Scope::Block)); });
+      gpu.when(gpu.seat() == 0, [&] {
+        markOf(rowIndex).fetchOr(kEnded, gpu.release(Scope::Block));
+      });
     });
     ifRan();
     gpu.place(end);
@@ -56,6 +58,10 @@ private:
     Int receives;
   };
 
+  Pointer markOf(const Int &index) const {
+    return step.shared.addressOf(&BlockState::marks) +
+           (step.own[&WarpState::marks] + index * kMarkBytes);
+  }
   Record<Operand> operandAt(const Int &index) const {
     return gpu.table<Operand>(row[&Row::operands]) + index;
   }
@@ -78,12 +84,13 @@ private:
     });
   }
   Stamp stamp() const {
-    return {step.callNumber.load(32), step.call[&Call::argumentHash],
+    return {step.shared[&BlockState::callNumber], call[&Call::argumentHash],
             *blockBytes};
   }
   Pointer handover() const {
     return Record<kernel::TrackState>(
-               gpu.global(step.track[&kernel::Track::state]))
+               gpu.global(
+                   step.shared.part(&BlockState::track)[&kernel::Track::state]))
         .addressOf(&kernel::TrackState::handover);
   }
   /// Flags order nothing, but the prover lets a message order two lanes.
@@ -100,8 +107,7 @@ private:
       gpu.spread(count, [&](const Int &index) {
         Int other = (after + index * sizeof(uint32_t)).load(32);
         // Acquire: pairs with the end of `emit`.
-        Int marked = (step.marks + other * kMarkBytes)
-                         .load(32, gpu.acquire(Scope::Block));
+        Int marked = markOf(other).load(32, gpu.acquire(Scope::Block));
         waits.set(*waits | !marked.has(kEnded));
       });
       gpu.jumpIf(gpu.any(*waits), end);
@@ -112,7 +118,7 @@ private:
   /// Sets `blockBytes`, and says whether the row has to run.
   Int measure() {
     Variable runs(gpu, 1, 1);
-    blockBytes.set(step.call.part(&Call::cut)[&kernel::Cut::bytes]);
+    blockBytes.set(call.part(&Call::cut)[&kernel::Cut::bytes]);
     gpu.when(chunks.isUneven(), [&] {
       blockBytes.set(0);
       runs.set(chunks.isFirstSlice());
@@ -158,7 +164,7 @@ private:
       followsCleaning.set(*followsCleaning |
                           (use.message.followsCleaning() & !use.receives));
     });
-    watch.describeCall(step.call[&Call::tag], stamp());
+    watch.describeCall(call[&Call::tag], stamp());
     watch.reportFaults();
     gpu.jumpIf(gpu.any(*waits), end);
 
@@ -186,9 +192,9 @@ private:
   }
 
   MoverOperand locateLink(const LinkUse &use, const Int &chunk) {
-    Int stride =
-        (use.link[&Link::slotBytes] / step.lane[&kernel::Lane::width]) &
-        ~(kernel::kLineBytes - 1);
+    Int stride = (use.link[&Link::slotBytes] /
+                  step.shared.part(&BlockState::lane)[&kernel::Lane::width]) &
+                 ~(kernel::kLineBytes - 1);
     Variable address(gpu, 64, use.message.payload() + chunk * stride);
     Variable access(gpu, 32, use.link[&Link::protocol]);
     static_assert(int(Access::Plain) == int(Protocol::Simple) &&
@@ -229,7 +235,7 @@ private:
              [&] { copied.set(localAddress(first, chunk, window)); });
     gpu.spread(operandCount, [&](const Int &index) {
       auto note = [&](const MoverOperand &operand) {
-        operand.write(step.operands, index);
+        operand.write(step.own.addressOf(&WarpState::operands), index);
         isMisaligned.set(*isMisaligned | operand.address.has(3));
         writes.set(*writes |
                    ((index >= sources) & (operand.access() != Access::Skip)));
@@ -249,14 +255,14 @@ private:
   std::optional<ReductionChoice> reduction() const {
     if (!step.reduces)
       return std::nullopt;
-    return ReductionChoice{step.call[&Call::type], step.call[&Call::op],
-                           step.call[&Call::divisor]}
+    return ReductionChoice{call[&Call::type], call[&Call::op],
+                           call[&Call::divisor]}
         .forRow(flags.has(kernel::kFinal));
   }
 
   void moveChunks() {
     // Short chunks would otherwise all fall to the crew's first warp.
-    Variable member(gpu, 32, step.crew.member);
+    Variable member(gpu, 32, step.own[&WarpState::member]);
     gpu.forEach(0, row[&Row::width], 1, [&](const Int &chunk) {
       Window window = chunks.windowOf(shapeAt(chunk));
       // No stripe is shorter than half a pack for each thread.
@@ -266,17 +272,18 @@ private:
         gpu.syncWarp();
         gpu.when(located.writes, [&] {
           emitMove(gpu, watch,
-                   {step.operands,
+                   {step.own.addressOf(&WarpState::operands),
                     sources,
                     operandCount - sources,
                     window.bytes,
                     flags,
                     located.isAligned,
-                    {step.crew.size, *member},
+                    {step.own[&WarpState::crewSize], *member},
                     reduction()});
         });
       });
-      member.set((*member + 1 == step.crew.size).select(0, *member + 1));
+      member.set((*member + 1 == step.own[&WarpState::crewSize])
+                     .select(0, *member + 1));
     });
   }
 
@@ -285,10 +292,11 @@ private:
     Variable isLast(gpu, 1);
     gpu.syncWarp();
     gpu.when(gpu.seat() == 0, [&] {
-      Int bit = 1 << step.crew.member;
+      Int bit = 1 << step.own[&WarpState::member];
       // Releases this warp's part, and acquires the others' for the last.
-      Int earlier = mark.fetchOr(bit, gpu.acquireRelease(Scope::Block));
-      isLast.set((earlier | bit) == (1 << step.crew.size) - 1);
+      Int earlier =
+          markOf(rowIndex).fetchOr(bit, gpu.acquireRelease(Scope::Block));
+      isLast.set((earlier | bit) == (1 << step.own[&WarpState::crewSize]) - 1);
     });
     gpu.syncWarp();
     return gpu.any(*isLast);
@@ -318,7 +326,7 @@ private:
                          .unless(use.receives, use.message.credit());
     Int value = use.receives.select(
         use.message.ordinal() + 1,
-        withFlag(step.callNumber.load(32), use.message.flag()));
+        withFlag(step.shared[&BlockState::callNumber], use.message.flag()));
     gpu.when(
         isOrdered,
         // Release: pairs with the peer's load in `pollLinks`.
@@ -369,9 +377,10 @@ private:
   Gpu &gpu;
   Watch &watch;
   const StepContext &step;
-  const Chunks &chunks;
+  Record<Call> call;
+  Chunks chunks;
   Record<Row> row;
-  Pointer mark;
+  Int rowIndex;
   Int flags;
   Int sources;
   Int operandCount;
@@ -382,9 +391,8 @@ private:
 } // namespace
 
 void emitRowAttempt(Gpu &gpu, Watch &watch, const StepContext &step,
-                    Record<Row> rows, const Int &index, const Watch::Spin &spin,
-                    Body ifRan) {
-  Attempt(gpu, watch, step, rows + index, index).emit(spin, ifRan);
+                    const Int &index, const Watch::Spin &spin, Body ifRan) {
+  Attempt(gpu, watch, step, index).emit(spin, ifRan);
 }
 
 } // namespace ccc::kernels

@@ -12,25 +12,16 @@
 
 namespace ccc::kernels {
 
-/// What holds for all the rows that a warp tries in one step.
 struct StepContext {
-  Record<kernel::Call> call;
-  Record<kernel::Lane> lane;
-  Record<kernel::Track> track;
-  Pointer callNumber;
-  Chunks chunks;
-  /// In shared memory: the warp's MoverOperands, and a word for each row of the
-  /// step, zero at first.
-  Pointer operands;
-  Pointer marks;
-  Crew crew;
+  Record<BlockState> shared;
+  Record<WarpState> own;
   bool reduces = true;
 };
 
-/// `ifRan` follows if the warp did its part now.
+/// `index` is the row's in its step. `ifRan` follows if the warp did its part
+/// now.
 void emitRowAttempt(Gpu &gpu, Watch &watch, const StepContext &step,
-                    Record<kernel::Row> rows, const Int &index,
-                    const Watch::Spin &spin, Body ifRan);
+                    const Int &index, const Watch::Spin &spin, Body ifRan);
 
 } // namespace ccc::kernels
 

@@ -12,22 +12,20 @@ using kernel::Call;
 using kernel::Link;
 using kernel::StraightLaunch;
 
-/// A rank's use of a link is 4 bits: the messages less one, and this.
-constexpr uint64_t kReceives = 8;
-constexpr uint32_t kUseBits = 4, kUsesInWord = 64 / kUseBits;
-using Uses = std::array<uint64_t, kernel::kMostStraightLinks / kUsesInWord>;
+/// A rank's use of a link: the number of messages less one, and this bit.
+constexpr uint32_t kReceives = kMostMessagesOnLink;
 
-Uses usesOf(const Plan &plan) {
-  Uses uses{};
-  for (uint32_t link = 0; link < plan.links.size(); ++link) {
-    uint64_t use =
-        llvm::count_if(plan.operands,
-                       [&](const Operand &each) { return each.link == link; }) -
-        1;
-    if (plan.links[link].direction == Direction::Receive)
-      use |= kReceives;
-    uses[link / kUsesInWord] |= use << link % kUsesInWord * kUseBits;
-  }
+/// `links` entries for each rank.
+std::vector<uint32_t> usesOf(const StraightSchedule &schedule, size_t links) {
+  std::vector<uint32_t> uses(schedule.ranks.size() * links);
+  for (auto [rank, each] : llvm::enumerate(schedule.ranks))
+    for (auto [link, end] : llvm::enumerate(each.plan.links)) {
+      uint32_t messages =
+          std::ranges::count(each.plan.operands, link, &Operand::link);
+      uses[rank * links + link] =
+          (messages - 1) |
+          (end.direction == Direction::Receive ? kReceives : 0);
+    }
   return uses;
 }
 
@@ -37,32 +35,30 @@ public:
       : gpu(gpu), schedule(schedule), launch(gpu.parameter()),
         links(launch.addressOf(&StraightLaunch::links)),
         linkCount(launch[&StraightLaunch::linkCount]),
-        watch(gpu, launch.part(&StraightLaunch::track)), lowUses(gpu, 64),
-        highUses(gpu, 64) {}
+        watch(gpu, launch.part(&StraightLaunch::track)) {
+    for (const StraightRank &rank : schedule.ranks)
+      mostLinks = std::max(mostLinks, rank.plan.links.size());
+  }
 
   void emit() {
     Record<Call> call = launch.part(&StraightLaunch::call);
     Pointer finishedCalls =
         gpu.global(launch.part(&StraightLaunch::track)[&kernel::Track::state]);
     Int number = finishedCalls.load(64) + 1;
-    StraightContext context{call,
-                            links,
-                            {number.to(32), call[&Call::argumentHash],
-                             call.part(&Call::cut)[&kernel::Cut::bytes]},
-                            loadNumbers()};
-    watch.describeCall(call[&Call::tag], context.stamp);
-    forEachRank([&](const StraightRank &rank) {
-      Uses uses = usesOf(rank.plan);
-      lowUses.set(uses[0]);
-      highUses.set(uses[1]);
-    });
+    Stamp stamp{number.to(32), call[&Call::argumentHash],
+                call.part(&Call::cut)[&kernel::Cut::bytes]};
+    watch.describeCall(call[&Call::tag], stamp);
 
     Label end = gpu.label();
     Variable last(gpu, 64);
     awaitRoom(last, end);
-    forEachRank([&](const StraightRank &rank) {
-      emitStraightRows(gpu, watch, context, rank);
-    });
+    std::vector<Script> scripts = scriptsOf(schedule);
+    std::vector<Case> cases;
+    cases.reserve(scripts.size());
+    for (const Script &script : scripts)
+      cases.push_back(
+          {script.ranks, [&] { emitScript(gpu, watch, stamp, script); }});
+    gpu.choose(launch[&StraightLaunch::rank], cases);
 
     // Every warp has now read the counts and the slots.
     gpu.syncBlock();
@@ -73,39 +69,9 @@ public:
   }
 
 private:
-  void forEachRank(llvm::function_ref<void(const StraightRank &)> body) {
-    std::vector<Case> cases;
-    for (uint32_t rank = 0; rank < schedule.ranks.size(); ++rank)
-      cases.push_back({{rank}, [&, rank] { body(schedule.ranks[rank]); }});
-    gpu.choose(launch[&StraightLaunch::rank], cases);
-  }
-
-  /// Early, so that they are in flight with the credits.
-  std::vector<Int> loadNumbers() {
-    size_t most = 0;
-    for (const StraightRank &rank : schedule.ranks)
-      most = std::max(most, rank.plan.links.size());
-    std::vector<Int> numbers;
-    for (uint32_t index = 0; index < most; ++index) {
-      Variable number(gpu, 32);
-      auto load = [&] {
-        Record<Link> link = links + gpu.constant(index, 32);
-        number.set(gpu.global(link[&Link::count]).load(32));
-      };
-      if (llvm::all_of(schedule.ranks, [&](const StraightRank &rank) {
-            return index < rank.plan.links.size();
-          }))
-        load();
-      else
-        gpu.when(linkCount > index, load);
-      numbers.push_back(*number);
-    }
-    return numbers;
-  }
-
   Int useOf(const Int &link) const {
-    Int word = (link < kUsesInWord).select(*lowUses, *highUses);
-    return (word >> (link & kUsesInWord - 1) * kUseBits).to(32);
+    return gpu.lookUp(usesOf(schedule, mostLinks),
+                      launch[&StraightLaunch::rank] * mostLinks + link);
   }
   Int receives(const Int &link) const { return useOf(link).has(kReceives); }
   Int lastAhead(const Int &link) const { return useOf(link) & kReceives - 1; }
@@ -184,8 +150,7 @@ private:
   Record<Link> links;
   Int linkCount;
   Watch watch;
-  Variable lowUses;
-  Variable highUses;
+  size_t mostLinks = 0;
 };
 
 } // namespace

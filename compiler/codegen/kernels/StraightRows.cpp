@@ -2,8 +2,6 @@
 
 #include "compiler/codegen/kernels/Reducer.h"
 
-#include <map>
-
 namespace ccc::kernels {
 namespace {
 
@@ -11,220 +9,194 @@ using kernel::Call;
 using kernel::Cut;
 using kernel::kPackBytes;
 using kernel::Link;
+using kernel::StraightLaunch;
 
-/// Each takes ten registers while it is polled.
-constexpr size_t kMostPolledAtOnce = 8;
-
-/// One chunk position of one row.
-struct Piece {
-  const Row *row = nullptr;
-  uint32_t position = 0;
-  /// Whether this thread has a pack in it.
-  Int isActive;
-  /// Filled as they are loaded.
-  std::vector<std::optional<Pack>> sources;
-};
+/// Four threads look after a header, a word each, so a warp has this many.
+/// Their data then takes most of the registers too.
+constexpr uint32_t kMessagesAtOnce = 8;
 
 struct Receive {
-  Piece *piece = nullptr;
-  uint32_t source = 0;
-  /// An index into Plan::operands.
-  uint32_t operand = 0;
+  const Piece *piece = nullptr;
+  const ByRank *message = nullptr;
+  Int isActive;
+  std::optional<Pack> *result = nullptr;
 };
 
-class RankEmitter {
+class Emitter {
 public:
-  RankEmitter(Gpu &gpu, Watch &watch, const StraightContext &context,
-              const StraightRank &rank)
-      : gpu(gpu), watch(watch), context(context), rank(rank), plan(rank.plan),
-        cut(context.call.part(&Call::cut)), offset(gpu.thread() * kPackBytes),
-        ahead(plan.operands.size()) {
-    std::vector<uint32_t> uses(plan.links.size());
-    for (const std::vector<uint32_t> &round : rank.rounds)
-      for (uint32_t index : round)
-        for (Range side :
-             {plan.rows[index].sources, plan.rows[index].destinations})
-          for (uint32_t i = side.first; i < side.end(); ++i)
-            if (plan.operands[i].isLink())
-              ahead[i] = uses[plan.operands[i].link]++;
-
-    // A header's words are spread over four threads.
-    std::array<Int, 4> words = context.stamp.words();
+  Emitter(Gpu &gpu, Watch &watch, const Stamp &stamp, const Script &script)
+      : gpu(gpu), watch(watch), script(script), launch(gpu.parameter()),
+        call(launch.part(&StraightLaunch::call)), cut(call.part(&Call::cut)),
+        rank(launch[&StraightLaunch::rank]), offset(gpu.thread() * kPackBytes) {
+    std::array<Int, 4> words = stamp.words();
     Int odd = gpu.thread().has(1);
     headerContent = gpu.thread().has(2).select(odd.select(words[3], words[2]),
                                                odd.select(words[1], words[0]));
   }
 
-  /// Rows of a round go together, with all their loads in flight at once,
-  /// unless one may read what another stores.
-  void emit() {
-    for (const std::vector<uint32_t> &round : rank.rounds) {
-      std::vector<const Row *> batch;
-      bool stores = false;
-      for (uint32_t index : round) {
-        const Row &row = plan.rows[index];
-        if (stores && hasLocal(row.sources)) {
-          emitBatch(std::exchange(batch, {}));
-          stores = false;
-        }
-        batch.push_back(&row);
-        stores |= hasLocal(row.destinations);
-      }
-      emitBatch(batch);
+  void emit(const Batch &batch) {
+    std::vector<std::vector<std::optional<Pack>>> sources(batch.size());
+    std::vector<Receive> receives;
+    for (auto [piece, packs] : llvm::zip_equal(batch, sources)) {
+      packs.resize(piece.sources.size());
+      for (auto [operand, pack] : llvm::zip_equal(piece.sources, packs))
+        if (operand.buffer)
+          pack = load(piece, operand);
+        else
+          receives.push_back({&piece, &operand.name, isActive(piece), &pack});
     }
+    for (llvm::ArrayRef<Receive> left = receives; !left.empty();) {
+      // What has come keeps its registers, so many come in smaller lots.
+      size_t count = receives.size() <= kMessagesAtOnce ? kMessagesAtOnce
+                                                        : kMessagesAtOnce / 2;
+      receive(left.take_front(count));
+      left = left.drop_front(std::min(count, left.size()));
+    }
+
+    std::vector<const ByRank *> sent;
+    for (auto [piece, packs] : llvm::zip_equal(batch, sources)) {
+      if (!piece.isSignal)
+        store(piece, reduce(piece, inOrder(piece, packs)));
+      for (const PieceOperand &operand : piece.destinations)
+        if (!operand.buffer && piece.position == 0)
+          sent.push_back(&operand.name);
+    }
+    for (size_t first = 0; first < sent.size(); first += kMessagesAtOnce)
+      writeHeaders(
+          llvm::ArrayRef(sent).drop_front(first).take_front(kMessagesAtOnce));
   }
 
 private:
-  bool hasLocal(Range side) const {
-    return !llvm::all_of(side.of(plan.operands),
-                         [](const Operand &each) { return each.isLink(); });
+  Int ownOf(const ByRank &values, uint32_t divisor = 1,
+            uint32_t modulus = UINT32_MAX) {
+    // Other scripts' ranks get a value that keeps a constant constant.
+    std::vector<uint32_t> table(script.ranks.back() + 1,
+                                values.begin()->second / divisor % modulus);
+    for (auto [owner, value] : values)
+      table[owner] = value / divisor % modulus;
+    return gpu.lookUp(table, rank);
   }
 
-  Chunk chunkAt(Range runs, uint32_t position) const {
-    std::vector<Chunk> chunks;
-    plan.forEachChunk(runs, [&](Chunk chunk) { chunks.push_back(chunk); });
-    return chunks[position];
+  /// The message whose header this thread looks after.
+  Int tendedOf(llvm::ArrayRef<const ByRank *> messages) {
+    std::vector<uint32_t> table((script.ranks.back() + 1) * messages.size());
+    for (auto [index, message] : llvm::enumerate(messages))
+      for (auto [owner, name] : *message)
+        table[owner * messages.size() + index] = name;
+    return gpu.lookUp(table, rank * messages.size() +
+                                 min(gpu.seat() / 4, messages.size() - 1));
   }
 
-  /// Of this thread's pack in its block. The lengths fit 32 bits here.
-  Int offsetOf(Chunk chunk) const {
-    return cut[&Cut::part].to(32) * (chunk.index % plan.parts) + offset;
+  Record<Link> linkOf(const Int &name) const {
+    return Record<Link>(launch.addressOf(&StraightLaunch::links)) +
+           name / kMostMessagesOnLink;
   }
-
-  Pointer pointerTo(Chunk chunk) {
-    Int base = chunk.buffer == Buffer::Input ? context.call[&Call::input]
-                                             : context.call[&Call::output];
-    return gpu.global(base) +
-           (cut[&Cut::bytes].to(32) * (chunk.index / plan.parts) +
-            offsetOf(chunk));
+  Message messageOf(const Int &name) const {
+    return Message::next(gpu, linkOf(name), name & kMostMessagesOnLink - 1);
   }
-
-  Record<Link> linkOf(uint32_t operand) const {
-    return context.links + gpu.constant(plan.operands[operand].link, 32);
-  }
-  Message messageOf(uint32_t operand) const {
-    return {gpu, linkOf(operand),
-            context.numbers[plan.operands[operand].link] + ahead[operand]};
-  }
-  Int payloadOf(uint32_t operand, uint32_t position) const {
-    Int stride = (linkOf(operand)[&Link::slotBytes] / plan.width) &
+  Int payloadOf(const Int &name, const Piece &piece) const {
+    Int stride = (linkOf(name)[&Link::slotBytes] / script.width) &
                  ~(kernel::kLineBytes - 1);
-    return messageOf(operand).payload() + stride * position;
+    return messageOf(name).payload() + stride * piece.position;
   }
-  Pointer headerWordOf(const Message &message) {
-    return gpu.global(message.header()) + (gpu.thread() & 3) * 8;
-  }
-
-  void emitBatch(const std::vector<const Row *> &rows) {
-    std::vector<Piece> pieces;
-    for (const Row *row : rows)
-      // A signal has a header and no chunk.
-      for (uint32_t i = 0; i < std::max(row->width, 1U); ++i)
-        pieces.push_back(startPiece(*row, i));
-
-    std::vector<Receive> receives;
-    for (Piece &piece : pieces)
-      for (uint32_t i = 0; i < piece.sources.size(); ++i)
-        if (uint32_t operand = piece.row->sources.first + i;
-            plan.operands[operand].isLink())
-          receives.push_back({&piece, i, operand});
-    for (llvm::ArrayRef<Receive> left = receives; !left.empty();) {
-      size_t count = left.size() <= kMostPolledAtOnce ? left.size()
-                                                      : kMostPolledAtOnce / 2;
-      receive(left.take_front(count));
-      left = left.drop_front(count);
-    }
-
-    for (const Piece &piece : pieces)
-      if (piece.row->width > 0)
-        store(piece, reduce(piece));
-    // Relaxed: each word has its own flag.
-    gpu.when(gpu.thread() < 4, [&] {
-      for (const Row *row : rows)
-        for (uint32_t i = row->destinations.first; i < row->destinations.end();
-             ++i)
-          if (plan.operands[i].isLink())
-            headerWordOf(messageOf(i))
-                .store(64, withFlag(headerContent, messageOf(i).flag()),
-                       gpu.relaxed(Scope::System));
-    });
+  Pointer wordOf(const Int &header) {
+    return gpu.global(header) + (gpu.thread() & 3) * 8;
   }
 
-  /// Loads its local sources.
-  Piece startPiece(const Row &row, uint32_t position) {
-    Piece piece{&row, position, gpu.constant(0, 1)};
-    if (row.width > 0) {
-      Chunk extent = plan.extentOf(chunkAt(row.shape, position));
-      piece.isActive = (offset < cut[&Cut::part].to(32)) &
-                       (offsetOf(extent) < cut[&Cut::bytes].to(32));
-    }
-    for (const Operand &source : row.sources.of(plan.operands)) {
-      std::optional<Pack> &pack = piece.sources.emplace_back();
-      if (source.isLink())
-        continue;
-      Chunk chunk = chunkAt(source.runs, position);
-      PackVariables loaded(gpu, 1);
-      if (chunk.buffer == Buffer::Scratch)
-        loaded.set(0, scratch.at(chunk.index));
-      else
-        gpu.when(piece.isActive,
-                 [&] { loaded.set(0, pointerTo(chunk).loadPack()); });
-      pack = (*loaded)[0];
-    }
-    return piece;
+  // A call that is one slice is short enough for 32 bits.
+  Int partBytes() const { return cut[&Cut::part].to(32); }
+  Int blockBytes() const { return cut[&Cut::bytes].to(32); }
+
+  /// Whether this thread has a pack in it.
+  Int isActive(const Piece &piece) {
+    if (piece.isSignal)
+      return gpu.constant(0, 1);
+    return (offset < partBytes()) &
+           (partBytes() * ownOf(piece.part) + offset < blockBytes());
+  }
+
+  Pointer pointerTo(const PieceOperand &operand) {
+    Int base =
+        call[operand.buffer == Buffer::Input ? &Call::input : &Call::output];
+    return gpu.global(base) +
+           (blockBytes() * ownOf(operand.name, script.parts) +
+            partBytes() * ownOf(operand.name, 1, script.parts) + offset);
+  }
+
+  Pack load(const Piece &piece, const PieceOperand &operand) {
+    if (operand.buffer == Buffer::Scratch)
+      return scratch.at(operand.name.begin()->second);
+    PackVariables loaded(gpu, 1);
+    gpu.when(isActive(piece),
+             [&] { loaded.set(0, pointerTo(operand).loadPack()); });
+    return (*loaded)[0];
   }
 
   void receive(llvm::ArrayRef<Receive> receives) {
+    std::vector<const ByRank *> messages;
+    std::vector<Pointer> packs;
+    std::vector<Int> flags;
+    for (const Receive &each : receives) {
+      Int name = ownOf(*each.message);
+      messages.push_back(each.message);
+      packs.push_back(
+          FlaggedPack::locate(gpu, payloadOf(name, *each.piece),
+                              each.isActive.select(gpu.thread(), 0)));
+      flags.push_back(messageOf(name).flag());
+    }
+    Int tended = tendedOf(messages);
+    Int header = messageOf(tended).header(), flag = messageOf(tended).flag();
+
     Watch::Spin spin(watch);
     gpu.loop([&](Label done) {
-      Int hasCome = 1;
-      std::vector<Int> hasEachCome;
-      for (const Receive &each : receives) {
-        Message message = messageOf(each.operand);
-        const Int &isActive = each.piece->isActive;
-        // Relaxed: each word has its own flag.
-        Int word = headerWordOf(message).load(64, gpu.relaxed(Scope::System));
-        FlaggedPack pack(gpu, payloadOf(each.operand, each.piece->position),
-                         isActive.select(gpu.thread(), 0));
-        each.piece->sources[each.source] = pack.content();
-        hasEachCome.push_back(
-            (word == withFlag(headerContent, message.flag())) &
-            (pack.hasArrived(message.flag()) | !isActive));
-        hasCome = hasCome & hasEachCome.back();
+      // Relaxed: each word has its own flag.
+      Int word = wordOf(header).load(64, gpu.relaxed(Scope::System));
+      Int hasCome = word == withFlag(headerContent, flag);
+      for (auto [index, each] : llvm::enumerate(receives)) {
+        FlaggedPack pack(gpu, packs[index]);
+        *each.result = pack.content();
+        hasCome = hasCome & (pack.hasArrived(flags[index]) | !each.isActive);
       }
       gpu.jumpIf(!gpu.any(!hasCome), done);
-      spin.idle([&] { diagnose(receives, hasEachCome, spin); });
-    });
-  }
-
-  /// Seldom run, so it is a loop over the links and not code for each.
-  void diagnose(llvm::ArrayRef<Receive> receives,
-                llvm::ArrayRef<Int> hasEachCome, const Watch::Spin &spin) {
-    Int missing = gpu.constant(0, 32);
-    for (auto [each, hasCome] : llvm::zip_equal(receives, hasEachCome))
-      missing =
-          missing | hasCome.select(0, 1U << plan.operands[each.operand].link);
-    gpu.forEach(0, sizeOf(plan.links), 1, [&](const Int &index) {
-      gpu.when(missing.has(1 << index), [&] {
-        // All of a call's messages have one stamp, so its first will do.
-        Record<Link> link = context.links + index;
-        Message message = Message::next(gpu, link, 0);
-        Int word = headerWordOf(message).load(64, gpu.relaxed(Scope::System));
-        Int differs =
-            ((word >> 32) == message.flag()) & (word.to(32) != headerContent);
-        spin.judge({differs, differs, link[&Link::peer], Direction::Receive,
-                    kNone, message.header()});
+      spin.idle([&] {
+        spin.judge({(word >> 32) == flag, word.to(32) != headerContent,
+                    linkOf(tended)[&Link::peer], Direction::Receive, kNone,
+                    header});
+        watch.reportFaults();
       });
     });
-    watch.reportFaults();
   }
 
-  Pack reduce(const Piece &piece) {
-    Packs sources;
-    for (const std::optional<Pack> &source : piece.sources)
-      if (source)
-        sources.push_back(*source);
-    if (sources.size() == 1 && !piece.row->final)
+  void writeHeaders(llvm::ArrayRef<const ByRank *> messages) {
+    gpu.when(gpu.thread() < 4 * messages.size(), [&] {
+      Message message = messageOf(tendedOf(messages));
+      // Relaxed: each word has its own flag.
+      wordOf(message.header())
+          .store(64, withFlag(headerContent, message.flag()),
+                 gpu.relaxed(Scope::System));
+    });
+  }
+
+  Packs inOrder(const Piece &piece,
+                llvm::ArrayRef<std::optional<Pack>> loaded) {
+    Packs packs;
+    for (const std::optional<Pack> &pack : loaded)
+      if (pack)
+        packs.push_back(*pack);
+    // Two operands commute.
+    if (piece.placeOfLast.empty() || packs.size() <= 2)
+      return packs;
+    Int place = ownOf(piece.placeOfLast);
+    Packs ordered;
+    for (size_t i = 0; i < packs.size(); ++i)
+      ordered.push_back(packs[i]
+                            .unless(place < i, packs[i == 0 ? 0 : i - 1])
+                            .unless(place == i, packs.back()));
+    return ordered;
+  }
+
+  Pack reduce(const Piece &piece, const Packs &sources) {
+    if (!piece.reduces)
       return sources[0];
     PackVariables result(gpu, 1);
     std::vector<Case> cases;
@@ -232,7 +204,7 @@ private:
       cases.push_back({{static_cast<uint32_t>(reduction.type)}, [&, reduction] {
                          result.set(reduce(sources, reduction));
                        }});
-    gpu.choose(context.call[&Call::type], cases);
+    gpu.choose(call[&Call::type], cases);
     return (*result)[0];
   }
 
@@ -246,45 +218,49 @@ private:
     return arithmetic.narrowToPacks(sum);
   }
 
-  /// Sends first, since a peer is waiting.
+  /// Sends first, since a peer is waiting. Their counts are loaded before any
+  /// store, which the compiler must assume could change them.
   void store(const Piece &piece, const Pack &pack) {
-    Range destinations = piece.row->destinations;
-    gpu.when(piece.isActive, [&] {
-      for (uint32_t i = destinations.first; i < destinations.end(); ++i)
-        if (plan.operands[i].isLink())
-          FlaggedPack::store(gpu, payloadOf(i, piece.position), gpu.thread(),
-                             pack, messageOf(i).flag());
-      for (const Operand &destination : destinations.of(plan.operands)) {
-        if (destination.isLink())
-          continue;
-        Chunk chunk = chunkAt(destination.runs, piece.position);
-        if (chunk.buffer == Buffer::Scratch)
-          scratch.insert_or_assign(chunk.index, pack);
-        else
-          pointerTo(chunk).storePack(pack);
-      }
+    gpu.when(isActive(piece), [&] {
+      std::vector<std::pair<Pointer, Int>> sends;
+      for (const PieceOperand &operand : piece.destinations)
+        if (!operand.buffer) {
+          Int name = ownOf(operand.name);
+          Pointer target =
+              FlaggedPack::locate(gpu, payloadOf(name, piece), gpu.thread());
+          sends.emplace_back(target, messageOf(name).flag());
+        }
+      for (const auto &[target, flag] : sends)
+        FlaggedPack::store(gpu, target, pack, flag);
+      for (const PieceOperand &operand : piece.destinations)
+        if (operand.buffer == Buffer::Scratch)
+          scratch.insert_or_assign(operand.name.begin()->second, pack);
+        else if (operand.buffer)
+          pointerTo(operand).storePack(pack);
     });
   }
 
   Gpu &gpu;
   Watch &watch;
-  const StraightContext &context;
-  const StraightRank &rank;
-  const Plan &plan;
+  const Script &script;
+  Record<StraightLaunch> launch;
+  Record<Call> call;
   Record<Cut> cut;
+  Int rank;
   /// Of this thread's pack in its chunk.
   Int offset;
-  /// For each operand, how many messages come before its own on its link.
-  std::vector<uint32_t> ahead;
+  /// Of the word of a header that this thread looks after.
   Int headerContent;
   std::map<uint32_t, Pack> scratch;
 };
 
 } // namespace
 
-void emitStraightRows(Gpu &gpu, Watch &watch, const StraightContext &context,
-                      const StraightRank &rank) {
-  RankEmitter(gpu, watch, context, rank).emit();
+void emitScript(Gpu &gpu, Watch &watch, const Stamp &stamp,
+                const Script &script) {
+  Emitter emitter(gpu, watch, stamp, script);
+  for (const Batch &batch : script.batches)
+    emitter.emit(batch);
 }
 
 } // namespace ccc::kernels
