@@ -36,14 +36,16 @@ loadOnce(const std::shared_ptr<const Bundle> &bundle, std::string_view name,
   auto library = MoverLibrary::load(*bundle, highestTarget);
   if (!library)
     return makeError(library.error().code, name, ": ", library.error().message);
-  return &loaded.try_emplace(key, bundle, std::move(*library)).first->second;
+  return &loaded.try_emplace(key, name, bundle, std::move(*library))
+              .first->second;
 }
 
 } // namespace
 
-LoadedBundle::LoadedBundle(std::shared_ptr<const Bundle> decoded,
+LoadedBundle::LoadedBundle(std::string_view name,
+                           std::shared_ptr<const Bundle> decoded,
                            std::unique_ptr<MoverLibrary> code)
-    : bundle(std::move(decoded)), library(std::move(code)),
+    : origin(name), bundle(std::move(decoded)), library(std::move(code)),
       copies(library->copyMovers()) {
   for (const ElementTraits &element : kElementTypes)
     for (size_t op = 0; op < kOperatorNames.size(); ++op)

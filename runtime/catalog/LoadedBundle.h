@@ -25,9 +25,11 @@ public:
                                                std::string_view highestTarget);
   static Result<const LoadedBundle *> builtin(std::string_view highestTarget);
 
-  LoadedBundle(std::shared_ptr<const Bundle> bundle,
+  LoadedBundle(std::string_view name, std::shared_ptr<const Bundle> bundle,
                std::unique_ptr<MoverLibrary> library);
 
+  /// For messages: the path that it was first read from.
+  const std::string &name() const { return origin; }
   const std::vector<Schedule> &schedules() const { return bundle->schedules; }
   /// With those for GPUs, which the built-in bundle decodes at the first call.
   Result<std::span<const CodeObject>> codeObjects() const;
@@ -41,6 +43,7 @@ public:
   }
 
 private:
+  std::string origin;
   std::shared_ptr<const Bundle> bundle;
   std::unique_ptr<MoverLibrary> library;
   MoverSet copies;

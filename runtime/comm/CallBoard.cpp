@@ -77,9 +77,25 @@ CallBoard::CallBoard(const Job &job, std::span<std::byte> region)
     : histories(reinterpret_cast<History *>(region.data()), job.ranks()),
       own(&histories[job.rank()]), job(job) {}
 
+uint64_t CallBoard::capturesOf(uint32_t rank) const {
+  // Relaxed: see `noteCapture`.
+  return histories[rank].captures.load(std::memory_order_relaxed);
+}
+
+void CallBoard::noteCapture() {
+  uint64_t hash =
+      (capturesOf(job.rank()) + published() + 1) * 0x9E3779B97F4A7C15;
+  // Relaxed: whoever reads the call, or a later one, has acquired this too.
+  own->captures.store(hash | 1, std::memory_order_relaxed);
+}
+
+bool CallBoard::isInStep(uint32_t rank) const {
+  return capturesOf(rank) == capturesOf(job.rank());
+}
+
 std::optional<CallBoard::Entry> CallBoard::read(uint32_t rank,
                                                 uint64_t number) const {
-  const Slot &slot = histories[rank][number % kRemembered];
+  const Slot &slot = histories[rank].slots[number % kRemembered];
   // Acquire, both: they pair with the releasing stores in `publish`.
   uint64_t header = slot.header.load(std::memory_order_acquire);
   uint64_t count = slot.count.load(std::memory_order_acquire);
@@ -93,7 +109,7 @@ std::optional<CallBoard::Entry> CallBoard::read(uint32_t rank,
 uint64_t CallBoard::latest(uint32_t rank) const {
   uint64_t near = published();
   uint64_t newest = 0;
-  for (const Slot &slot : histories[rank]) {
+  for (const Slot &slot : histories[rank].slots) {
     // Relaxed: nothing else is read on the strength of it.
     uint64_t header = slot.header.load(std::memory_order_relaxed);
     auto ahead = static_cast<int32_t>((header >> 32) - near);
@@ -117,7 +133,7 @@ std::optional<Error> CallBoard::findDisagreement() const {
     std::optional<Entry> mine = read(job.rank(), number);
     for (uint32_t rank = 0; mine && rank < histories.size(); ++rank) {
       std::optional<Entry> theirs = read(rank, number);
-      if (theirs && *theirs != *mine)
+      if (theirs && *theirs != *mine && isInStep(rank))
         return describeDisagreement(number, *mine, rank, *theirs);
     }
   }

@@ -3,6 +3,9 @@
 //
 // Only the rank's own thread publishes, into cache lines that no other rank
 // writes and that only slow paths read. Any thread may read.
+//
+// A captured call is published once, however often it is replayed. So two
+// ranks' numbers mean the same only if they have captured the same calls.
 
 #ifndef CCC_RUNTIME_COMM_CALLBOARD_H
 #define CCC_RUNTIME_COMM_CALLBOARD_H
@@ -44,7 +47,7 @@ public:
     uint64_t number = published() + 1;
     // Relaxed: readers check each slot's own number.
     lastNumber.store(number, std::memory_order_relaxed);
-    Slot &slot = (*own)[number % kRemembered];
+    Slot &slot = own->slots[number % kRemembered];
     // Relaxed: the next store orders it, so a reader that sees the new count
     // cannot still see the old header.
     slot.header.store(0, std::memory_order_relaxed);
@@ -53,17 +56,22 @@ public:
     slot.header.store(number << 32 | entry.fields, std::memory_order_release);
     return number;
   }
+  /// Before publishing a call that a graph captures.
+  void noteCapture();
   uint64_t published() const {
     // Relaxed: as the store above.
     return lastNumber.load(std::memory_order_relaxed);
   }
 
+  bool hasCaptured(uint32_t rank) const { return capturesOf(rank) != 0; }
+  /// Whether its numbers mean the same as this rank's.
+  bool isInStep(uint32_t rank) const;
   /// The number of the last call that `rank` began; 0 if none.
   uint64_t latest(uint32_t rank) const;
   /// The signature of a call that `rank` began, unless it is forgotten.
   std::optional<Signature> lookUp(uint32_t rank, uint64_t number) const;
-  /// The earliest of this rank's remembered calls that some rank began with
-  /// other arguments.
+  /// The earliest of this rank's remembered calls that some rank in step began
+  /// with other arguments.
   std::optional<Error> findDisagreement() const;
 
 private:
@@ -75,9 +83,14 @@ private:
     std::atomic<uint64_t> header;
     std::atomic<uint64_t> count;
   };
-  using History = std::array<Slot, kRemembered>;
-  static_assert(sizeof(History) % 128 == 0, "ranks share no pair of lines");
+  /// Ranks share no pair of cache lines.
+  struct alignas(128) History {
+    std::array<Slot, kRemembered> slots;
+    /// A hash of the numbers of the captured calls; 0 if there are none.
+    std::atomic<uint64_t> captures;
+  };
 
+  uint64_t capturesOf(uint32_t rank) const;
   std::optional<Entry> read(uint32_t rank, uint64_t number) const;
   Error describeDisagreement(uint64_t number, Entry mine, uint32_t other,
                              Entry theirs) const;

@@ -112,7 +112,7 @@ public:
          .outputBlocks = extents ? extents + ranks() : nullptr,
          .movers = call.movers,
          .divisor = ranks(),
-         .stamp = {static_cast<uint32_t>(number), call.argumentHash}});
+         .stamp = {++hostCalls, call.argumentHash}});
     return {call.execution, call.program, number};
   }
   /// The transfers have passed `checkSelfTransfers`.
@@ -169,6 +169,8 @@ private:
   std::unique_ptr<Job> job;
   CallBoard board;
   const Selection *last = nullptr;
+  /// Unlike the board's numbers, graphs cannot make it differ between ranks.
+  uint32_t hostCalls = 0;
   LinkTable links;
   const MoverSet &copyMovers;
   PlanCache plans;

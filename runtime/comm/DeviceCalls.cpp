@@ -322,14 +322,18 @@ Status DeviceCalls::seal(DeviceWork &work) {
 void DeviceCalls::publish(const DeviceWork &work) {
   if (!machinery)
     return;
+  bool captured = !work.queue.empty() && work.queue.isCaptured();
   for (const auto &[transfer, stream] : work.transfers)
     machinery->kinds.noteTransfer(transfer.peer, transfer.direction,
-                                  stream.has_value());
+                                  stream.has_value(), stream && captured);
   if (work.queue.empty())
     return;
   for (const CallBoard::Entry &entry : work.collectives) {
+    bool onDevice = entry.signature().onDevice;
+    if (onDevice && captured)
+      board.noteCapture();
     uint64_t number = board.publish(entry);
-    if (entry.signature().onDevice)
+    if (onDevice)
       machinery->kinds.noteDeviceCollective(number);
   }
 }

@@ -111,11 +111,16 @@ std::string Diagnosis::describe(const Activity &activity,
 std::string Diagnosis::describeLatecomers(uint64_t call) const {
   std::vector<std::string> named;
   size_t late = 0;
-  for (uint32_t rank = 0; rank < job.ranks(); ++rank)
-    if (board.latest(rank) < call && ++late <= kNamedAtMost)
+  bool replays = false;
+  for (uint32_t rank = 0; rank < job.ranks(); ++rank) {
+    replays |= board.hasCaptured(rank);
+    if (board.isInStep(rank) && board.latest(rank) < call &&
+        ++late <= kNamedAtMost)
       named.push_back(job.describe(rank));
+  }
   if (late == 0)
-    return "every rank has arrived";
+    return replays ? "a rank may not have replayed its graph"
+                   : "every rank has arrived";
   if (late > named.size())
     named.push_back(concat("and ", late - named.size(), " more"));
   return commaSeparated(named) + (late == 1 ? " has" : " have") +

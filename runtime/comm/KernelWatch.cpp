@@ -64,13 +64,13 @@ std::optional<Error> KernelWatch::findError() {
   if (hasFault())
     return explainFault();
   // Calls that differ may use different links, and then never meet.
-  if (kinds.lastDeviceCollective() != 0)
+  if (kinds.hasDeviceCollectives())
     if (std::optional<Error> disagreement = board.findDisagreement())
       return disagreement;
-  return kinds.findHopelessCall();
+  return kinds.findDisagreement();
 }
 
-/// Nothing but the kernel knows what a graph's replay waits for.
+/// Only the kernel knows what it waits for, above all in a graph's replay.
 void KernelWatch::watchForDeserter() {
   // A sample may be older than the peer's last messages, and the next may have
   // been on its way.

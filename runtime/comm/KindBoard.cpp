@@ -6,8 +6,8 @@
 #include <bit>
 #include <cstdlib>
 
-// Every word stands alone, so all accesses are relaxed. Those of a rank that
-// has left are ordered by Job::hasLeft.
+// Every word stands alone, and is only a hint about calls that are stuck, so
+// accesses are relaxed unless they say otherwise.
 
 namespace ccc {
 namespace {
@@ -21,7 +21,9 @@ struct DeviceRun {
   uint64_t last, length;
 
   static DeviceRun of(const std::atomic<uint64_t> &word) {
-    uint64_t bits = word.load(std::memory_order_relaxed);
+    // Acquire: pairs with the store in `noteDeviceCollective`, so that
+    // CallBoard::isInStep knows of the run's captures.
+    uint64_t bits = word.load(std::memory_order_acquire);
     return {bits >> kLengthBits, bits & kLongest};
   }
   bool contains(uint64_t number) const {
@@ -31,11 +33,13 @@ struct DeviceRun {
 
 /// One end's sends or receives with one peer.
 struct TransferLog {
-  static constexpr uint32_t kRemembered = 32;
+  static constexpr uint32_t kRemembered = 16;
 
   uint32_t count;
   /// A set bit for each that was on the GPU. The lowest is the latest.
-  uint32_t kinds;
+  uint16_t kinds;
+  /// 1 once a graph holds one, whose replays `count` misses.
+  uint16_t captured;
 
   static TransferLog of(const std::atomic<uint64_t> &word) {
     return std::bit_cast<TransferLog>(word.load(std::memory_order_relaxed));
@@ -68,65 +72,52 @@ KindBoard::Word &KindBoard::transfersOf(uint32_t rank, uint32_t peer,
 void KindBoard::noteDeviceCollective(uint64_t number) {
   DeviceRun run = DeviceRun::of(runOf(job->rank()));
   uint64_t length = run.last + 1 == number ? run.length + 1 : 1;
+  // Release: pairs with the load in DeviceRun::of.
   runOf(job->rank())
       .store(number << DeviceRun::kLengthBits |
                  std::min(length, DeviceRun::kLongest),
-             std::memory_order_relaxed);
+             std::memory_order_release);
 }
 
-void KindBoard::noteTransfer(uint32_t peer, Direction direction,
-                             bool onDevice) {
+void KindBoard::noteTransfer(uint32_t peer, Direction direction, bool onDevice,
+                             bool captured) {
   Word &word = transfersOf(job->rank(), peer, direction);
   TransferLog log = TransferLog::of(word);
-  log = {log.count + 1, log.kinds << 1 | (onDevice ? 1U : 0U)};
+  ++log.count;
+  log.kinds = log.kinds << 1 | (onDevice ? 1 : 0);
+  log.captured |= captured ? 1 : 0;
   word.store(std::bit_cast<uint64_t>(log), std::memory_order_relaxed);
 }
 
-uint64_t KindBoard::lastDeviceCollective() const {
-  return DeviceRun::of(runOf(job->rank())).last;
+bool KindBoard::hasDeviceCollectives() const {
+  return DeviceRun::of(runOf(job->rank())).last != 0;
 }
 
 std::optional<Error> KindBoard::checkCollectives(uint32_t peer) const {
   uint64_t number = calls->published();
   std::optional<Signature> own = calls->lookUp(job->rank(), number);
-  if (own && !own->onDevice && DeviceRun::of(runOf(peer)).contains(number))
+  if (own && !own->onDevice && DeviceRun::of(runOf(peer)).contains(number) &&
+      calls->isInStep(peer))
     return Error{cccInvalidUsage,
                  concat(traitsOf(own->collective).name, " #", number,
                         " does not match: ", job->describe(job->rank()),
                         " passed ", memoryOf(false), ", rank ", peer,
                         " passed ", memoryOf(true))};
-
-  if (!job->hasLeft(peer) || calls->latest(peer) >= lastDeviceCollective())
-    return std::nullopt;
-  number = calls->latest(peer) + 1;
-  own = calls->lookUp(job->rank(), number);
-  return Error{cccRemoteError,
-               concat(own ? traitsOf(own->collective).name : "call", " #",
-                      number, " cannot finish: ", job->describe(peer),
-                      " has left")};
+  return std::nullopt;
 }
 
 std::optional<Error> KindBoard::checkTransfers(uint32_t peer,
                                                Direction direction) const {
   bool sends = direction == Direction::Send;
-  bool left = job->hasLeft(peer);
   TransferLog own = TransferLog::of(transfersOf(job->rank(), peer, direction));
   TransferLog theirs = TransferLog::of(transfersOf(
       peer, job->rank(), sends ? Direction::Receive : Direction::Send));
   auto lead = static_cast<int32_t>(own.count - theirs.count);
-  uint32_t gap =
-      std::min<uint64_t>(std::abs(int64_t{lead}), TransferLog::kRemembered);
-  if (left && lead > 0 && (own.kinds & ((uint64_t{1} << gap) - 1)))
-    return Error{
-        cccRemoteError,
-        concat("a send or receive cannot finish: ", job->describe(peer),
-               " has left, and rank ", job->rank(), " waits to ",
-               sends ? "send to it" : "receive from it")};
-
-  if (gap == TransferLog::kRemembered)
+  int64_t gap = std::abs(int64_t{lead});
+  if (gap >= TransferLog::kRemembered || own.captured || theirs.captured)
     return std::nullopt;
   (lead > 0 ? own : theirs).kinds >>= gap;
-  uint32_t differing = (own.kinds ^ theirs.kinds) & UINT32_MAX >> gap;
+  uint32_t differing = (own.kinds ^ theirs.kinds) & UINT16_MAX >> gap;
   if (!differing)
     return std::nullopt;
   bool onDevice = own.kinds & std::bit_floor(differing);
@@ -136,7 +127,7 @@ std::optional<Error> KindBoard::checkTransfers(uint32_t peer,
                                        " passed ", memoryOf(!onDevice))};
 }
 
-std::optional<Error> KindBoard::findHopelessCall() const {
+std::optional<Error> KindBoard::findDisagreement() const {
   for (uint32_t peer = 0; peer < job->ranks(); ++peer) {
     if (peer == job->rank())
       continue;

@@ -20,13 +20,12 @@ public:
 
   /// With its number on the call board.
   void noteDeviceCollective(uint64_t number);
-  void noteTransfer(uint32_t peer, Direction direction, bool onDevice);
+  void noteTransfer(uint32_t peer, Direction direction, bool onDevice,
+                    bool captured);
 
-  /// 0 if there has been none.
-  uint64_t lastDeviceCollective() const;
-  /// A call that is for the GPU on one rank and for the host on another, or one
-  /// for the GPU that needs a rank that has left.
-  std::optional<Error> findHopelessCall() const;
+  bool hasDeviceCollectives() const;
+  /// A call that is for the GPU on one rank and for the host on another.
+  std::optional<Error> findDisagreement() const;
 
 private:
   using Word = std::atomic<uint64_t>;

@@ -103,7 +103,8 @@ private:
     Result<Module> module = bundle.codeObjects().and_then(
         [&](auto objects) { return device.load(objects, symbols); });
     if (!module)
-      return tl::unexpected(module.error());
+      return makeError(module.error().code, bundle.name(), ": ",
+                       module.error().message);
     holdings.others.push_back(module->owner);
     fabric.resident =
         std::min(fabric.resident, module->kernels.front().residentBlocks);

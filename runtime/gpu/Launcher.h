@@ -31,6 +31,8 @@ public:
   void addStream(Stream stream);
   /// Keeps the capacity.
   void clear();
+  /// After Launcher::prepare.
+  bool isCaptured() const { return capture.has_value(); }
   /// After its launch: whether that was of a straight-line kernel.
   bool ranStraight() const { return straight; }
 
