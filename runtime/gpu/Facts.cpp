@@ -61,6 +61,12 @@ uint64_t channelsToCarry(uint64_t bytes, uint64_t perChannel) {
   return std::bit_ceil((bytes + perChannel - 1) / perChannel);
 }
 
+/// The rest are for collectives. Half also leaves room for a second
+/// communicator's, which ranks that share a GPU cannot afford.
+uint32_t blocksForTransfers(const Facts &facts) {
+  return facts.blocks / (facts.sharesDevices ? 4 : 2);
+}
+
 uint32_t limitChannels(const Facts &facts, uint64_t channels) {
   if (facts.throughHost)
     channels = std::min<uint64_t>(channels, kMostHostChannels);
@@ -114,7 +120,7 @@ Tuning Facts::tuningFor(Collective collective, const Outline &outline,
   uint32_t slices = uneven || bytes > scale.longestLL128 ? 2 : 1;
 
   // Leave blocks for the rest of a group, and memory for other shapes.
-  uint32_t spare = sharesDevices ? blocks * 3 / 4 : blocks / 2;
+  uint32_t spare = blocks - blocksForTransfers(*this);
   Slots slots = slotsFor(protocol, outline.width, 1);
   uint64_t channelBytes =
       uint64_t{outline.incomingLinks} * slots.count * slots.bytes +
@@ -131,7 +137,8 @@ uint32_t Facts::channelsForTransfer(uint64_t bytes) const {
   uint64_t fitting = linkBytes / 8 / ranks / slots.count / slots.bytes;
   uint64_t wanted = channelsToCarry(bytes, scaleOf(*this).perChannel);
   return std::bit_floor(limitChannels(
-      *this, std::min<uint64_t>({wanted, fitting, blocks / (4 * ranks),
+      *this, std::min<uint64_t>({wanted, fitting,
+                                 blocksForTransfers(*this) / (2 * ranks),
                                  kMostTransferChannels})));
 }
 
