@@ -12,8 +12,8 @@ set_target_properties(device-peer device-profiler PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
 
 ccc_add_test(device-test LABELS runtime
-  SOURCES ConformanceTest.cpp VendorsTest.cpp
-  LIBRARIES ccc-builtin-bundle ccc-device ccc-gpu-headers)
+  SOURCES CleaningTest.cpp ConformanceTest.cpp VendorsTest.cpp
+  LIBRARIES ccc-builtin-bundle ccc-gpu ccc-gpu-headers)
 add_dependencies(device-test device-peer device-profiler ccc-emulated-cuda
                  ccc-emulated-hip)
 # Its time goes into compiling, not into running.

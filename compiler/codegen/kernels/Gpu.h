@@ -39,6 +39,8 @@ struct VendorTraits {
   unsigned workSpace = 0;
   /// By Scope. Empty is the system.
   std::array<llvm::StringRef, 3> scopes;
+  /// LLVM drops the ordering of a read-modify-write for this target.
+  bool fencesModifications = false;
   bool hasLL128 = false;
   /// Whether pairs of f16 or bf16 can be added as they are.
   bool addsF16 = false;
@@ -94,6 +96,8 @@ public:
   virtual void syncBlock() = 0;
   virtual void syncWarp() = 0;
   virtual Int any(const Int &condition) = 0;
+  /// Comes before another warp releases this one's stores to a peer.
+  virtual void drainStores() {}
   /// Ends the thread. The block sees its writes after the next `syncBlock`.
   virtual void leaveBlock() = 0;
   virtual void pause() = 0;
@@ -122,7 +126,8 @@ protected:
 
 private:
   Ordering in(std::memory_order order, Scope scope) const {
-    return {order, traits.scopes[static_cast<size_t>(scope)]};
+    return {order, traits.scopes[static_cast<size_t>(scope)],
+            traits.fencesModifications};
   }
 };
 

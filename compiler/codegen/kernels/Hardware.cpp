@@ -76,6 +76,7 @@ public:
             {.globalSpace = kGlobalSpace,
              .tableSpace = kGlobalSpace,
              .scopes = {"block", "device", ""},
+             .fencesModifications = true,
              .hasLL128 = true,
              .addsF16 = true,
              .addsBF16 = true,
@@ -147,6 +148,9 @@ public:
     return Int(*this, ROCDL::BallotOp::create(b, b.getI64Type(),
                                               condition.emit(*this, 1))) != 0;
   }
+  /// A wave's release waits for its own stores only, and those of other waves
+  /// may take another way to a peer.
+  void drainStores() override { ROCDL::SWaitcntOp::create(b, 0); }
   void pause() override { ROCDL::SSleepOp::create(b, 1); }
   Int clock() override {
     return {*this,

@@ -139,9 +139,19 @@ void Pointer::store(unsigned bits, const Int &value, Ordering ordering) const {
 
 static Int modify(Code &code, LLVM::AtomicBinOp op, Value pointer,
                   const Int &value, Ordering ordering) {
-  return {code, LLVM::AtomicRMWOp::create(
-                    code.b, op, pointer, value.emit(code, 32),
-                    toLLVM(ordering.order), ordering.scope, /*alignment=*/4)};
+  auto fenceFor = [&](std::memory_order side) {
+    if (ordering.needsFences &&
+        (ordering.order == side || ordering.order == std::memory_order_acq_rel))
+      LLVM::FenceOp::create(code.b, toLLVM(side), ordering.scope);
+  };
+  Value operand = value.emit(code, 32);
+  fenceFor(std::memory_order_release);
+  Value old = LLVM::AtomicRMWOp::create(
+      code.b, op, pointer, operand,
+      toLLVM(ordering.needsFences ? std::memory_order_relaxed : ordering.order),
+      ordering.scope, /*alignment=*/4);
+  fenceFor(std::memory_order_acquire);
+  return {code, old};
 }
 
 Int Pointer::fetchOr(const Int &value, Ordering ordering) const {

@@ -48,6 +48,8 @@ private:
 struct Ordering {
   std::memory_order order;
   llvm::StringRef scope;
+  /// A read-modify-write gets its order from fences around it.
+  bool needsFences = false;
 };
 
 /// Accesses are naturally aligned, and those narrower than 32 bits widen.

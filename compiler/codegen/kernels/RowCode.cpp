@@ -290,6 +290,7 @@ private:
   /// Whether this warp is the last of its crew.
   Int arrive() {
     Variable isLast(gpu, 1);
+    gpu.drainStores();
     gpu.syncWarp();
     gpu.when(gpu.seat() == 0, [&] {
       Int bit = 1 << step.own[&WarpState::member];
