@@ -3,6 +3,8 @@
 // preloaded, the project.
 //
 // Prints "collective bytes microseconds"; bytes is the larger buffer's size.
+// With MPI_LATENCY_PAIRED set, every other batch calls PMPI, past whatever is
+// preloaded, and their time is a fourth column.
 
 #include "method.h"
 
@@ -29,27 +31,33 @@ static float total(size_t i, int call) {
   return sum;
 }
 
-static void run(Kind kind, float *in, float *out, size_t n, int root) {
+static void run(Kind kind, float *in, float *out, size_t n, int root,
+                bool native) {
   MPI_Comm world = MPI_COMM_WORLD;
   int part = n / size;
   switch (kind) {
   case AllReduce:
-    MPI_Allreduce(in, out, n, MPI_FLOAT, MPI_SUM, world);
+    (native ? PMPI_Allreduce : MPI_Allreduce)(in, out, n, MPI_FLOAT, MPI_SUM,
+                                              world);
     break;
   case AllGather:
-    MPI_Allgather(in, part, MPI_FLOAT, out, part, MPI_FLOAT, world);
+    (native ? PMPI_Allgather : MPI_Allgather)(in, part, MPI_FLOAT, out, part,
+                                              MPI_FLOAT, world);
     break;
   case ReduceScatter:
-    MPI_Reduce_scatter_block(in, out, part, MPI_FLOAT, MPI_SUM, world);
+    (native ? PMPI_Reduce_scatter_block : MPI_Reduce_scatter_block)(
+        in, out, part, MPI_FLOAT, MPI_SUM, world);
     break;
   case AllToAll:
-    MPI_Alltoall(in, part, MPI_FLOAT, out, part, MPI_FLOAT, world);
+    (native ? PMPI_Alltoall : MPI_Alltoall)(in, part, MPI_FLOAT, out, part,
+                                            MPI_FLOAT, world);
     break;
   case Broadcast:
-    MPI_Bcast(in, n, MPI_FLOAT, root, world);
+    (native ? PMPI_Bcast : MPI_Bcast)(in, n, MPI_FLOAT, root, world);
     break;
   default:
-    MPI_Reduce(in, out, n, MPI_FLOAT, MPI_SUM, root, world);
+    (native ? PMPI_Reduce : MPI_Reduce)(in, out, n, MPI_FLOAT, MPI_SUM, root,
+                                        world);
   }
 }
 
@@ -78,35 +86,50 @@ static bool correct(Kind kind, const float *result, size_t n, int call) {
   return true;
 }
 
-static void measure(Kind kind, size_t bytes, float *in, float *out) {
+/// Microseconds a call, on the slowest rank. `call` counts the calls.
+static double timeBatch(Kind kind, size_t bytes, float *in, float *out,
+                        int *call, bool native) {
   size_t n = bytes / sizeof(float) / size * size;
   size_t filled = kind == AllGather ? n / size : n;
+  int calls = callsInBatch(bytes);
+  double spent = 0;
+  PMPI_Barrier(MPI_COMM_WORLD);
+  for (int c = 0, number = *call; c < calls; ++c, ++number) {
+    for (size_t i = 0; i < filled; ++i)
+      in[i] = inputValue(rank, i, number);
+    double start = now();
+    run(kind, in, out, n, number % size, native);
+    spent += now() - start;
+  }
+  *call += calls;
+  PMPI_Allreduce(MPI_IN_PLACE, &spent, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return spent / calls;
+}
+
+static void measure(Kind kind, size_t bytes, float *in, float *out) {
+  size_t n = bytes / sizeof(float) / size * size;
   if (n == 0)
     return;
-  int calls = callsInBatch(bytes), call = 0;
-  double batches[kBatches];
-  for (int batch = -1; batch < kBatches; ++batch) {
-    double spent = 0;
-    PMPI_Barrier(MPI_COMM_WORLD);
-    for (int c = 0; c < calls; ++c, ++call) {
-      for (size_t i = 0; i < filled; ++i)
-        in[i] = inputValue(rank, i, call);
-      double start = now();
-      run(kind, in, out, n, call % size);
-      spent += now() - start;
-    }
-    PMPI_Allreduce(MPI_IN_PLACE, &spent, 1, MPI_DOUBLE, MPI_MAX,
-                   MPI_COMM_WORLD);
-    if (batch >= 0)
-      batches[batch] = spent / calls;
+  bool paired = getenv("MPI_LATENCY_PAIRED") != NULL;
+  int call = 0;
+  // The first of each warms up.
+  double batches[1 + kBatches], nativeBatches[1 + kBatches];
+  for (int batch = 0; batch <= kBatches; ++batch) {
+    if (paired)
+      nativeBatches[batch] = timeBatch(kind, bytes, in, out, &call, true);
+    batches[batch] = timeBatch(kind, bytes, in, out, &call, false);
   }
   if (!correct(kind, kind == Broadcast ? in : out, n, call - 1)) {
     fprintf(stderr, "wrong result: %s, %zu bytes, rank %d\n", kNames[kind],
             bytes, rank);
     MPI_Abort(MPI_COMM_WORLD, 1);
   }
-  if (rank == 0)
-    printf("%s %zu %.3f\n", kNames[kind], bytes, median(batches));
+  if (rank != 0)
+    return;
+  printf("%s %zu %.3f", kNames[kind], bytes, median(batches + 1));
+  if (paired)
+    printf(" %.3f", median(nativeBatches + 1));
+  printf("\n");
 }
 
 int main(int argc, char **argv) {

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Collection
 
-from . import report
+from . import paired, report
 from .commands import CompareError, progress
 from .contenders import PEERS, RANKS, measure
 from .install import OPEN_MPI, prepare
@@ -19,7 +19,7 @@ SIZE_RANGE = range(4 * RANKS, (32 << 20) + 1, 4 * RANKS)
 
 EXAMPLES = """examples:
   scripts/compare
-  scripts/compare --collectives allreduce --rounds 15
+  scripts/compare --paired --collectives allreduce --rounds 15
   scripts/compare --collectives allreduce --sizes 8,256,4K --peers ucx,mpich --rounds 51
 """
 
@@ -77,25 +77,36 @@ def _parse_arguments() -> argparse.Namespace:
         parser.add_argument(
             flag, type=parse, default=default, metavar="LIST", help="default: %(default)s"
         )
+    parser.add_argument(
+        "--paired",
+        action="store_true",
+        help="alternate ccc and each peer within one run; steadier on a virtual machine",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON, with every sample")
     return parser.parse_args()
 
 
-def main() -> int:
-    arguments = _parse_arguments()
+def _compare(arguments: argparse.Namespace) -> str:
+    if len(os.sched_getaffinity(0)) < RANKS:
+        raise CompareError(f"{RANKS} pinned ranks need {RANKS} cores")
     libraries = list(dict.fromkeys([OPEN_MPI, *(PEERS[name].mpi for name in arguments.peers)]))
+    prepare(libraries)
+    versions = {name: version for mpi in libraries for name, version in mpi.versions().items()}
+    request = (arguments.peers, arguments.collectives, arguments.sizes, arguments.rounds)
+    if arguments.paired:
+        pairs = paired.measure(*request)
+        return (paired.as_json if arguments.json else paired.as_text)(pairs, versions)
+    return (report.as_json if arguments.json else report.as_text)(measure(*request), versions)
+
+
+def main() -> int:
     try:
-        if len(os.sched_getaffinity(0)) < RANKS:
-            raise CompareError(f"{RANKS} pinned ranks need {RANKS} cores")
-        prepare(libraries)
-        samples = measure(arguments.peers, arguments.collectives, arguments.sizes, arguments.rounds)
+        print(_compare(_parse_arguments()))
     except CompareError as error:
         progress(f"compare: error: {error}")
         return 1
     except KeyboardInterrupt:
         return 130
-    versions = {name: version for mpi in libraries for name, version in mpi.versions().items()}
-    print((report.as_json if arguments.json else report.as_text)(samples, versions))
     return 0
 
 

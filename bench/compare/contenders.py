@@ -34,6 +34,11 @@ class Contender:
     # Of the ranks alone, not of mpirun.
     environment: Mapping[str, str] = field(default_factory=dict)
 
+    def preloaded(self, **more: str) -> "Contender":
+        """ccc, in front of this library."""
+        preload = {"LD_PRELOAD": str(self.mpi.interposer), "CCC_LOG": "info"}
+        return Contender(OURS, self.mpi, self.flags, {**self.environment, **preload, **more})
+
     def command(self) -> list[str | Path]:
         return [
             self.mpi.prefix / "bin" / "mpirun",
@@ -58,9 +63,7 @@ PEERS = {
         Contender("mpich", MPICH, "-bind-to hwthread"),
     )
 }
-_PRELOADED = Contender(
-    OURS, OPEN_MPI, _OB1, {"LD_PRELOAD": str(OPEN_MPI.interposer), "CCC_LOG": "info"}
-)
+_PRELOADED = PEERS["ob1"].preloaded()
 
 
 def parse_times(output: str) -> dict[Cell, float]:
@@ -75,16 +78,21 @@ def check_not_forwarded(log: str) -> None:
         raise CompareError(f"libccc-mpi.so did not run every call itself:\n{log}")
 
 
-def _time_mpi(
-    contender: Contender, collectives: Sequence[str], sizes: Sequence[int]
-) -> dict[Cell, float]:
+def run_benchmark(contender: Contender, collectives: Sequence[str], sizes: Sequence[int]) -> str:
     request = [",".join(collectives), ",".join(map(str, sizes))]
     output = run([*contender.command(), *request], timeout=TIMEOUT_SECONDS)
     if contender.name == OURS:
         check_not_forwarded(output.stderr)
-    times = parse_times(output.stdout)
+    return output.stdout
+
+
+def _time_mpi(
+    contender: Contender, collectives: Sequence[str], sizes: Sequence[int]
+) -> dict[Cell, float]:
+    output = run_benchmark(contender, collectives, sizes)
+    times = parse_times(output)
     if set(times) != {Cell(name, size) for name in collectives for size in sizes}:
-        raise CompareError(f"{contender.name} did not time every size:\n{output.stdout}")
+        raise CompareError(f"{contender.name} did not time every size:\n{output}")
     return times
 
 

@@ -77,7 +77,7 @@ def _build_for(mpi: Mpi, source: str, folder: str) -> None:
 
 
 def prepare(libraries: list[Mpi]) -> None:
-    """Makes all that the contenders need. Open MPI also carries ccc and the floor."""
+    """Makes all that the contenders need. Open MPI also carries the floor."""
     for mpi in libraries:
         install(mpi)
     progress("Building ccc and the benchmarks")
@@ -85,4 +85,4 @@ def prepare(libraries: list[Mpi]) -> None:
     run(["cmake", "--build", "build", "--target", "ccc-runtime"])
     for mpi in libraries:
         _build_for(mpi, "bench", "bench")
-    _build_for(OPEN_MPI, "integrations/mpi", "interposer")
+        _build_for(mpi, "integrations/mpi", "interposer")

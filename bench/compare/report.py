@@ -63,11 +63,11 @@ def format_size(size: int) -> str:
     return f"{size} B"
 
 
-def _format_time(microseconds: float) -> str:
+def format_time(microseconds: float) -> str:
     return f"{microseconds:.{2 if microseconds < 100 else 0}f}"
 
 
-def _line(label: str, columns: Iterable[str]) -> str:
+def format_line(label: str, columns: Iterable[str]) -> str:
     return f"{label:>15}" + "".join(f"{column:>11}" for column in columns)
 
 
@@ -75,15 +75,17 @@ def _table(collective: str, results: Sequence[Result]) -> list[str]:
     names = list(results[0].samples)
     means = _mean_ratios(results)
     gains = [f"{name} gain" for name in means]
-    lines = [_line(collective, [*names, "best peer", *gains, "ccc at Q1"])]
+    lines = [format_line(collective, [*names, "best peer", *gains, "ccc at Q1"])]
     for result in results:
-        times = [_format_time(result.time(name)) for name in names]
+        times = [format_time(result.time(name)) for name in names]
         ratios = [f"{ratio:.2f}x" for ratio in (*result.ratios.values(), result.quartile_ratio)]
-        lines.append(_line(format_size(result.cell.size), [*times, result.best_peer, *ratios]))
+        lines.append(
+            format_line(format_size(result.cell.size), [*times, result.best_peer, *ratios])
+        )
     blanks = [""] * (len(names) + 1)
     at_quartile = geometric_mean(result.quartile_ratio for result in results)
     totals = [f"{mean:.2f}x" for mean in (*means.values(), at_quartile)]
-    lines.append(_line("geometric mean", [*blanks, *totals]))
+    lines.append(format_line("geometric mean", [*blanks, *totals]))
     return lines
 
 

@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from compare import report
+from compare import paired, report
 from compare.commands import CompareError
 from compare.contenders import Cell, check_not_forwarded
 
@@ -36,6 +36,18 @@ class Compare(unittest.TestCase):
     def test_the_table_names_the_losses(self):
         text = report.as_text(SAMPLES, {})
         self.assertIn("loses 1 of 3 cells:\n  allreduce at 4 KiB: 0.50x of mpich", text)
+
+    def test_paired_gains_are_within_a_run_and_against_the_best_peer(self):
+        runs = {"ob1": ["1.0 2.0", "3.0 6.0", "3.0 2.0"], "mpich": ["1.0 3.0"] * 3}
+        cell = Cell("reduce", 8)
+        pairs = {
+            peer: [paired.parse_pairs(f"reduce 8 {times}\n")[cell] for times in each]
+            for peer, each in runs.items()
+        }
+        found = json.loads(paired.as_json({cell: pairs}, {}))
+        self.assertEqual(found["cells"][0]["gain"], {"ob1": 2, "mpich": 3})
+        self.assertAlmostEqual(found["geometric_mean_gain"]["reduce"], 2)
+        self.assertIn("loses 0 of 1 cells", paired.as_text({cell: pairs}, {}))
 
     def test_our_times_must_be_ours(self):
         line = "ccc-mpi: rank {} ran {} calls and forwarded {}\n".format
