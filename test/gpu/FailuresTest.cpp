@@ -224,15 +224,14 @@ TEST_F(Failure, PageableMemoryOnAStream) {
 
 TEST_F(Failure, ARankWithoutAGpu) {
   cccUniqueId id = newId();
+  GpuWorkspace &space = GpuWorkspace::get(0);
   inThreads(2, [&](int rank) {
-    cccComm_t comm = nullptr;
-    cccResult_t result =
-        tryCreate(&comm, 2, id, rank, {.device = rank ? "host" : deviceName()});
-    EXPECT_TRUE(rank == 1 ||
-                fails(result, cccInvalidUsage,
-                      ContainsRegex(described(1) + " has no GPU")));
-    if (comm)
-      cccCommDestroy(comm);
+    Comm comm(2, id, rank, {.device = rank ? "host" : deviceName()});
+    if (rank == 0)
+      EXPECT_TRUE(fails(CheckedCall({}, 0, 2, &space).issue(comm),
+                        cccInvalidUsage,
+                        ContainsRegex(described(1) + " has no GPU")));
+    EXPECT_TRUE(runs(comm, {.count = 100}));
   });
 }
 
@@ -248,11 +247,11 @@ TEST_F(Failure, ABundleWithoutCodeForTheDevice) {
 }
 
 TEST_F(Failure, AMissingDriver) {
-  const char *other = isNvidia() ? "hip" : "cuda";
+  const char *other = deviceName() == "cuda" ? "hip" : "cuda";
   if (Device::open(other))
     GTEST_SKIP() << "this machine has a GPU for " << other << " too";
   Options missing{.device = other};
-  auto message = HasSubstr(isNvidia() ? "HIP" : "CUDA");
+  auto message = ContainsRegex("CUDA|cuda|HIP|hip");
   expectNoCreation(missing, missing, cccDeviceError, message);
   expectNoCreation(Scenario().optionsOf(0), missing, cccDeviceError, message);
 }

@@ -228,7 +228,7 @@ uint64_t tileBytes(const Scenario &scenario) {
   if (scenario.protocol == "ll")
     slot = isEmulated() ? 1 << 10 : 8 << 10;
   if (scenario.protocol == "ll128")
-    slot = isEmulated() ? 2 << 10 : 32 << 10;
+    slot = isEmulated() ? 4 << 10 : 32 << 10;
   return slot * std::max(scenario.slices, 1) * std::max(scenario.channels, 1);
 }
 

@@ -354,38 +354,36 @@ TEST(Flags, SurviveTheirWrap) {
     }
 }
 
-/// The root of a broadcast has issued its call, and its peer has not.
-void withWaitingRoot(
-    bool registered,
-    const std::function<void(GpuComm &, CheckedCall &)> &then) {
-  onGpu(2, {.protocol = "direct", .registered = registered},
-        [&](GpuComm &comm) {
-          CheckedCall call({.collective = Collective::Broadcast,
-                            .count = 100,
-                            .placement = Placement::InPlace},
-                           comm);
-          ASSERT_TRUE(comm.rank == 1 || succeeds(call.issue(comm)));
-          then(comm, call);
-          comm.meet();
-          ASSERT_TRUE(comm.rank == 0 || succeeds(call.issue(comm)));
-          EXPECT_TRUE(call.verify());
-        });
+/// A broadcast's root changes its data once it has sent to both peers, and only
+/// then does the last begin. That one gets the new data if it was lent.
+void changeAfterSending(bool registered) {
+  Scenario scenario{"knomial", "", "direct", 1, 1};
+  scenario.registered = registered;
+  onGpu(3, scenario, [&](GpuComm &comm) {
+    Case broadcast{.collective = Collective::Broadcast,
+                   .count = 100,
+                   .placement = Placement::InPlace};
+    ASSERT_TRUE(runs(comm, broadcast));
+    CheckedCall call(broadcast, comm);
+    ASSERT_TRUE(comm.rank == 2 || succeeds(call.issue(comm)));
+    EXPECT_TRUE(comm.rank != 1 || call.verify());
+    comm.meet();
+    if (comm.rank == 0 || (comm.rank == 2 && registered))
+      call.refill(1);
+    comm.meet();
+    ASSERT_TRUE(comm.rank != 2 || succeeds(call.issue(comm)));
+    EXPECT_TRUE(call.verify());
+  });
 }
 
 TEST(Direct, ReadsTheSendersOwnBuffer) {
   if (!gpu()->info().lends)
     GTEST_SKIP() << gpu()->info().name << " cannot lend";
-  withWaitingRoot(true, [](GpuComm &comm, CheckedCall &call) {
-    EXPECT_TRUE(comm.rank == 1 || !comm.space.isIdle());
-    // Had the root sent a copy, its peer would not get this.
-    call.refill(1);
-  });
+  changeAfterSending(/*registered=*/true);
 }
 
 TEST(Direct, CopiesABufferThatIsNotRegistered) {
-  withWaitingRoot(false, [](GpuComm &comm, CheckedCall &) {
-    EXPECT_TRUE(comm.finishes());
-  });
+  changeAfterSending(/*registered=*/false);
 }
 
 TEST(WideStep, IsNotHeldUpByOneSlowPeer) {
