@@ -19,11 +19,11 @@ class Failure : public testing::Test {
 protected:
   void SetUp() override {
     runSoundly();
-    before = liveResources();
+    before = settledResources();
   }
   void TearDown() override {
     runSoundly();
-    EXPECT_EQ(liveResources(), before);
+    EXPECT_EQ(settledResources(), before);
   }
 
   /// Expects that no rank of two can be made.
@@ -111,14 +111,14 @@ TEST_F(Failure, AReceiveOfAnotherLength) {
 
 TEST_F(Failure, ATimeout) {
   for (uint64_t count : {64, 10001})
-    onGpu(2, {.timeout = 1.5}, [&](GpuComm &comm) {
+    onGpu(2, {.timeout = 3}, [&](GpuComm &comm) {
       CheckedCall call({.count = count, .alignedRanks = kAllRanks}, comm);
       ASSERT_TRUE(succeeds(call.issue(comm)));
       ASSERT_TRUE(comm.finishes());
       if (comm.rank == 0)
         EXPECT_TRUE(succeeds(call.issue(comm)));
       comm.space.synchronize();
-      comm.expectBroken(cccTimeout, AllOf(HasSubstr("timed out after 1.5 s"),
+      comm.expectBroken(cccTimeout, AllOf(HasSubstr("timed out after 3 s"),
                                           ContainsRegex(described(1))));
     });
 }

@@ -276,13 +276,16 @@ class Cleanup : public testing::Environment {
   void TearDown() override {
     if (!userBundlePath.empty())
       std::remove(userBundlePath.c_str());
+    bool isChild = std::getenv(kIndexVariable) != nullptr;
+    if (!isChild && !workspaces.empty())
+      settledResources();
     workspaces.clear();
     devices.clear();
     EXPECT_EQ(counters().brokenRules, 0U);
     EXPECT_EQ(counters().freedWhileImported, 0U);
     EXPECT_EQ(counters().leakedWithContext, 0U);
     // A process whose peers end later must leave its links to the driver.
-    if (!std::getenv(kIndexVariable))
+    if (!isChild)
       EXPECT_EQ(counters().allocations, 0U) << liveResources();
   }
 };

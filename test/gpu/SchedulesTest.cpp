@@ -3,7 +3,7 @@
 
 #include "format/planner/Planner.h"
 #include "test/codegen/Reference.h"
-#include "test/gpu/Gpu.h"
+#include "test/gpu/TestDriver.h"
 
 #include <cstring>
 #include <random>
@@ -141,6 +141,28 @@ TEST(Unforced, CallsFollowEachOtherInAnyOrder) {
         ASSERT_TRUE(runs(comm, call));
     });
   }
+}
+
+TEST(Unforced, CallsRunOnBlocksAsLargeAsAGpus) {
+  CCC_NEEDS_EMULATOR("have smaller blocks");
+  // A sanitizer takes much memory for each of the emulator's fibers.
+  uint32_t threads = kernel::kMostThreads / (isQuick() ? 2 : 1);
+  ScopedVariable knob("CCC_EMULATOR_THREADS", concat(threads));
+  std::vector<int> statuses = inNewProcesses(1, [&](int, const cccUniqueId &) {
+    ASSERT_EQ(gpu()->info().threads, threads);
+    for (const std::string &protocol : protocols())
+      onGpu(isThin() ? 3 : 5,
+            {.protocol = protocol, .channels = 1, .registered = true},
+            [](GpuComm &comm) {
+              for (Collective collective :
+                   {Collective::AllReduce, Collective::AllToAll})
+                for (uint64_t count : {33, 5004})
+                  ASSERT_TRUE(runs(comm, {.collective = collective,
+                                          .count = count,
+                                          .alignedRanks = 0b10101}));
+            });
+  });
+  EXPECT_THAT(statuses, testing::Each(0));
 }
 
 TEST(Barrier, HoldsEveryStreamUntilTheLastArrives) {

@@ -311,7 +311,7 @@ TEST(Graphs, KeepAGroupThatIsLargerThanAKernelsParameter) {
 
 TEST(Graphs, DoNothingOnceTheirCommunicatorIsGone) {
   onGpu(2, [](GpuComm &) {});
-  std::string before = liveResources();
+  std::string before = settledResources();
   onGpu(2, [](GpuComm &comm) {
     Cell cell(comm.space);
     Owned graph =
@@ -324,11 +324,7 @@ TEST(Graphs, DoNothingOnceTheirCommunicatorIsGone) {
     comm.space.replay(graph);
     EXPECT_EQ(cell.read(), 2);
   });
-  // The next communicator frees what the graphs held.
-  EXPECT_TRUE(eventually([&] {
-    onGpu(1, [](GpuComm &) {});
-    return liveResources() == before;
-  })) << liveResources();
+  EXPECT_EQ(settledResources(), before);
 }
 
 } // namespace

@@ -44,6 +44,18 @@ inline std::string liveResources() {
                 " events, ", now.graphs, " graphs");
 }
 
+/// The same, once all that earlier communicators and their graphs held is gone.
+/// Only creating or ending a communicator frees that.
+inline std::string settledResources() {
+  auto cycle = [] { onGpu(1, [](GpuComm &) {}); };
+  EXPECT_TRUE(eventually([&] {
+    cycle();
+    return counters().modules == 0 || testing::Test::HasFailure();
+  }));
+  cycle();
+  return liveResources();
+}
+
 /// Turns one of the emulator's knobs while it lives.
 class Knob {
 public:
