@@ -199,6 +199,18 @@ TEST_F(Failure, AHostPointerAgainstADevicePointer) {
   });
 }
 
+TEST_F(Failure, AHostSendAgainstADeviceReceive) {
+  onGpu(2, [](GpuComm &comm) {
+    bool sends = comm.rank == 0;
+    Message message(0, 1, comm.rank, 100, 0, sends,
+                    sends ? nullptr : &comm.space);
+    message.issue(comm);
+    comm.space.synchronize();
+    comm.expectBroken(cccInvalidUsage, AllOf(HasSubstr("does not match"),
+                                             HasSubstr("host memory")));
+  });
+}
+
 TEST_F(Failure, PageableMemoryOnAStream) {
   onGpu(2, [](GpuComm &comm) {
     std::array<float, 8> pageable{};

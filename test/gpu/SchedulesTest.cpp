@@ -1,6 +1,7 @@
 // That kernels compute what rows mean: every schedule on every protocol, every
 // type and operator, and the straight-line kernels.
 
+#include "format/kernel/Launch.h"
 #include "format/planner/Planner.h"
 #include "test/codegen/Reference.h"
 #include "test/gpu/TestDriver.h"

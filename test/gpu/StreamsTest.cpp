@@ -180,6 +180,18 @@ TEST(Groups, MayHoldMoreThanAKernelsParameter) {
   });
 }
 
+TEST(Groups, MayMixHostAndDeviceCalls) {
+  onGpu(3, [](GpuComm &comm) {
+    Traffic onDevice(comm), onHost(comm, comm.rank, comm.ranks);
+    inGroup([&] {
+      for (uint64_t count : {5, 3000}) {
+        onHost.call({.count = count});
+        onDevice.call({.count = count});
+      }
+    });
+  });
+}
+
 TEST(Groups, HoldUpAllTheirStreams) {
   std::array others = {must(gpu()->createStream()),
                        must(gpu()->createStream())};
@@ -273,6 +285,7 @@ TEST(Graphs, ReplayAgainstAPeersEagerCalls) {
     for (int i = 0; i < 20; ++i)
       graph ? comm.space.replay(graph) : sum();
     EXPECT_EQ(cell.read(), 1 << 20);
+    Traffic(comm, comm.rank, comm.ranks).call({.count = 100});
   });
 }
 
