@@ -24,6 +24,7 @@ target_link_libraries(ccc-codegen-host PUBLIC ccc-format
                       PRIVATE ccc-llvm Threads::Threads)
 
 add_library(ccc-codegen-gpu STATIC
+  codegen/targets/AmdReleases.cpp
   codegen/targets/Gpu.cpp
   codegen/targets/Ptxas.cpp
 )

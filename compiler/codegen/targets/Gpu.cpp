@@ -1,5 +1,6 @@
 #include "compiler/codegen/targets/Gpu.h"
 
+#include "compiler/codegen/targets/AmdReleases.h"
 #include "compiler/codegen/targets/Backend.h"
 #include "compiler/codegen/targets/Linker.h"
 #include "compiler/codegen/targets/Ptxas.h"
@@ -49,14 +50,19 @@ static std::string pipelineOf(const GpuTarget &target) {
                 target.sanitized ? ",tsan-module,function(tsan)" : "");
 }
 
-static void annotate(llvm::Module &module, const GpuTarget &target) {
+static void prepare(llvm::Module &module, const GpuTarget &target) {
   if (target.vendor == Vendor::Amd)
     module.setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version",
                          kAmdCodeObjectVersion);
+  // ptxas would unroll the spins, which costs registers and gains nothing.
+  if (target.vendor == Vendor::Nvidia)
+    module.appendModuleInlineAsm(R"(.pragma "nounroll";)");
   for (llvm::Function &function : module) {
     if (function.isDeclaration())
       continue;
     function.setDoesNotThrow();
+    if (target.vendor == Vendor::Amd)
+      awaitWriteBacks(function);
     if (target.sanitized)
       function.addFnAttr(llvm::Attribute::SanitizeThread);
   }
@@ -73,7 +79,7 @@ generate(const GpuTarget &target, const Source &source, CodeForm form) {
     return tl::unexpected(module.error());
   if (source.edit)
     source.edit(**module);
-  annotate(**module, target);
+  prepare(**module, target);
   return backend->optimise(**module, pipelineOf(target)).and_then([&] {
     return backend->emit(**module, form);
   });
