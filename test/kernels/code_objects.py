@@ -1,6 +1,7 @@
 """Reads a bundle's code objects, by the layout in docs/bundles.md.
 
-As a program, `code_objects.py BUNDLE TARGET` writes one of them to stdout.
+As a program, `code_objects.py BUNDLE TARGET` writes one of them to stdout. Without a target it
+lists them.
 """
 
 import json
@@ -77,4 +78,8 @@ def string_at(data: bytes, offset: int) -> str:
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(read_bundle(Path(sys.argv[1])).images[sys.argv[2]])
+    images = read_bundle(Path(sys.argv[1])).images
+    if len(sys.argv) > 2:
+        sys.stdout.buffer.write(images[sys.argv[2]])
+    else:
+        print(*images)

@@ -1,6 +1,8 @@
 """Runs the RUN lines of the files here. test/lit/CMakeLists.txt gives the paths."""
 
 import os
+import subprocess
+import sys
 
 import lit.formats
 
@@ -23,3 +25,11 @@ config.environment["PATH"] = os.pathsep.join(
 config.substitutions.append(("%exits", f"bash {config.test_source_root}/Inputs/exits"))
 config.substitutions.append(("%project", project))
 config.substitutions.append(("%build", lit_config.params["build"]))
+
+# `%builtin TARGET` prints a code object of the built-in bundle. A test that uses it requires
+# builtin-TARGET, which CCC_GPU_TARGETS may have left out.
+reader = os.path.join(project, "test", "kernels", "code_objects.py")
+bundle = os.path.join(lit_config.params["build"], "share", "ccc", "builtin.cccb")
+config.substitutions.append(("%builtin", f"{sys.executable} {reader} {bundle}"))
+targets = subprocess.check_output([sys.executable, reader, bundle], text=True).split()
+config.available_features.update(f"builtin-{target}" for target in targets)
