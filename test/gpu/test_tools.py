@@ -93,7 +93,7 @@ class Bench(Base):
             ("--device emulator --schedule nonesuch", 2, "nonesuch"),
             ("--device emulator --schedule all_pairs", 2, "no schedule for allreduce"),
             ("--device emulator-hip --protocol ll128", 2, "ll128"),
-            ("--device emulator -e 128M", 1, "memory"),
+            ("--device emulator -e 128M", 1, "cannot allocate 134217728 bytes"),
         ):
             with self.subTest(options):
                 command = [CCC, "bench", "allreduce", "--ranks", "3", *options.split()]
