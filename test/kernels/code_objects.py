@@ -64,7 +64,9 @@ class Elf:
     def symbols(self) -> list[Symbol]:
         return [
             Symbol(string_at(self.sections[".strtab"], name_at), section != 0, address)
-            for name_at, section, address in struct.iter_unpack("<I2xHQ8x", self.sections[".symtab"])
+            for name_at, section, address in struct.iter_unpack(
+                "<I2xHQ8x", self.sections[".symtab"]
+            )
         ]
 
     def constant(self, name: str) -> bytes:
