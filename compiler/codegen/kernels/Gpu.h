@@ -96,7 +96,7 @@ public:
   virtual void syncBlock() = 0;
   virtual void syncWarp() = 0;
   virtual Int any(const Int &condition) = 0;
-  /// Comes before another warp releases this one's stores to a peer.
+  /// Comes before another warp releases this one's stores.
   virtual void drainStores() {}
   /// Ends the thread. The block sees its writes after the next `syncBlock`.
   virtual void leaveBlock() = 0;

@@ -149,7 +149,7 @@ public:
                                               condition.emit(*this, 1))) != 0;
   }
   /// A wave's release waits for its own stores only, and those of other waves
-  /// may take another way to a peer.
+  /// may take another way through the caches.
   void drainStores() override { ROCDL::SWaitcntOp::create(b, 0); }
   void pause() override { ROCDL::SSleepOp::create(b, 1); }
   Int clock() override {

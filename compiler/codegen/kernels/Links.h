@@ -57,6 +57,7 @@ private:
 /// A message of a link, as one thread sees it.
 class Message {
 public:
+  /// The low half of `number` is enough for the flag, header and payload.
   Message(Gpu &gpu, Record<kernel::Link> link, const Int &number)
       : gpu(gpu), link(link), number(number) {}
   /// The one that comes `ahead` after the last that this end has moved.

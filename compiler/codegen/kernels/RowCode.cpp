@@ -40,6 +40,8 @@ public:
     gpu.when(arrive(), [&] {
       gpu.syncWarp();
       gpu.when(runs, [&] { closeLinks(); });
+      // The counts, which another block may read in the next call.
+      gpu.drainStores();
       gpu.syncWarp();
       // Release: pairs with the load in `leaveUnlessEarlierRowsEnded`.
       gpu.when(gpu.seat() == 0, [&] {

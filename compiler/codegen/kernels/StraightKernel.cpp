@@ -12,6 +12,10 @@ using kernel::Call;
 using kernel::Link;
 using kernel::StraightLaunch;
 
+/// Each warp has its own ScriptContext::numbers.
+constexpr uint32_t kNumbersBytes =
+    kernel::kMostStraightLinks * sizeof(uint32_t);
+
 /// A rank's use of a link: the number of messages less one, and this bit.
 constexpr uint32_t kReceives = kMostMessagesOnLink;
 
@@ -51,13 +55,15 @@ public:
 
     Label end = gpu.label();
     Variable last(gpu, 64);
-    awaitRoom(last, end);
+    Pointer numbers = gpu.shared() + gpu.warp() * kNumbersBytes;
+    auto begin = [&] { awaitRoom(numbers, last, end); };
     std::vector<Script> scripts = scriptsOf(schedule);
     std::vector<Case> cases;
     cases.reserve(scripts.size());
     for (const Script &script : scripts)
       cases.push_back(
-          {script.ranks, [&] { emitScript(gpu, watch, stamp, script); }});
+          {script.ranks,
+           [&] { emitScript(gpu, watch, {stamp, numbers, begin}, script); }});
     gpu.choose(launch[&StraightLaunch::rank], cases);
 
     // Every warp has now read the counts and the slots.
@@ -77,7 +83,8 @@ private:
   Int lastAhead(const Int &link) const { return useOf(link) & kReceives - 1; }
 
   /// Sets `last` to the number of the last message on this thread's link.
-  void awaitRoom(const Variable &last, Label ifStopped) {
+  void awaitRoom(const Pointer &numbers, const Variable &last,
+                 Label ifStopped) {
     Int index = gpu.seat();
     Watch::Spin spin(watch);
     Variable mayFollowCleaning(gpu, 1);
@@ -103,13 +110,14 @@ private:
       watch.reportFaults();
       spin.idle();
     });
-    gpu.when(gpu.any(*mayFollowCleaning), [&] {
-      // Acquire: pairs with the release in `closeLinks`, after cleaning.
-      gpu.when(*mayFollowCleaning, [&] {
-        Message(gpu, links + index, *last).hasRoom(gpu.acquire(Scope::System));
-      });
-      gpu.syncWarp();
+    // Acquire: pairs with the release in `closeLinks`, after cleaning.
+    gpu.when(*mayFollowCleaning, [&] {
+      Message(gpu, links + index, *last).hasRoom(gpu.acquire(Scope::System));
     });
+    gpu.when(index < linkCount, [&] {
+      (numbers + index * sizeof(uint32_t)).store(32, *last - lastAhead(index));
+    });
+    gpu.syncWarp();
   }
 
   void cleanSlots() {
@@ -124,7 +132,7 @@ private:
   }
 
   void closeLinks(const Int &last) {
-    Int index = min(gpu.seat(), linkCount - 1);
+    Int index = min(gpu.seat(), linkCount - (linkCount != 0));
     Int hasLink = gpu.seat() < linkCount;
     Message message(gpu, links + index, last);
     // A call uses no more slots than a cleaning covers, so its ends tell.
@@ -158,7 +166,9 @@ private:
 void addStraightKernel(Vendor vendor, mlir::ModuleOp module,
                        const StraightSchedule &schedule) {
   std::unique_ptr<Gpu> gpu =
-      Gpu::begin(vendor, module, {schedule.symbol, sizeof(StraightLaunch)});
+      Gpu::begin(vendor, module,
+                 {schedule.symbol, sizeof(StraightLaunch),
+                  kernel::kMostThreads / 32 * kNumbersBytes});
   StraightKernel(*gpu, schedule).emit();
 }
 

@@ -24,11 +24,13 @@ struct Receive {
 
 class Emitter {
 public:
-  Emitter(Gpu &gpu, Watch &watch, const Stamp &stamp, const Script &script)
-      : gpu(gpu), watch(watch), script(script), launch(gpu.parameter()),
-        call(launch.part(&StraightLaunch::call)), cut(call.part(&Call::cut)),
-        rank(launch[&StraightLaunch::rank]), offset(gpu.thread() * kPackBytes) {
-    std::array<Int, 4> words = stamp.words();
+  Emitter(Gpu &gpu, Watch &watch, const ScriptContext &context,
+          const Script &script)
+      : gpu(gpu), watch(watch), context(context), script(script),
+        launch(gpu.parameter()), call(launch.part(&StraightLaunch::call)),
+        cut(call.part(&Call::cut)), rank(launch[&StraightLaunch::rank]),
+        offset(gpu.thread() * kPackBytes) {
+    std::array<Int, 4> words = context.stamp.words();
     Int odd = gpu.thread().has(1);
     headerContent = gpu.thread().has(2).select(odd.select(words[3], words[2]),
                                                odd.select(words[1], words[0]));
@@ -45,6 +47,8 @@ public:
         else
           receives.push_back({&piece, &operand.name, isActive(piece), &pack});
     }
+    if (&batch == &script.batches.front())
+      context.awaitRoom();
     for (llvm::ArrayRef<Receive> left = receives; !left.empty();) {
       // What has come keeps its registers, so many come in smaller lots.
       size_t count = receives.size() <= kMessagesAtOnce ? kMessagesAtOnce
@@ -92,7 +96,10 @@ private:
            name / kMostMessagesOnLink;
   }
   Message messageOf(const Int &name) const {
-    return Message::next(gpu, linkOf(name), name & kMostMessagesOnLink - 1);
+    Int first =
+        (context.numbers + name / kMostMessagesOnLink * sizeof(uint32_t))
+            .load(32);
+    return {gpu, linkOf(name), first + (name & kMostMessagesOnLink - 1)};
   }
   Int payloadOf(const Int &name, const Piece &piece) const {
     Int stride = (linkOf(name)[&Link::slotBytes] / script.width) &
@@ -218,20 +225,16 @@ private:
     return arithmetic.narrowToPacks(sum);
   }
 
-  /// Sends first, since a peer is waiting. Their counts are loaded before any
-  /// store, which the compiler must assume could change them.
+  /// Sends first, since a peer is waiting.
   void store(const Piece &piece, const Pack &pack) {
     gpu.when(isActive(piece), [&] {
-      std::vector<std::pair<Pointer, Int>> sends;
       for (const PieceOperand &operand : piece.destinations)
         if (!operand.buffer) {
           Int name = ownOf(operand.name);
           Pointer target =
               FlaggedPack::locate(gpu, payloadOf(name, piece), gpu.thread());
-          sends.emplace_back(target, messageOf(name).flag());
+          FlaggedPack::store(gpu, target, pack, messageOf(name).flag());
         }
-      for (const auto &[target, flag] : sends)
-        FlaggedPack::store(gpu, target, pack, flag);
       for (const PieceOperand &operand : piece.destinations)
         if (operand.buffer == Buffer::Scratch)
           scratch.insert_or_assign(operand.name.begin()->second, pack);
@@ -242,6 +245,7 @@ private:
 
   Gpu &gpu;
   Watch &watch;
+  const ScriptContext &context;
   const Script &script;
   Record<StraightLaunch> launch;
   Record<Call> call;
@@ -256,11 +260,13 @@ private:
 
 } // namespace
 
-void emitScript(Gpu &gpu, Watch &watch, const Stamp &stamp,
+void emitScript(Gpu &gpu, Watch &watch, const ScriptContext &context,
                 const Script &script) {
-  Emitter emitter(gpu, watch, stamp, script);
+  Emitter emitter(gpu, watch, context, script);
   for (const Batch &batch : script.batches)
     emitter.emit(batch);
+  if (script.batches.empty())
+    context.awaitRoom();
 }
 
 } // namespace ccc::kernels

@@ -11,8 +11,17 @@
 
 namespace ccc::kernels {
 
-/// Every link that the rows send on must have room for all its messages.
-void emitScript(Gpu &gpu, Watch &watch, const Stamp &stamp,
+struct ScriptContext {
+  Stamp stamp;
+  /// In shared memory: for each link, the low half of its next message's
+  /// number.
+  Pointer numbers;
+  /// Fills `numbers`, and waits until the links have room for all that the call
+  /// sends. It is emitted once the first loads are in flight.
+  Body awaitRoom;
+};
+
+void emitScript(Gpu &gpu, Watch &watch, const ScriptContext &context,
                 const Script &script);
 
 } // namespace ccc::kernels
