@@ -13,7 +13,8 @@
 //            halves of four packs, and then their second halves.
 //  - ll128:  each 7 packs are followed by one that holds a 64-bit flag.
 //  - direct: as simple, but a header may instead give the address, in the
-//            receiver's address space, of the sender's own copy.
+//            receiver's address space, of the sender's own copy. A simple end
+//            understands that, so the two ends need not agree on which it is.
 
 #ifndef CCC_FORMAT_KERNEL_WIRE_H
 #define CCC_FORMAT_KERNEL_WIRE_H

@@ -64,6 +64,10 @@ public:
   static Message next(Gpu &gpu, Record<kernel::Link> link, const Int &ahead);
 
   Int uses(Protocol protocol) const;
+  /// Whether its header has a lent address, which may be 0.
+  Int mayBeLent() const {
+    return uses(Protocol::Simple) | uses(Protocol::Direct);
+  }
   Int sequence() const;
   Int flag() const { return flagOf(sequence()); }
   Int header() const;

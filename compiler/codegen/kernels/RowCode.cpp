@@ -187,7 +187,7 @@ private:
   Int lentAddress(const LinkUse &use) {
     Variable address(gpu, 64);
     Int place = row[&Row::lent];
-    gpu.when(place != 0, [&] {
+    gpu.when((place != 0) & use.message.uses(Protocol::Direct), [&] {
       address.set(chunks.lend(gpu.table<Place>(place), use.link[&Link::peer]));
     });
     return *address;
@@ -202,7 +202,7 @@ private:
     static_assert(int(Access::Plain) == int(Protocol::Simple) &&
                   int(Access::LL) == int(Protocol::LL) &&
                   int(Access::LL128) == int(Protocol::LL128));
-    gpu.when(use.message.uses(Protocol::Direct), [&] {
+    gpu.when(use.message.mayBeLent(), [&] {
       access.set(Access::Plain);
       gpu.when(
           use.receives,
@@ -315,7 +315,7 @@ private:
         .store(64, withFlag(words[1], flag), gpu.relaxed(Scope::System));
     gpu.storeHalves(header + kPackBytes,
                     withFlags(gpu, words[2], words[3], flag));
-    gpu.when(use.message.uses(Protocol::Direct), [&] {
+    gpu.when(use.message.mayBeLent(), [&] {
       Int lent = lentAddress(use);
       gpu.storeHalves(header + kLentAddressOffset,
                       withFlags(gpu, lent, lent >> 32, flag));
