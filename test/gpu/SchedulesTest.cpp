@@ -215,7 +215,9 @@ struct Operands {
     comm.space.upload(data, inputs[comm.rank]);
     testing::AssertionResult result = succeeds(cccAllReduce(
         data, data, count, toApi(type), toApi(op), comm, comm.space.stream()));
-    if (!result || !(result = comm.finishes()))
+    if (result)
+      result = comm.finishes();
+    if (!result)
       return result;
     std::vector<std::byte> found(reduced.size());
     comm.space.download(found, data);

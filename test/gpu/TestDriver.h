@@ -60,17 +60,14 @@ inline std::string settledResources() {
 class Knob {
 public:
   Knob(const char *name, const std::string &value) : name(name) {
-    EXPECT_TRUE(set(value.c_str())) << name << '=' << value;
+    EXPECT_TRUE(set(name, value.c_str())) << name << '=' << value;
   }
   Knob(const Knob &) = delete;
   Knob &operator=(const Knob &) = delete;
-  ~Knob() { set(nullptr); }
+  ~Knob() { set(name, nullptr); }
 
 private:
-  bool set(const char *value) const {
-    return findHook<decltype(&cccEmulatorSet)>("cccEmulatorSet")(name, value);
-  }
-
+  decltype(&cccEmulatorSet) set = findHook<decltype(set)>("cccEmulatorSet");
   const char *name;
 };
 
