@@ -75,7 +75,13 @@ Result<uint64_t> idOfContext(Handle context);
 
 // Memory.
 
-enum class MemoryKind : uint8_t { Device, Imported, Pinned, Registered };
+enum class MemoryKind : uint8_t {
+  Device,
+  Imported,
+  Pinned,
+  Registered,
+  Managed
+};
 
 struct Range {
   MemoryKind kind = MemoryKind::Device;
@@ -83,6 +89,8 @@ struct Range {
   Address base = 0;
   uint64_t bytes = 0;
   uint64_t id = 0;
+  /// From an address in it to the one that kernels are to use.
+  Address shift = 0;
 
   bool isOnHost() const {
     return kind == MemoryKind::Pinned || kind == MemoryKind::Registered;
@@ -91,12 +99,12 @@ struct Range {
 
 using IpcHandle = std::array<char, 64>;
 
-/// Device or Pinned.
+/// Device, Pinned or Managed.
 Result<Address> allocate(MemoryKind kind, uint64_t bytes);
 Status registerHost(Address base, uint64_t bytes);
 Result<IpcHandle> exportMemory(Address base);
 Result<Address> importMemory(const IpcHandle &handle, bool enablesPeerAccess);
-/// Frees, closes or unregisters.
+/// Frees, closes or unregisters. Device also stands for Managed.
 Status release(MemoryKind kind, Address base);
 bool hasEverAllocated(int device);
 std::optional<Range> rangeOf(Address address);

@@ -30,6 +30,7 @@ constexpr std::array kNumbers{
     Number{"CUBINS", &Knobs::cubins, 0, 1},
     Number{"HIP_VERSION", &Knobs::hipVersion, 0, INT_MAX},
     Number{"SLOW_ALLOCATION", &Knobs::slowAllocation, 0, 1},
+    Number{"ALIASES", &Knobs::aliases, 0, 1},
     Number{"SEED", &Knobs::seed, 0, UINT64_MAX}};
 
 std::optional<uint64_t> parse(std::string_view text) {

@@ -23,6 +23,7 @@ struct Knobs {
   uint64_t cubins = 1;
   uint64_t hipVersion = 60400000;
   uint64_t slowAllocation = 0;
+  uint64_t aliases = 0;
   uint64_t seed = 0;
   /// Empty unless the driver poses as hardware.
   std::string target;

@@ -95,6 +95,18 @@ Status mapDeviceMemory(Allocation &allocation) {
   return {};
 }
 
+/// Maps a shared mapping's pages a second time.
+Status mapAlias(Allocation &allocation) {
+  uint64_t bytes = allocation.bytes;
+  void *alias =
+      mremap(toPointer<void *>(allocation.base), 0, bytes, MREMAP_MAYMOVE);
+  if (alias == MAP_FAILED)
+    return brokenRule(Error::InvalidValue, "these pages cannot have an alias");
+  allocation.mapping = {alias, [bytes](void *start) { munmap(start, bytes); }};
+  allocation.shift = toNumber(alias) - allocation.base;
+  return {};
+}
+
 Allocation describe(MemoryKind kind, Context &context, uint64_t bytes) {
   return {{kind, context.device, 0, bytes, state().nextNumber++}, &context};
 }
@@ -176,6 +188,8 @@ Status registerHost(Address base, uint64_t bytes) {
   }
   Allocation allocation = describe(MemoryKind::Registered, *context, bytes);
   allocation.base = base;
+  if (knobs().aliases)
+    CCC_TRY(mapAlias(allocation));
   add(allocation);
   return {};
 }
@@ -239,6 +253,9 @@ Result<Address> importMemory(const IpcHandle &handle, bool enablesPeerAccess) {
 
 Status release(MemoryKind kind, Address base) {
   CCC_TRY(contextForUnsafeCall());
+  if (kind == MemoryKind::Device &&
+      rangeOf(base).value_or(Range()).kind == MemoryKind::Managed)
+    kind = MemoryKind::Managed;
   CCC_TAKE(before, findBase(kind, base));
   CCC_TRY(waitForDevice(*before->context));
   CCC_TAKE(allocation, findBase(kind, base));
@@ -270,7 +287,7 @@ Result<Address> devicePointerOf(Address host, unsigned flags) {
   std::optional<Range> range = rangeOf(host);
   if (!range || !range->isOnHost())
     return Failure(Error::InvalidValue);
-  return host;
+  return host + range->shift;
 }
 
 Status copy(Address to, Address from, uint64_t bytes, Handle handle) {

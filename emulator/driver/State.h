@@ -86,7 +86,7 @@ struct Executable {
 
 struct Allocation : Range {
   Context *context = nullptr;
-  /// Unmaps it. Null if it is registered.
+  /// Unmaps it or, if it is registered, any alias.
   std::shared_ptr<void> mapping;
   /// Device or Imported: its place in its owner's file of device memory.
   int owner = 0;

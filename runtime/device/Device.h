@@ -73,6 +73,8 @@ struct PointerInfo {
   uint64_t bytes = 0;
   /// Differs between allocations that had the same address; 0 if unknown.
   uint64_t allocationId = 0;
+  /// For pinned memory: where kernels find the byte, which may be elsewhere.
+  Address alias = 0;
 };
 
 struct DeviceMemory {
@@ -101,7 +103,8 @@ public:
   /// so may dropping it.
   static Result<std::shared_ptr<Device>> open(std::string_view name);
   /// The thread's current device, if the application has already loaded a
-  /// driver and chosen one. Otherwise null; it loads and starts nothing.
+  /// driver and chosen one. Otherwise null, as for HIP in any forked child. It
+  /// loads and starts nothing.
   static std::shared_ptr<Device> current();
 
   virtual ~Device() = default;

@@ -1,5 +1,5 @@
 // The tests' second process, for what needs another or a fresh one.
-//   device-peer open|current|outlive|range DEVICE
+//   device-peer open|current|forked|outlive|range DEVICE
 //   device-peer reach DEVICE ID
 //   device-peer increment DEVICE HANDLE_BYTE...
 
@@ -72,6 +72,18 @@ void reportCurrent(std::string_view name) {
   print("then " + currentName());
 }
 
+void reportCurrentInChild(Device &device) {
+  must(device.makeCurrent());
+  DeviceMemory memory = must(device.allocate(8, Device::Use::Ordinary));
+  pid_t child = fork();
+  if (child == 0) {
+    print("child " + currentName());
+    _exit(0);
+  }
+  waitpid(child, nullptr, 0);
+  print(", parent " + currentName());
+}
+
 /// Made before the driver starts, and so destroyed after it has shut down.
 std::vector<Owned> survivors;
 
@@ -110,6 +122,8 @@ int main(int argc, char **argv) try {
     DeviceId id{};
     std::string_view(argv[3]).copy(id.data(), id.size());
     print(device->pathTo(id).accessible ? "accessible" : "not accessible");
+  } else if (action == "forked") {
+    reportCurrentInChild(*device);
   } else if (action == "outlive") {
     outlive(device);
   } else if (action == "range") {

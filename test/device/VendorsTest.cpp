@@ -231,6 +231,24 @@ TEST(Hip, NeverKeepsLinesWholeAndLendsFromGfx90aOn) {
   EXPECT_FALSE(paths("emulator-hip").second.accessible);
 }
 
+TEST(Hip, ReachesPeersOverPcieOnlyFromGfx90aOn) {
+  DriverAudit audit("emulator-hip");
+  for (std::string chip : {"gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100"})
+    for (bool xgmi : {false, true}) {
+      audit.driver.set("TARGET", chip.c_str());
+      audit.driver.set("NVLINK", xgmi ? "1" : "0");
+      EXPECT_TRUE(paths("emulator-hip").first.accessible);
+      EXPECT_EQ(paths("emulator-hip").second.accessible,
+                xgmi || (chip != "gfx908" && chip != "gfx1100"))
+          << chip;
+    }
+}
+
+TEST(Hip, IsNotDetectedInAForkedChild) {
+  EXPECT_THAT(runPeer("forked emulator-hip"),
+              testing::StartsWith("child none, parent emulator-hip:0"));
+}
+
 TEST(Hip, LeavesTheDeviceAndTheLastErrorAlone) {
   DriverAudit audit("emulator-hip");
   auto *lastError =

@@ -153,8 +153,7 @@ public:
     else if (type == CU_MEMORYTYPE_DEVICE)
       found.kind = MemoryKind::Device;
     else
-      return {type == CU_MEMORYTYPE_HOST ? MemoryKind::PinnedHost
-                                         : MemoryKind::Host};
+      return type == CU_MEMORYTYPE_HOST ? locatePinned(pointer) : PointerInfo{};
     return found;
   }
 
@@ -174,6 +173,17 @@ public:
 #endif
 
 private:
+  /// What kernels cannot reach counts as pageable.
+  PointerInfo locatePinned(const void *pointer) {
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
+    PointerInfo found{MemoryKind::PinnedHost};
+    void *value = &found.alias;
+    Status status =
+        driver.callInContext(api.pointerGetAttributes, 1U, &attribute, &value,
+                             std::bit_cast<CUdeviceptr>(pointer));
+    return status && found.alias ? found : PointerInfo{};
+  }
+
   Status allocateLinks(CUdeviceptr *pointer, uint64_t bytes) override {
     // The driver packs smaller allocations into blocks of this size, and IPC
     // would show a peer all of the block.

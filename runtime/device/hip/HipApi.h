@@ -57,6 +57,9 @@ struct HipApi : EntryTable {
       hipHostRegisterPortable | hipHostRegisterMapped;
   static constexpr std::string_view kPlainAllocator = "hipMalloc";
 
+  /// HSA_AMD_LINK_INFO_TYPE_XGMI.
+  static constexpr uint32_t kLinkXgmi = 4;
+
   // These are newer than the headers of ROCm 5.2.
   static constexpr unsigned kUserObjectNoSync = 1;
   static constexpr unsigned kUserObjectMove = 1;
@@ -120,6 +123,7 @@ struct HipApi : EntryTable {
   CCC_HIP_ENTRY(deviceGetAttribute, hipDeviceGetAttribute);
   CCC_HIP_ENTRY(deviceGetBusId, hipDeviceGetPCIBusId);
   CCC_HIP_ENTRY(deviceCanAccessPeer, hipDeviceCanAccessPeer);
+  CCC_HIP_ENTRY(getLinkType, hipExtGetLinkTypeAndHopCount);
   CCC_HIP_ENTRY(enablePeerAccess, hipDeviceEnablePeerAccess);
 
   // Templates overload these two.

@@ -5,9 +5,13 @@
 #include "runtime/device/hip/HipApi.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 namespace ccc::device {
 namespace {
+
+/// The process that loaded this library.
+const pid_t kFirstProcess = getpid();
 
 /// HIP has no contexts, only a current device for each thread.
 struct HipContext {
@@ -131,7 +135,7 @@ public:
       int canAccess = 0;
       (void)attempt(api, api.deviceCanAccessPeer, &canAccess, facts.ordinal,
                     other);
-      return canAccess != 0;
+      return canAccess != 0 && (peer == facts.id || !needsFlush(other));
     })};
   }
 
@@ -154,7 +158,8 @@ public:
         !attributes.devicePointer)
       return {};
     if (attributes.hostPointer && !attributes.isManaged)
-      return {MemoryKind::PinnedHost};
+      return {.kind = MemoryKind::PinnedHost,
+              .alias = std::bit_cast<Address>(attributes.devicePointer)};
 
     PointerInfo found{attributes.isManaged ? MemoryKind::Managed
                                            : MemoryKind::Device,
@@ -195,6 +200,16 @@ private:
                        ": there is no fine-grained memory; over PCIe, set "
                        "HSA_FORCE_FINE_GRAIN_PCIE=1");
     return {};
+  }
+
+  /// Over PCIe, the chips that cannot lend may also hold a peer's writes back
+  /// until their host data path is flushed, which our kernels never do.
+  bool needsFlush(int other) const {
+    uint32_t type = 0;
+    uint32_t hops = 0;
+    return !facts.lends && (attempt(api, api.getLinkType, facts.ordinal, other,
+                                    &type, &hops) != hipSuccess ||
+                            type != HipApi::kLinkXgmi);
   }
 
   /// The ordinals that have this id, but for ours. An old runtime gives one bus
@@ -238,6 +253,10 @@ DeviceResult openHip(const Library &library, std::optional<int> ordinal) {
 }
 
 bool isHipInUse(const Library &library) {
+  // A forked child would get its parent's answer, from a runtime that no longer
+  // works. CUDA says so itself.
+  if (getpid() != kFirstProcess)
+    return false;
   // Every HIP call starts the runtime, so ask the HSA library beneath it, whose
   // calls fail until then. The attribute is its major version.
   if (void *entry = library.find("hsa_system_get_info")) {
