@@ -85,6 +85,14 @@ Status DevicePlans::checkLimits(const Outline &outline,
                      counted(tuning.channels, "channel"), ", but only ",
                      facts.blocks, " can be resident for each rank",
                      settings.channels ? "; lower CCC_CHANNELS" : "");
+  uint64_t bytes =
+      facts.linkBytesPerChannel(outline, tuning.protocol) * tuning.channels;
+  if (bytes > facts.linkBytes)
+    return makeError(cccInvalidUsage, "its links need ", bytes, " bytes on ",
+                     counted(tuning.channels, "channel"),
+                     ", but each rank has set aside only ", facts.linkBytes,
+                     "; raise CCC_DEVICE_MEMORY",
+                     settings.channels ? " or lower CCC_CHANNELS" : "");
   return checkKernelLimits(outline);
 }
 

@@ -42,6 +42,10 @@ constexpr Scale kEmulator{.longestLL = 1 << 10,
                           .longestSlot = 4 << 10,
                           .mostChannels = 2};
 
+/// In a link, unless a schedule needs more. `ll` has twice as many.
+constexpr uint32_t kSlots = 4;
+/// With fewer, a long message cannot fill NVLink.
+constexpr uint32_t kLeastLongChannels = 16;
 /// More do not make PCIe faster.
 constexpr uint32_t kMostHostChannels = 8;
 /// Where the length is not known to all.
@@ -123,7 +127,7 @@ Tuning Facts::tuningFor(Collective collective, const Outline &outline,
   uint32_t spare = blocks - blocksForTransfers(*this);
   Slots slots = slotsFor(protocol, outline.width, 1);
   uint64_t channelBytes =
-      uint64_t{outline.incomingLinks} * slots.count * slots.bytes +
+      linkBytesPerChannel(outline, protocol) +
       uint64_t{outline.scratchChunks} * slices * slots.bytes / outline.width;
   uint64_t fitting = linkBytes / 4 / std::max<uint64_t>(channelBytes, 1);
   return {protocol, slices,
@@ -142,20 +146,27 @@ uint32_t Facts::channelsForTransfer(uint64_t bytes) const {
                                  kMostTransferChannels})));
 }
 
+uint64_t Facts::linkBytesPerChannel(const Outline &outline,
+                                    Protocol protocol) const {
+  Slots slots = slotsFor(protocol, outline.width, 1);
+  return uint64_t{outline.incomingLinks} * slots.count * slots.bytes;
+}
+
 Slots Facts::slotsFor(Protocol protocol, uint32_t width, uint32_t depth) const {
   const Scale &scale = scaleOf(*this);
-  uint32_t count =
-      std::bit_ceil(std::max(depth, protocol == Protocol::LL ? 8U : 4U));
+  uint32_t count = std::bit_ceil(
+      std::max(depth, protocol == Protocol::LL ? 2 * kSlots : kSlots));
   // Shapes share a link only if its slots are the same, so there are few sizes.
   uint32_t chunks = std::bit_ceil(width);
   if (protocol == Protocol::LL)
     return {count, scale.llSlot * chunks};
   if (protocol == Protocol::LL128)
     return {count, scale.ll128Slot * chunks};
-  // Eight channels from every peer take a quarter of the arena.
+  // So many channels from every peer take a quarter of the arena.
+  uint32_t channels = throughHost ? kMostHostChannels : kLeastLongChannels;
   uint32_t bytes = std::clamp<uint64_t>(
-      std::bit_floor(linkBytes / 128 / std::max(ranks, 8U)), scale.shortestSlot,
-      scale.longestSlot);
+      std::bit_floor(linkBytes / 4 / kSlots / channels / std::max(ranks, 8U)),
+      scale.shortestSlot, scale.longestSlot);
   return {count, std::max(bytes, scale.shortestSlot * chunks)};
 }
 

@@ -54,6 +54,8 @@ struct Facts {
                    uint64_t blockBytes, Protocol protocol) const;
   /// For a send, a receive or a local copy.
   uint32_t channelsForTransfer(uint64_t bytes) const;
+  /// The least that one channel's links take of the busiest rank's arena.
+  uint64_t linkBytesPerChannel(const Outline &outline, Protocol protocol) const;
   Slots slotsFor(Protocol protocol, uint32_t width, uint32_t depth) const;
 };
 

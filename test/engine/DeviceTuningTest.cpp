@@ -99,6 +99,29 @@ TEST(DeviceTuning, AllBuiltinCallsFitTheDefaultArenaTogether) {
   }
 }
 
+TEST(DeviceTuning, LongAllreducesGetManyChannelsAndLongSlots) {
+  for (uint32_t ranks : {2, 3, 4, 8, 16}) {
+    Result<Catalog> catalog = Catalog::load({}, ranks);
+    ASSERT_TRUE(catalog);
+    Facts facts{.ranks = ranks, .blocks = 132, .linkBytes = kArenaBytes};
+    for (uint64_t bytes : {16 << 20, 256 << 20}) {
+      const Candidate &candidate =
+          **catalog->select(Collective::AllReduce, 0, bytes);
+      Outline outline;
+      outline.include(
+          *makePlan(candidate.program(), candidate.shapeFor(0), 0, 0));
+      EXPECT_GE(facts
+                    .tuningFor(Collective::AllReduce, outline, bytes,
+                               Protocol::Simple)
+                    .channels,
+                ranks <= 4 ? 32U : 16U)
+          << ranks << " ranks";
+    }
+    EXPECT_GE(facts.slotsFor(Protocol::Simple, 1, 1).bytes,
+              ranks <= 8 ? 128U << 10 : 64U << 10);
+  }
+}
+
 TEST(DeviceTuning, ShortCallsSuitStraightKernelsAndLongOnesFillTheGpu) {
   Facts facts{.ranks = 8, .blocks = 132, .linkBytes = kArenaBytes};
   Outline ring{.parts = 8, .incomingLinks = 1};

@@ -224,7 +224,7 @@ std::vector<std::string> protocols() {
 }
 
 uint64_t tileBytes(const Scenario &scenario) {
-  uint64_t slot = isEmulated() ? 4 << 10 : 256 << 10;
+  uint64_t slot = isEmulated() ? 4 << 10 : 128 << 10;
   if (scenario.protocol == "ll")
     slot = isEmulated() ? 1 << 10 : 8 << 10;
   if (scenario.protocol == "ll128")
