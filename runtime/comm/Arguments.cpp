@@ -180,13 +180,6 @@ Error nullArgument(std::string_view function, std::string_view argument) {
   return invalid(function, argument, " is NULL").value();
 }
 
-Error streamGiven(std::string_view function, const void *stream) {
-  return invalid(function, "stream is ", hexadecimal(stream),
-                 ", but the communicator has no GPU (see CCC_DEVICE), and host "
-                 "buffers take NULL")
-      .value();
-}
-
 Result<Signature> checkSignature(const CallKey &key, uint32_t ranks) {
   Spelling spelling = spellingOf(key.collective);
   Result<ElementType> type = checkType(spelling.function, key.datatype);

@@ -107,7 +107,6 @@ Status checkSelfTransfers(std::span<const Transfer> transfers, uint32_t rank);
 std::string describeLength(uint64_t bytes, uint32_t type);
 
 Error nullArgument(std::string_view function, std::string_view argument);
-Error streamGiven(std::string_view function, const void *stream);
 
 } // namespace ccc
 

@@ -29,26 +29,44 @@ template <typename Kind, typename Body>
 
 [[gnu::always_inline]] inline bool
 mayBeForDevice(const Communicator &communicator, cccStream_t stream) {
-  return stream || communicator.gpu();
+  return stream || communicator.checksPointers();
 }
 
-/// Nothing if the call is for the host. `arguments` are for DeviceCalls::hold.
+/// Nothing if the caller is to run the call on the host, or hold it for that.
+/// `arguments` are for DeviceCalls::route.
 template <typename... Arguments>
 [[gnu::noinline]] std::optional<Status>
 offerToDevice(const char *function, cccComm_t comm, Communicator &communicator,
               Group *group, cccStream_t stream, Arguments... arguments) {
   DeviceCalls *gpu = communicator.gpu();
-  if (!gpu)
-    return tl::unexpected(streamGiven(function, stream));
-  DeviceWork &work = group ? group->workOf(comm) : communicator.startLoneWork();
-  Result<bool> onDevice = gpu->hold(work, arguments..., stream);
-  if (!onDevice)
-    return tl::unexpected(onDevice.error());
-  if (*onDevice)
-    return group ? Status() : communicator.launchLoneWork(function);
-  if (!group)
-    gpu->publish(work);
+  if (!gpu) {
+    Status status = stream ? tl::unexpected(streamGiven(function, stream))
+                           : communicator.refuseDeviceMemory(arguments...);
+    return status ? std::nullopt : std::optional(status);
+  }
+  Result<Route> found = gpu->route(arguments..., stream);
+  if (!found)
+    return tl::unexpected(found.error());
+  if (group)
+    return group->hold(comm, communicator, {arguments..., stream, *found});
+  Route route = found->orElse(gpu->lastKind());
+  DeviceWork &work = communicator.startLoneWork();
+  if (Status status = gpu->hold(work, arguments..., stream, route); !status)
+    return status;
+  if (route.kind == Route::Gpu)
+    return communicator.launchLoneWork(function);
+  gpu->publish(work);
   return std::nullopt;
+}
+
+[[gnu::noinline]] std::optional<Status>
+offerCollective(const CallKey &key, CallBuffers buffers, cccComm_t comm,
+                Communicator &communicator, Group *group, cccStream_t stream) {
+  if (!stream && !group && communicator.gpu() &&
+      communicator.repeatsOnHost(key, buffers))
+    return std::nullopt;
+  return offerToDevice(functionOf(key.collective), comm, communicator, group,
+                       stream, key, buffers, nullptr);
 }
 
 /// The one copy of the hot path.
@@ -59,9 +77,8 @@ cccResult_t submitCollective(const CallKey &key, const void *input,
   return submit(key.collective, comm,
                 [&](Communicator &communicator, Group *group) -> Status {
                   if (mayBeForDevice(communicator, stream)) [[unlikely]]
-                    if (auto status = offerToDevice(
-                            functionOf(key.collective), comm, communicator,
-                            group, stream, key, buffers, nullptr))
+                    if (auto status = offerCollective(
+                            key, buffers, comm, communicator, group, stream))
                       return std::move(*status);
                   if (!group) [[likely]]
                     return communicator.run(key, buffers);

@@ -44,11 +44,26 @@ Communicator::create(const LaunchSettings &place, const Settings &settings,
     return tl::unexpected((*job)->fail(boardRegion.error()));
   auto made = std::make_unique<Communicator>(std::move(*job), *boardRegion,
                                              std::move(*catalog), settings);
-  return DeviceCalls::create(device, *made->job, made->board, made->plans,
-                             made->diagnosis)
+  return made->attachGpu(device).map([&] { return std::move(made); });
+}
+
+Status Communicator::attachGpu(const DeviceChoice &choice) {
+  if (!choice.device)
+    return tl::unexpected(fail(
+        {choice.device.error().code,
+         concat(job->describe(rank()), ": ", choice.device.error().message)}));
+  bool hasDevice = *choice.device != nullptr;
+  Result<Fabric::Roll> roll = Fabric::callRoll(
+      *job, hasDevice, hasDevice || !choice.named, plans.settings());
+  if (!roll)
+    return tl::unexpected(roll.error());
+  mayMeetDeviceMemory = roll->anyHasDevice;
+  if (!hasDevice)
+    return {};
+  return DeviceCalls::create(choice, roll->complete, *job, board, plans,
+                             diagnosis)
       .map([&](std::unique_ptr<DeviceCalls> calls) {
-        made->deviceCalls = std::move(calls);
-        return std::move(made);
+        deviceCalls = std::move(calls);
       });
 }
 
@@ -196,6 +211,21 @@ Status Communicator::runTransfer(const TransferArguments &arguments) {
   if (!activity)
     return tl::unexpected(activity.error());
   return finish(*activity);
+}
+
+Status Communicator::refuseDeviceMemory(const CallKey &key, CallBuffers buffers,
+                                        const CountTables *tables) {
+  std::string_view function = functionOf(key.collective);
+  if (tables)
+    return lateGpu.check(function, {{{"sendbuff", buffers.input, true},
+                                     {"recvbuff", buffers.output, true}}});
+  return prepare(key, buffers).and_then([&](const PreparedCall *call) {
+    return lateGpu.check(function, nameBuffers(call->rules, buffers));
+  });
+}
+
+Status Communicator::refuseDeviceMemory(const TransferArguments &arguments) {
+  return lateGpu.check(functionOf(arguments.direction), nameBuffers(arguments));
 }
 
 DeviceWork &Communicator::startLoneWork() {

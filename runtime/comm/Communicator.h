@@ -57,6 +57,8 @@ public:
   }
   /// Null if this rank has no GPU.
   DeviceCalls *gpu() const { return deviceCalls.get(); }
+  /// Whether a buffer may be device memory even without a stream.
+  bool checksPointers() const { return mayMeetDeviceMemory; }
 
   /// The error that broke the job. It first looks for a mismatch that no wait
   /// has met, such as two roots of a broadcast.
@@ -76,6 +78,17 @@ public:
   Status runUneven(const CallKey &key, CallBuffers buffers,
                    const CountTables &tables);
   Status runTransfer(const TransferArguments &arguments);
+  /// With a GPU: whether such a lone call without a stream has been prepared,
+  /// and is again for the host.
+  bool repeatsOnHost(const CallKey &key, CallBuffers buffers) {
+    const PreparedCall &call = cache[indexOf(key)];
+    return isReady(call, key, buffers) &&
+           deviceCalls->staysOnHost(call.rules, buffers);
+  }
+  // Without a GPU, if it `checksPointers`.
+  Status refuseDeviceMemory(const CallKey &key, CallBuffers buffers,
+                            const CountTables *tables);
+  Status refuseDeviceMemory(const TransferArguments &arguments);
   /// With a GPU, a call outside a group is first held in this, which is empty.
   DeviceWork &startLoneWork();
   Status launchLoneWork(const char *function);
@@ -143,6 +156,7 @@ private:
     return call.key == key && !job->failed() &&
            call.rules.allow(call.rules.used(buffers));
   }
+  Status attachGpu(const DeviceChoice &choice);
   Status fill(PreparedCall &slot, const CallKey &key,
               const Signature &signature, const BufferRules &rules);
   const std::byte *stage(std::span<const std::byte> input);
@@ -171,6 +185,7 @@ private:
   const Selection *last = nullptr;
   /// Unlike the board's numbers, graphs cannot make it differ between ranks.
   uint32_t hostCalls = 0;
+  bool mayMeetDeviceMemory = false;
   LinkTable links;
   const MoverSet &copyMovers;
   PlanCache plans;
@@ -183,6 +198,7 @@ private:
   DeviceWork loneWork;
   Launcher launcher;
   const char *kernelName = nullptr;
+  LateGpuCheck lateGpu;
   /// After all that it refers to, so that it goes first.
   std::unique_ptr<DeviceCalls> deviceCalls;
   std::array<PreparedCall, 1U << kCacheBits> cache;

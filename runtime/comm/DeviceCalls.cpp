@@ -23,6 +23,19 @@ NamedBuffer firstBlock(std::string_view name, const std::byte *buffer,
 
 } // namespace
 
+NamedBuffers nameBuffers(const BufferRules &rules, CallBuffers buffers) {
+  auto [input, output] = rules.used(buffers);
+  return {{{"sendbuff", input, input != nullptr},
+           {"recvbuff", output, output != nullptr}}};
+}
+
+NamedBuffers nameBuffers(const TransferArguments &arguments) {
+  if (arguments.count == 0)
+    return {};
+  return {{{arguments.direction == Direction::Send ? "sendbuff" : "recvbuff",
+            arguments.buffer, true}}};
+}
+
 struct DeviceCalls::Machinery {
   Machinery(std::unique_ptr<Fabric> built, std::unique_ptr<Endpoint> started,
             KindBoard attached, const CallBoard &board, PlanCache &hostPlans,
@@ -52,17 +65,10 @@ void DeviceWork::clear() {
 }
 
 Result<std::unique_ptr<DeviceCalls>>
-DeviceCalls::create(const DeviceChoice &choice, Job &job, CallBoard &board,
-                    PlanCache &hostPlans, const Diagnosis &diagnosis) {
-  if (!choice.device)
-    return tl::unexpected(job.fail(
-        {choice.device.error().code, concat(job.describe(job.rank()), ": ",
-                                            choice.device.error().message)}));
-  bool hasDevice = *choice.device != nullptr;
-  Status status = Fabric::callRoll(job, hasDevice, hostPlans.settings());
-  if (!hasDevice)
-    return status.map([] { return std::unique_ptr<DeviceCalls>(); });
-
+DeviceCalls::create(const DeviceChoice &choice, const Status &roll, Job &job,
+                    CallBoard &board, PlanCache &hostPlans,
+                    const Diagnosis &diagnosis) {
+  Status status = roll;
   std::unique_ptr<DeviceCalls> calls(
       new DeviceCalls(*choice.device, job, board));
   if (status) {
@@ -129,23 +135,27 @@ Status DeviceCalls::checkUsable(std::string_view function) const {
                    " cannot run on a GPU: ", obstacle.message);
 }
 
-Result<bool> DeviceCalls::route(const Signature &signature,
-                                const BufferRules &rules, CallBuffers buffers,
-                                const CountTables *tables, Stream stream) {
-  std::string_view function = functionOf(signature.collective);
+Result<Route> DeviceCalls::route(const CallKey &key, CallBuffers buffers,
+                                 const CountTables *tables, Stream stream) {
+  Result<Signature> signature =
+      checkJob().and_then([&] { return checkSignature(key, job.ranks()); });
+  if (!signature)
+    return tl::unexpected(signature.error());
+  if (key.collective == Collective::Barrier)
+    return Route{stream ? Route::Gpu : Route::Host};
+  std::string_view function = functionOf(key.collective);
   if (!tables) {
+    BufferRules rules(*signature, job.rank(), job.ranks());
     if (!rules.allow(rules.used(buffers)))
-      return tl::unexpected(rules.explain(signature, rules.used(buffers)));
-    return isDeviceCall(
-        *gpu, function,
-        {{"sendbuff", buffers.input, rules.inputBytes() != 0},
-         {"recvbuff", buffers.output, rules.outputBytes() != 0}},
-        stream);
+      return tl::unexpected(rules.explain(*signature, rules.used(buffers)));
+    return findRoute(*gpu, function, nameBuffers(rules, buffers), stream);
   }
-  return extentChecker.check(signature, buffers, *tables, extents)
+  // Only here can a rank be idle while its peers are not, so only here do the
+  // pointers of a call without bytes count.
+  return extentChecker.check(*signature, buffers, *tables, extents)
       .and_then([&] {
         std::span blocks(extents);
-        return isDeviceCall(
+        return findRoute(
             *gpu, function,
             {firstBlock("sendbuff", buffers.input, blocks.first(job.ranks())),
              firstBlock("recvbuff", buffers.output, blocks.last(job.ranks()))},
@@ -153,33 +163,58 @@ Result<bool> DeviceCalls::route(const Signature &signature,
       });
 }
 
-Result<bool> DeviceCalls::hold(DeviceWork &work, const CallKey &key,
-                               CallBuffers buffers, const CountTables *tables,
-                               Stream stream) {
-  Result<Signature> signature =
-      checkJob().and_then([&] { return checkSignature(key, job.ranks()); });
+Result<Route> DeviceCalls::route(const TransferArguments &arguments,
+                                 Stream stream) {
+  return checkJob()
+      .and_then([&] { return checkTransfer(arguments, job.ranks()); })
+      .and_then([&](const Transfer &) {
+        return findRoute(*gpu, functionOf(arguments.direction),
+                         nameBuffers(arguments), stream);
+      });
+}
+
+bool DeviceCalls::staysOnHost(const BufferRules &rules, CallBuffers buffers) {
+  auto [input, output] = rules.used(buffers);
+  auto isOnDevice = [&](const void *pointer) {
+    return pointer && gpu->classify(pointer).kind == MemoryKind::Device;
+  };
+  if ((!input && !output) || (machinery && machinery->watch.hasFault()) ||
+      isOnDevice(input) || (output != input && isOnDevice(output)))
+    return false;
+  recentKind = Route::Host;
+  return true;
+}
+
+Status DeviceCalls::hold(DeviceWork &work, const CallKey &key,
+                         CallBuffers buffers, const CountTables *tables,
+                         Stream stream, const Route &route) {
+  Result<Signature> signature = checkSignature(key, job.ranks());
   if (!signature)
     return tl::unexpected(signature.error());
-  BufferRules rules(*signature, job.rank(), job.ranks());
-  Result<bool> onDevice = route(*signature, rules, buffers, tables, stream);
-  if (!onDevice)
-    return onDevice;
-  signature->onDevice = *onDevice;
+  signature->onDevice = route.kind == Route::Gpu;
   work.collectives.push_back(CallBoard::Entry::of(*signature));
   work.lastPlan = nullptr;
-  if (!*onDevice)
-    return false;
-  return checkUsable(functionOf(key.collective))
-      .and_then([&] {
-        return enqueue(work, *signature, rules,
-                       tables ? buffers : rules.used(buffers), stream);
-      })
-      .map([] { return true; });
+  Status status;
+  if (signature->onDevice) {
+    status = checkUsable(functionOf(key.collective));
+    // Other calls may have been held since this one was routed.
+    if (status && tables)
+      status = extentChecker.check(*signature, buffers, *tables, extents);
+    if (status)
+      status = enqueue(work, *signature, buffers, stream, route);
+  }
+  if (status && route.touchesBytes)
+    recentKind = route.kind;
+  return status;
 }
 
 Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
-                            const BufferRules &rules, CallBuffers buffers,
-                            Stream stream) {
+                            CallBuffers buffers, Stream stream,
+                            const Route &route) {
+  BufferRules rules(signature, job.rank(), job.ranks());
+  bool uneven = traitsOf(signature.collective).uneven;
+  if (!uneven)
+    buffers = rules.used(buffers);
   Registry &registry = machinery->registry;
   auto found = machinery->plans.find(signature, registry.allLend());
   if (!found)
@@ -188,8 +223,8 @@ Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
   Queue::Entry entry{.table = &plan.table,
                      .call = plan.table.callFor(signature.blockBytes())};
   kernel::Call &call = entry.call;
-  call.input = addressOf(buffers.input);
-  call.output = addressOf(buffers.output);
+  call.input = addressOf(buffers.input) + route.shifts[0];
+  call.output = addressOf(buffers.output) + route.shifts[1];
   call.argumentHash = work.collectives.back().hash();
   call.divisor = job.ranks();
   call.tag = KernelWatch::tagOf(plan.program,
@@ -202,7 +237,7 @@ Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
     call.inputViews = registry.viewsOf(buffers.input, rules.inputBytes());
     call.outputViews = registry.viewsOf(buffers.output, rules.outputBytes());
   }
-  if (traitsOf(signature.collective).uneven) {
+  if (uneven) {
     entry.extents = {sizeOf(work.queue.extents), sizeOf(extents)};
     for (const BlockExtent &block : extents) {
       kernel::Call alone = plan.table.callFor(block.bytes);
@@ -249,27 +284,23 @@ Status DeviceCalls::stageInput(Queue &queue, Stream stream, uint64_t bytes,
   return {};
 }
 
-Result<bool> DeviceCalls::hold(DeviceWork &work,
-                               const TransferArguments &arguments,
-                               Stream stream) {
-  Result<Transfer> transfer = checkJob().and_then(
-      [&] { return checkTransfer(arguments, job.ranks()); });
+Status DeviceCalls::hold(DeviceWork &work, const TransferArguments &arguments,
+                         Stream stream, const Route &route) {
+  Result<Transfer> transfer = checkTransfer(arguments, job.ranks());
   if (!transfer)
     return tl::unexpected(transfer.error());
-  std::string_view function = functionOf(arguments.direction);
-  Result<bool> onDevice = isDeviceCall(
-      *gpu, function,
-      {{arguments.direction == Direction::Send ? "sendbuff" : "recvbuff",
-        arguments.buffer, transfer->bytes != 0}},
-      stream);
-  if (!onDevice)
-    return onDevice;
-  if (*onDevice)
-    if (Status status = checkUsable(function); !status)
-      return tl::unexpected(status.error());
+  bool onDevice = route.kind == Route::Gpu;
+  if (onDevice) {
+    if (Status status = checkUsable(functionOf(arguments.direction)); !status)
+      return status;
+    transfer->data =
+        std::bit_cast<std::byte *>(addressOf(transfer->data) + route.shifts[0]);
+  }
   work.transfers.push_back(
-      {*transfer, *onDevice ? std::optional(stream) : std::nullopt});
-  return onDevice;
+      {*transfer, onDevice ? std::optional(stream) : std::nullopt});
+  if (route.touchesBytes)
+    recentKind = route.kind;
+  return {};
 }
 
 Status DeviceCalls::enqueueTransfer(Queue &queue,

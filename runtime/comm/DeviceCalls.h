@@ -37,24 +37,39 @@ struct DeviceWork {
   void clear();
 };
 
+/// The buffers that a call touches. The others are null.
+NamedBuffers nameBuffers(const BufferRules &rules, CallBuffers buffers);
+NamedBuffers nameBuffers(const TransferArguments &arguments);
+
 class DeviceCalls {
 public:
-  /// All ranks call it. Null if this one has no GPU. An error breaks the job.
+  /// The ranks that have a GPU call it. `roll` is an error unless all have. An
+  /// error in the result breaks the job.
   static Result<std::unique_ptr<DeviceCalls>>
-  create(const DeviceChoice &choice, Job &job, CallBoard &board,
-         PlanCache &hostPlans, const Diagnosis &diagnosis);
+  create(const DeviceChoice &choice, const Status &roll, Job &job,
+         CallBoard &board, PlanCache &hostPlans, const Diagnosis &diagnosis);
   ~DeviceCalls();
 
   Device &device() const { return *gpu; }
   /// Null if GPU calls are impossible.
   Registry *registry() const;
 
-  // These two add a call to `work`, and return false if it is for the host to
-  // run. They send nothing.
-  Result<bool> hold(DeviceWork &work, const CallKey &key, CallBuffers buffers,
-                    const CountTables *tables, Stream stream);
-  Result<bool> hold(DeviceWork &work, const TransferArguments &arguments,
-                    Stream stream);
+  // These two check a call.
+  Result<Route> route(const CallKey &key, CallBuffers buffers,
+                      const CountTables *tables, Stream stream);
+  Result<Route> route(const TransferArguments &arguments, Stream stream);
+  /// For a lone call without a stream, whose arguments are known to be valid.
+  /// If true, it needs no `route` and no `hold`.
+  bool staysOnHost(const BufferRules &rules, CallBuffers buffers);
+  /// That of the last call that touched bytes, or else Host.
+  Route::Kind lastKind() const { return recentKind; }
+
+  // These two add a call to `work`, also one that is for the host to run. Its
+  // route is not open. They send nothing.
+  Status hold(DeviceWork &work, const CallKey &key, CallBuffers buffers,
+              const CountTables *tables, Stream stream, const Route &route);
+  Status hold(DeviceWork &work, const TransferArguments &arguments,
+              Stream stream, const Route &route);
   /// Queues the sends and receives, once all are known. It sends nothing.
   Status seal(DeviceWork &work);
   /// Tells the other ranks of its sends and receives and, if it launches
@@ -74,11 +89,8 @@ private:
   Status setUp(PlanCache &hostPlans, const Diagnosis &diagnosis);
   Status checkJob();
   Status checkUsable(std::string_view function) const;
-  Result<bool> route(const Signature &signature, const BufferRules &rules,
-                     CallBuffers buffers, const CountTables *tables,
-                     Stream stream);
   Status enqueue(DeviceWork &work, const Signature &signature,
-                 const BufferRules &rules, CallBuffers buffers, Stream stream);
+                 CallBuffers buffers, Stream stream, const Route &route);
   Status stageInput(Queue &queue, Stream stream, uint64_t bytes,
                     Queue::Entry &entry);
   Status enqueueTransfer(Queue &queue, const DeviceWork::HeldTransfer &held,
@@ -91,6 +103,7 @@ private:
   /// Of the uneven collective being checked.
   std::vector<BlockExtent> extents;
   std::vector<Transfer> selfTransfers;
+  Route::Kind recentKind = Route::Host;
   std::unique_ptr<Machinery> machinery;
   /// Why there is no machinery.
   Error obstacle;

@@ -1,8 +1,10 @@
 #include "runtime/comm/DeviceChoice.h"
 
 #include "runtime/base/Spelling.h"
+#include "runtime/gpu/Fabric.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ccc {
 
@@ -10,7 +12,7 @@ DeviceChoice chooseDevice(const Settings &settings) {
   if (settings.device.empty())
     return {Device::current()};
   if (settings.device == kHostDevice)
-    return {};
+    return {nullptr, true};
   return {Device::open(settings.device), true};
 }
 
@@ -19,7 +21,7 @@ DeviceChoice chooseDevice(const Settings &settings, int ordinal) {
     return Device::open(concat(driver, ':', ordinal));
   };
   if (settings.device == kHostDevice)
-    return {};
+    return {nullptr, true};
   if (!settings.device.empty())
     return {open(settings.device.substr(0, settings.device.find(':'))), true};
   if (std::shared_ptr<Device> current = Device::current())
@@ -34,17 +36,23 @@ DeviceChoice chooseDevice(const Settings &settings, int ordinal) {
           true};
 }
 
-Result<bool> isDeviceCall(Device &device, std::string_view function,
-                          std::initializer_list<NamedBuffer> buffers,
-                          Stream stream) {
-  bool touchesAny = std::ranges::any_of(buffers, &NamedBuffer::used);
+Result<Route> findRoute(Device &device, std::string_view function,
+                        const NamedBuffers &buffers, Stream stream) {
+  Route route{.touchesBytes = std::ranges::any_of(buffers, &NamedBuffer::used)};
   const NamedBuffer *onDevice = nullptr, *pageable = nullptr;
-  for (const NamedBuffer &buffer : buffers) {
-    if (!buffer.pointer || (touchesAny && !buffer.used))
+  const void *classified = nullptr;
+  PointerInfo where;
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    const NamedBuffer &buffer = buffers[i];
+    if (!buffer.pointer || (route.touchesBytes && !buffer.used))
       continue;
-    PointerInfo where = device.classify(buffer.pointer);
-    if (where.kind == MemoryKind::Device || where.kind == MemoryKind::Managed)
+    route.kind = Route::Host;
+    if (std::exchange(classified, buffer.pointer) != buffer.pointer)
+      where = device.classify(buffer.pointer);
+    if (where.kind == MemoryKind::Device)
       onDevice = &buffer;
+    if (where.kind == MemoryKind::PinnedHost)
+      route.shifts[i] = where.alias - reinterpret_cast<Address>(buffer.pointer);
     if (buffer.used && where.kind == MemoryKind::Host)
       pageable = &buffer;
     if (buffer.used && where.kind == MemoryKind::Device &&
@@ -55,15 +63,40 @@ Result<bool> isDeviceCall(Device &device, std::string_view function,
                        device.info().name);
   }
   if (!stream && !onDevice)
-    return false;
+    return route;
+  route.kind = Route::Gpu;
   if (!pageable)
-    return true;
+    return route;
   return makeError(cccInvalidArgument, function, ": ", pageable->name, " is ",
                    hexadecimal(pageable->pointer),
                    ", pageable host memory, but ",
                    onDevice ? concat(onDevice->name, " is device memory")
                             : concat("stream is ", hexadecimal(stream),
                                      ", and such buffers take NULL"));
+}
+
+Error streamGiven(std::string_view function, Stream stream) {
+  return {cccInvalidArgument,
+          concat(function, ": stream is ", hexadecimal(stream),
+                 ", but this rank has no GPU (", kHowToGetAGpu,
+                 "), and host buffers take NULL")};
+}
+
+Status LateGpuCheck::check(std::string_view function,
+                           const NamedBuffers &buffers) {
+  for (const auto &[name, pointer, used] : buffers) {
+    if (!used)
+      continue;
+    const void *&seen =
+        harmless[reinterpret_cast<Address>(pointer) % harmless.size()];
+    if (!device && std::exchange(seen, pointer) != pointer)
+      device = Device::current();
+    if (device && device->classify(pointer).kind == MemoryKind::Device)
+      return makeError(
+          cccInvalidUsage, function, ": ", name, " is ", hexadecimal(pointer),
+          ", device memory, but this rank has no GPU (", kHowToGetAGpu, ")");
+  }
+  return {};
 }
 
 } // namespace ccc

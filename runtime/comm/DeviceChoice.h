@@ -6,7 +6,7 @@
 #include "runtime/base/Settings.h"
 #include "runtime/device/Device.h"
 
-#include <initializer_list>
+#include <array>
 #include <memory>
 #include <string_view>
 
@@ -15,7 +15,7 @@ namespace ccc {
 struct DeviceChoice {
   /// Null for none. An error is kept so that all ranks can be told.
   Result<std::shared_ptr<Device>> device;
-  /// The user asked for it, so creation fails without it.
+  /// The user asked for it, or for none. Creation fails without it.
   bool named = false;
 };
 
@@ -31,11 +31,43 @@ struct NamedBuffer {
   /// Whether the call touches it. The others only count if it touches none.
   bool used = false;
 };
+/// A send or a receive has only the first.
+using NamedBuffers = std::array<NamedBuffer, 2>;
 
-/// An error if it is, and `device` cannot use one of the buffers.
-Result<bool> isDeviceCall(Device &device, std::string_view function,
-                          std::initializer_list<NamedBuffer> buffers,
-                          Stream stream);
+/// Where a call runs.
+struct Route {
+  /// Open if nothing in the call says: it then goes where others went.
+  enum Kind : uint8_t { Host, Gpu, Open };
+
+  Kind kind = Open;
+  bool touchesBytes = false;
+  /// From each buffer's address to the one that kernels must use.
+  std::array<Address, 2> shifts{};
+
+  Route orElse(Kind other) const {
+    return {kind == Open ? other : kind, touchesBytes, shifts};
+  }
+};
+
+/// An error if the call is for `device`, which cannot use one of the buffers.
+Result<Route> findRoute(Device &device, std::string_view function,
+                        const NamedBuffers &buffers, Stream stream);
+
+/// For a stream on a communicator that has no GPU.
+Error streamGiven(std::string_view function, Stream stream);
+
+/// Keeps device memory from the host's movers, on a rank that had no GPU yet
+/// when its peers had theirs.
+class LateGpuCheck {
+public:
+  Status check(std::string_view function, const NamedBuffers &buffers);
+
+private:
+  std::shared_ptr<Device> device;
+  /// Pointers that were seen before there was a device. Looking for one is
+  /// slow.
+  std::array<const void *, 61> harmless{};
+};
 
 } // namespace ccc
 

@@ -1,5 +1,6 @@
 #include "runtime/comm/Group.h"
 
+#include "format/Limits.h"
 #include "runtime/base/PerThread.h"
 #include "runtime/comm/Boundary.h"
 
@@ -26,17 +27,23 @@ public:
   std::vector<Transfer> transfers;
   std::vector<Registration> registrations;
   DeviceWork work;
+  /// That of its last call that touched bytes. Until there is one, the others
+  /// wait, to keep their order.
+  std::optional<Route::Kind> lastKind;
+  std::vector<RoutedCall> waiting;
 
   Communicator &communicator() const { return *visit->get(); }
   bool finished() const { return !collective && !exchange && !owesCalls; }
 
-  /// The last checks; nothing is sent.
   Status enter() {
     visit.emplace(*handle);
     if (!visit->get())
       return tl::unexpected(visit->refusal());
-    if (Status status = communicator().checkJob(); !status)
-      return status;
+    return communicator().checkJob();
+  }
+
+  /// The last checks; nothing is sent.
+  Status seal() {
     if (Status status = checkSelfTransfers(transfers, communicator().rank());
         !status)
       return status;
@@ -112,6 +119,8 @@ public:
     transfers.clear();
     registrations.clear();
     work.clear();
+    lastKind.reset();
+    waiting.clear();
     owesCalls = false;
     started = 0;
   }
@@ -178,6 +187,7 @@ void Group::clear() {
   for (const auto &member : members())
     member->clear();
   memberCount = 0;
+  lastKind.reset();
   creations.clear();
   spoiledBy.reset();
 }
@@ -201,9 +211,18 @@ Status Group::createAll() {
   return {};
 }
 
+Status Group::enter(Member &member) {
+  Status status = member.enter();
+  if (status && !member.waiting.empty())
+    status = placeWaiting(
+        member, member.communicator(),
+        lastKind.value_or(member.communicator().gpu()->lastKind()));
+  return status.and_then([&] { return member.seal(); });
+}
+
 Status Group::runAll() {
   for (const auto &member : members())
-    if (Status status = member->enter(); !status)
+    if (Status status = enter(*member); !status)
       return status;
   if (Status status = registerAll().and_then([this] { return launchAll(); });
       !status)
@@ -333,7 +352,56 @@ Status Group::hold(cccComm_t handle, const Registration &registration) {
   return {};
 }
 
-DeviceWork &Group::workOf(cccComm_t handle) { return memberFor(handle).work; }
+Status Group::hold(cccComm_t handle, Communicator &communicator,
+                   RoutedCall call) {
+  Member &member = memberFor(handle);
+  if (call.route.touchesBytes)
+    lastKind = member.lastKind = call.route.kind;
+  if (member.lastKind)
+    return placeWaiting(member, communicator, *member.lastKind).and_then([&] {
+      return place(member, communicator, call, *member.lastKind);
+    });
+  if (call.route.kind != Route::Open && member.waiting.empty())
+    return place(member, communicator, call, call.route.kind);
+  // The caller's tables need not last, and all their counts are 0. Never
+  // written, but a constant would take room in the file.
+  static std::array<size_t, limits::kRanks> zeros;
+  static constexpr CountTables kIdle{zeros.data(), zeros.data(), zeros.data(),
+                                     zeros.data()};
+  if (call.tables)
+    call.tables = &kIdle;
+  member.waiting.push_back(call);
+  return {};
+}
+
+Status Group::placeWaiting(Member &member, Communicator &communicator,
+                           Route::Kind kind) {
+  Status status;
+  for (const RoutedCall &call : member.waiting)
+    if (status)
+      status = place(member, communicator, call, kind);
+  member.waiting.clear();
+  return status;
+}
+
+/// `kind` is for an open route.
+Status Group::place(Member &member, Communicator &communicator,
+                    const RoutedCall &call, Route::Kind kind) {
+  DeviceCalls &gpu = *communicator.gpu();
+  Route route = call.route.orElse(kind);
+  Status status =
+      call.transfer ? gpu.hold(member.work, *call.transfer, call.stream, route)
+                    : gpu.hold(member.work, call.key, call.buffers, call.tables,
+                               call.stream, route);
+  if (!status || route.kind == Route::Gpu)
+    return status;
+  if (call.transfer)
+    return hold(member.handle, communicator, *call.transfer);
+  return call.tables
+             ? hold(member.handle, communicator, call.key, call.buffers,
+                    *call.tables)
+             : hold(member.handle, communicator, call.key, call.buffers);
+}
 
 void Group::holdCreation(const LaunchSettings &place, Settings settings,
                          DeviceChoice device, cccComm_t *result) {

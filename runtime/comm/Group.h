@@ -20,6 +20,25 @@
 
 namespace ccc {
 
+/// A checked call on a communicator that has a GPU.
+struct RoutedCall {
+  RoutedCall(const CallKey &key, CallBuffers buffers, const CountTables *tables,
+             Stream stream, const Route &route)
+      : key(key), buffers(buffers), tables(tables), stream(stream),
+        route(route) {}
+  RoutedCall(const TransferArguments &transfer, Stream stream,
+             const Route &route)
+      : transfer(transfer), stream(stream), route(route) {}
+
+  /// If set, the next three are not.
+  std::optional<TransferArguments> transfer;
+  CallKey key;
+  CallBuffers buffers;
+  const CountTables *tables = nullptr;
+  Stream stream;
+  Route route;
+};
+
 class Group {
 public:
   static Group &ofThisThread();
@@ -53,8 +72,9 @@ public:
   Status hold(cccComm_t handle, Communicator &communicator,
               const TransferArguments &arguments);
   Status hold(cccComm_t handle, const Registration &registration);
-  /// Where a communicator that has a GPU notes each call, before any `hold`.
-  DeviceWork &workOf(cccComm_t handle);
+  /// The only way for the calls of a communicator that has a GPU. One whose
+  /// route is open waits for a call that touches bytes, or for the end.
+  Status hold(cccComm_t handle, Communicator &communicator, RoutedCall call);
 
   void holdCreation(const LaunchSettings &place, Settings settings,
                     DeviceChoice device, cccComm_t *result);
@@ -73,6 +93,11 @@ private:
   std::span<const std::unique_ptr<Member>> members() const {
     return {pool.data(), memberCount};
   }
+  Status place(Member &member, Communicator &communicator,
+               const RoutedCall &call, Route::Kind kind);
+  Status placeWaiting(Member &member, Communicator &communicator,
+                      Route::Kind kind);
+  Status enter(Member &member);
   Status createAll();
   Status runAll();
   Status registerAll();
@@ -88,6 +113,8 @@ private:
   /// The first `memberCount` are in use; the rest keep their memory.
   std::vector<std::unique_ptr<Member>> pool;
   size_t memberCount = 0;
+  /// That of the last call that touched bytes, on any communicator with a GPU.
+  std::optional<Route::Kind> lastKind;
   std::vector<Queue *> queues;
   Launcher launcher;
 };

@@ -265,20 +265,25 @@ private:
   std::vector<Card> cards;
 };
 
-Status Fabric::callRoll(Job &job, bool hasDevice, const Settings &settings) {
-  auto roll = Exchange::open(job, kRollCall, sizeof(bool), settings.timeout);
-  if (!roll)
-    return tl::unexpected(roll.error());
-  roll->postValue(hasDevice);
-  if (!hasDevice)
-    return {};
-  if (Status status = roll->await(kActivity); !status)
-    return status;
-  for (uint32_t rank = 0; rank < job.ranks(); ++rank)
-    if (!roll->read<bool>(rank))
-      return makeError(cccInvalidUsage, job.describe(rank),
-                       " has no GPU (see CCC_DEVICE)");
-  return {};
+Result<Fabric::Roll> Fabric::callRoll(Job &job, bool hasDevice, bool listens,
+                                      const Settings &settings) {
+  auto answers = Exchange::open(job, kRollCall, sizeof(bool), settings.timeout);
+  if (!answers)
+    return tl::unexpected(answers.error());
+  answers->postValue(hasDevice);
+  Roll roll;
+  if (!listens)
+    return roll;
+  if (Status status = answers->await("creating a communicator"); !status)
+    return tl::unexpected(status.error());
+  for (uint32_t rank = 0; rank < job.ranks(); ++rank) {
+    if (answers->read<bool>(rank))
+      roll.anyHasDevice = true;
+    else if (roll.complete)
+      roll.complete = makeError(cccInvalidUsage, job.describe(rank),
+                                " has no GPU (", kHowToGetAGpu, ")");
+  }
+  return roll;
 }
 
 Result<std::unique_ptr<Fabric>>

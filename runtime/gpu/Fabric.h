@@ -27,6 +27,10 @@ namespace ccc {
 class Job;
 class LoadedBundle;
 
+inline constexpr std::string_view kHowToGetAGpu =
+    "to give it one, call cudaFree(0) or hipFree(0) before creating the "
+    "communicator, or set config.device or CCC_DEVICE";
+
 struct BundleKernels {
   Function general = nullptr;
   /// Those for the job's rank count, by symbol.
@@ -56,9 +60,15 @@ public:
   /// For Exchange, during creation.
   static constexpr std::string_view kActivity = "setting up the GPUs";
 
-  /// Every rank of a job says once whether it has a GPU. One that has waits for
-  /// the others, and gets an error unless all have.
-  static Status callRoll(Job &job, bool hasDevice, const Settings &settings);
+  struct Roll {
+    /// An error unless all ranks have a GPU.
+    Status complete;
+    bool anyHasDevice = false;
+  };
+  /// Every rank of a job says once whether it has a GPU. Only one that
+  /// `listens` waits for the others, and learns anything.
+  static Result<Roll> callRoll(Job &job, bool hasDevice, bool listens,
+                               const Settings &settings);
   /// All ranks call it after `callRoll`, and get the same error.
   static Result<std::unique_ptr<Fabric>>
   create(Job &job, std::shared_ptr<Device> device, const Settings &settings,

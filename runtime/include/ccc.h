@@ -72,7 +72,8 @@ typedef struct cccComm *cccComm_t;
 
 /* A cudaStream_t or a hipStream_t. With device buffers a call is put on it and
  * returns at once; NULL is the default stream. With host buffers pass NULL: the
- * call is then complete when it, or its group, returns. */
+ * call is then complete when it, or its group, returns. Managed and pinned
+ * memory count as host buffers if the stream is NULL. */
 typedef void *cccStream_t;
 
 #define CCC_UNIQUE_ID_BYTES 128

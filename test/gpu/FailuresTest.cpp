@@ -247,6 +247,33 @@ TEST_F(Failure, ARankWithoutAGpu) {
   });
 }
 
+TEST(Processes, RefuseDeviceMemoryOnARankWhoseGpuCameLate) {
+  if (!isNvidia())
+    GTEST_SKIP() << "once HIP has started, every thread has a device";
+  std::vector<int> statuses =
+      inNewProcesses(2, [](int rank, const cccUniqueId &id) {
+        Comm comm(2, id, rank, {.device = rank ? deviceName() : ""});
+        EXPECT_TRUE(runs(comm, {.count = 100}));
+        must(gpu()->makeCurrent());
+        GpuWorkspace &space = GpuWorkspace::get(0);
+        GuardedBuffer buffer(400, 0, &space);
+        auto sum = [&](Stream stream) {
+          return cccAllReduce(buffer.data(), buffer.data(), 100, cccFloat,
+                              cccSum, comm, stream);
+        };
+        auto advice =
+            ContainsRegex("has no GPU.*cudaFree\\(0\\).*config.device");
+        EXPECT_TRUE(fails(sum(nullptr), cccInvalidUsage, advice));
+        EXPECT_TRUE(
+            fails(cccSend(buffer.data(), 1, cccInt8, 1 - rank, comm, nullptr),
+                  cccInvalidUsage, advice));
+        EXPECT_TRUE(fails(sum(space.stream()),
+                          rank ? cccInvalidUsage : cccInvalidArgument, advice));
+        EXPECT_TRUE(runs(comm, {.count = 100}));
+      });
+  EXPECT_THAT(statuses, testing::Each(0));
+}
+
 TEST_F(Failure, ABundleWithoutCodeForTheDevice) {
   onGpu(2, {.schedule = "doubling", .bundles = hostOnlyBundle()},
         [](GpuComm &comm) {
@@ -285,11 +312,29 @@ TEST_F(Failure, MemoryRunsOutDuringCreation) {
 
 TEST_F(Failure, MemoryRunsOutForLinks) {
   ScopedVariable size("CCC_DEVICE_MEMORY", "1");
-  onGpu(4, {.schedule = "two_shot", .protocol = "simple", .channels = 24},
+  // There is room for the links of either protocol, but not of both.
+  onGpu(4, {.schedule = "two_shot", .channels = isEmulated() ? 12 : 2},
         [](GpuComm &comm) {
-          CheckedCall({.count = 1000}, comm).issue(comm);
+          ASSERT_TRUE(runs(comm, {.count = 8}));
+          comm.meet();
+          CheckedCall({.count = large()}, comm).issue(comm);
           comm.space.synchronize();
           comm.expectBroken(cccSystemError, HasSubstr("CCC_DEVICE_MEMORY"));
+        });
+}
+
+TEST_F(Failure, LinksThatCouldNeverFit) {
+  ScopedVariable size("CCC_DEVICE_MEMORY", "1");
+  onGpu(4, {.schedule = "two_shot", .protocol = "simple", .channels = 24},
+        [](GpuComm &comm) {
+          EXPECT_TRUE(fails(
+              CheckedCall({.count = 1000}, comm).issue(comm), cccInvalidUsage,
+              HasSubstr("CCC_DEVICE_MEMORY or lower CCC_CHANNELS")));
+          Traffic traffic(comm);
+          inGroup([&] {
+            traffic.send(comm.rank ^ 1, 100);
+            traffic.receive(comm.rank ^ 1, 100);
+          });
         });
 }
 

@@ -84,6 +84,12 @@ private:
   std::barrier<> *others;
 };
 
+/// Whether its last collective did.
+inline bool ranOnGpu(const Comm &comm) {
+  const char *kernel = comm.lastCall().kernel;
+  return kernel && *kernel;
+}
+
 struct Scenario {
   std::string schedule;
   std::string bundles;

@@ -3,6 +3,8 @@
 
 #include "test/gpu/TestDriver.h"
 
+#include <sys/mman.h>
+
 #include <set>
 
 namespace ccc::test {
@@ -36,6 +38,132 @@ TEST(Registration, NeedNotCoverEveryRanksBuffers) {
     for (const Case &call : mixedCases())
       ASSERT_TRUE(runs(comm, call));
   });
+}
+
+/// Rank 0 replays what it captured before a change that rank 1 calls after.
+void replayAcross(bool deregisters) {
+  if (!gpu()->info().lends)
+    GTEST_SKIP() << gpu()->info().name << " cannot lend";
+  onGpu(2, [&](GpuComm &comm) {
+    Case gather{Collective::AllGather, large()};
+    void *handle = deregisters ? comm.registerWorkspace() : nullptr;
+    ASSERT_TRUE(runs(comm, gather));
+    CheckedCall call(gather, comm);
+    auto issue = [&] { EXPECT_TRUE(succeeds(call.issue(comm))); };
+    Owned graph = comm.rank == 0 ? comm.space.capture(issue) : nullptr;
+    if (deregisters)
+      EXPECT_TRUE(succeeds(cccCommDeregister(comm, handle)));
+    else
+      comm.registerWorkspace();
+    for (uint64_t round = 0; round < 2; ++round) {
+      call.refill(round);
+      graph ? comm.space.replay(graph) : issue();
+      ASSERT_TRUE(call.verify());
+    }
+    EXPECT_STREQ(comm.lastCall().protocol,
+                 deregisters == (comm.rank == 0) ? "direct" : "simple");
+  });
+}
+
+TEST(Registration, MayFollowOneRanksCapture) { replayAcross(false); }
+
+TEST(Registration, MayEndAfterOneRanksCapture) { replayAcross(true); }
+
+TEST(Registration, StopsAGraphsLendingWhenItEnds) {
+  if (!gpu()->info().lends)
+    GTEST_SKIP() << gpu()->info().name << " cannot lend";
+  std::byte received{};
+  onGpu(2, {.protocol = "direct"}, [&](GpuComm &comm) {
+    void *handle = comm.registerWorkspace();
+    std::shared_ptr<std::byte> data = comm.space.allocate(16);
+    Owned graph = comm.space.capture([&] {
+      EXPECT_TRUE(succeeds(cccBroadcast(data.get(), data.get(), 16, cccInt8, 0,
+                                        comm, comm.space.stream())));
+    });
+    // The root's buffer changes while its kernel waits for the reader.
+    auto readerSeesTheChange = [&] {
+      if (comm.rank == 0) {
+        comm.space.upload(data.get(), std::array{std::byte{1}});
+        comm.space.replay(graph);
+        EXPECT_FALSE(comm.space.isIdle());
+        comm.space.upload(data.get(), std::array{std::byte{2}});
+      }
+      comm.meet();
+      if (comm.rank == 1) {
+        comm.space.replay(graph);
+        comm.space.download({&received, 1}, data.get());
+      }
+      comm.space.synchronize();
+      comm.meet();
+      return received == std::byte{2};
+    };
+    EXPECT_TRUE(readerSeesTheChange());
+    EXPECT_TRUE(succeeds(cccCommDeregister(comm, handle)));
+    // A kernel that starts late copies the change too.
+    bool sees = true;
+    for (int attempt = 0; sees && attempt < 100; ++attempt)
+      sees = readerSeesTheChange();
+    EXPECT_FALSE(sees);
+  });
+}
+
+TEST(HostMemory, IsUsedAtItsAddressOnTheDevice) {
+  CCC_NEEDS_EMULATOR("be told to give host memory another address");
+  constexpr size_t kBytes = 4096;
+  void *page = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
+                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  std::span<int> words(static_cast<int *>(page), 8);
+  words[0] = 3;
+  words[4] = 4;
+  DeviceMemory pinned = [&] {
+    Knob aliases("ALIASES", "1");
+    return must(gpu()->pin({static_cast<std::byte *>(page), kBytes}));
+  }();
+  // As on a real GPU, a kernel faults at the host's address.
+  mprotect(page, kBytes, PROT_NONE);
+  onGpu(2, [&](GpuComm &comm) {
+    int *own = &words[4 * comm.rank];
+    int peer = 1 - comm.rank;
+    Stream stream = comm.space.stream();
+    std::array<size_t, 2> counts{}, offsets{};
+    counts[peer] = 1;
+    inGroup([&] {
+      cccAllReduce(own, own + 1, 1, cccInt, cccSum, comm, stream);
+      cccSend(own, 1, cccInt, peer, comm, stream);
+      cccRecv(own + 2, 1, cccInt, peer, comm, stream);
+      cccAlltoAllv(own, counts.data(), offsets.data(), own + 3, counts.data(),
+                   offsets.data(), cccInt, comm, stream);
+    });
+  });
+  mprotect(page, kBytes, PROT_READ);
+  EXPECT_THAT(words, testing::ElementsAre(3, 7, 4, 4, 4, 7, 3, 3));
+  pinned = {};
+  munmap(page, kBytes);
+}
+
+TEST(HostMemory, IncludesManagedMemoryUnlessThereIsAStream) {
+  CCC_NEEDS_EMULATOR("allocate managed memory for this suite");
+  int *words = nullptr;
+  must(gpu()->makeCurrent());
+  auto *allocate = findHook<int (*)(int **, size_t, unsigned)>(
+      isNvidia() ? "cuMemAllocManaged" : "hipMallocManaged");
+  ASSERT_EQ(allocate(&words, 2 * sizeof(int), /*attach globally*/ 1), 0);
+  words[0] = words[1] = 1;
+  onGpu(2, [&](GpuComm &comm) {
+    int *own = words + comm.rank;
+    int expected = 1;
+    for (Stream stream : {Stream(), comm.space.stream(), Stream()}) {
+      EXPECT_TRUE(
+          succeeds(cccAllReduce(own, own, 1, cccInt, cccSum, comm, stream)));
+      ASSERT_EQ(ranOnGpu(comm), stream != nullptr);
+      if (stream)
+        comm.space.synchronize();
+      EXPECT_EQ(*own, expected *= 2);
+    }
+  });
+  EXPECT_EQ(
+      findHook<int (*)(void *)>(isNvidia() ? "cuMemFree_v2" : "hipFree")(words),
+      0);
 }
 
 /// Lengths that select each protocol that the ranks can use, which it returns.

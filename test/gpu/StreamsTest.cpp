@@ -109,6 +109,80 @@ TEST(Streams, RunTwoCommunicatorsInAnyOrder) {
   });
 }
 
+TEST(Streams, MayBeNullForOneCallOnTheHostAndThenOnTheGpu) {
+  onGpu(1, [](GpuComm &comm) {
+    for (int round = 0; round < 2; ++round) {
+      int value = 1;
+      EXPECT_TRUE(succeeds(
+          cccAllReduce(&value, &value, 1, cccInt, cccSum, comm, nullptr)));
+      EXPECT_FALSE(ranOnGpu(comm));
+      Cell cell(comm.space);
+      cell.sum(comm, nullptr);
+      EXPECT_TRUE(ranOnGpu(comm));
+      must(gpu()->synchronize(nullptr));
+    }
+  });
+}
+
+/// On the NULL stream, rank 1 passes no pointers and rank 0 device memory.
+void callWithAnIdleRank(GpuComm &comm, GuardedBuffer &buffer) {
+  std::array<size_t, 2> counts{comm.rank ? 0U : 1U, 0}, offsets{};
+  std::byte *data = comm.rank ? nullptr : buffer.data();
+  EXPECT_TRUE(succeeds(cccAlltoAllv(data, counts.data(), offsets.data(),
+                                    data ? data + 1 : nullptr, counts.data(),
+                                    offsets.data(), cccInt8, comm, nullptr)));
+  EXPECT_TRUE(succeeds(comm.rank
+                           ? cccSend(data, 0, cccInt8, 0, comm, nullptr)
+                           : cccRecv(data, 0, cccInt8, 1, comm, nullptr)));
+}
+
+TEST(EmptyCalls, FollowTheLastCallThatHadBytes) {
+  if (!gpu(1))
+    GTEST_SKIP() << "each rank needs a default stream, and so a GPU";
+  onGpu(2, {.gpus = 2}, [](GpuComm &comm) {
+    GuardedBuffer buffer(2, 0, &comm.space);
+    auto emptySumRunsOnGpu = [&] {
+      std::byte *data = comm.rank ? nullptr : buffer.data();
+      EXPECT_TRUE(succeeds(
+          cccAllReduce(data, data, 0, cccInt8, cccSum, comm, nullptr)));
+      return ranOnGpu(comm);
+    };
+    EXPECT_FALSE(emptySumRunsOnGpu());
+    for (int round = 0; round < 2; ++round) {
+      EXPECT_TRUE(runs(comm, {}));
+      EXPECT_TRUE(succeeds(cccBarrier(comm, nullptr)));
+      EXPECT_FALSE(ranOnGpu(comm));
+      callWithAnIdleRank(comm, buffer);
+      EXPECT_TRUE(emptySumRunsOnGpu());
+      Traffic(comm, comm.rank, comm.ranks).call({});
+      EXPECT_FALSE(emptySumRunsOnGpu());
+    }
+    must(comm.space.device.synchronize(nullptr));
+  });
+}
+
+TEST(EmptyCalls, FollowTheirGroup) {
+  if (!gpu(1))
+    GTEST_SKIP() << "each rank needs a default stream, and so a GPU";
+  for (bool comeFirst : {true, false})
+    onGpu(2, {.gpus = 2}, [&](GpuComm &comm) {
+      GuardedBuffer buffer(2, 0, &comm.space);
+      Traffic traffic(comm);
+      inGroup([&] {
+        if (!comeFirst)
+          traffic.call({});
+        callWithAnIdleRank(comm, buffer);
+        EXPECT_TRUE(succeeds(cccBarrier(comm, nullptr)));
+        if (comeFirst)
+          traffic.call({});
+      });
+      // With nothing to follow in the group, they follow the last call.
+      inGroup([&] { callWithAnIdleRank(comm, buffer); });
+      EXPECT_TRUE(ranOnGpu(comm));
+      must(comm.space.device.synchronize(nullptr));
+    });
+}
+
 TEST(Transfers, KeepTheirOrderForEachPeerAndForTheRankItself) {
   std::array<size_t, 6> lengths = {large(), 0, 1, 17, 4096, 4097};
   for (int ranks : {1, 3})
