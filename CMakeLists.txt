@@ -34,3 +34,8 @@ if(CCC_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)
 endif()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  include(cmake/Precompile.cmake)
+  ccc_share_precompiled_headers()
+endif()

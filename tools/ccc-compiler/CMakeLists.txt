@@ -7,7 +7,8 @@ add_executable(ccc-compiler
 )
 # These only parse options and print, and are slow to optimise.
 set_source_files_properties(Main.cpp Report.cpp Targets.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)
+                            PROPERTIES COMPILE_OPTIONS -O0
+                            SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(ccc-compiler PRIVATE CCC_VERSION="${PROJECT_VERSION}")
 find_package(CLI11 REQUIRED)
 target_link_libraries(ccc-compiler PRIVATE ccc-driver ccc-codegen-host
