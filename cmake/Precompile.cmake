@@ -31,6 +31,8 @@ function(ccc_header_target options with_gtest result)
                         POSITION_INDEPENDENT_CODE OFF)
   target_precompile_headers(${name} PRIVATE ${CCC_COMMON_HEADERS})
   if(with_gtest)
+    # As GoogleTest's targets do; its header would define it otherwise.
+    target_compile_definitions(${name} PRIVATE GTEST_HAS_PTHREAD=1)
     target_precompile_headers(${name} PRIVATE <gmock/gmock.h>)
   endif()
 endfunction()

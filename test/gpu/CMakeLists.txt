@@ -44,7 +44,12 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set(quick CCC_TEST_QUICK=1)
 endif()
 foreach(device IN LISTS devices)
-  add_test(NAME gpu-${device} COMMAND gpu-test)
+  # Both test drivers run the same kernels, so a sanitizer sweeps them once.
+  set(filter *)
+  if(quick AND device STREQUAL "emulator-hip")
+    set(filter -Builtin.*:User.*:*Arithmetic.*:Failure.TooManyBlocks)
+  endif()
+  add_test(NAME gpu-${device} COMMAND gpu-test --gtest_filter=${filter})
   set_tests_properties(gpu-${device} PROPERTIES LABELS gpu TIMEOUT 900
     SKIP_RETURN_CODE 77 ENVIRONMENT "CCC_TEST_DEVICE=${device};${quick}")
 endforeach()
