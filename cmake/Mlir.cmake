@@ -15,9 +15,10 @@ macro(ccc_tablegen input output)
   list(APPEND CCC_GENERATED ${output})
 endmacro()
 
-# Shares one precompiled header. These targets handle a page of IR at a time,
-# so they are built for compile time rather than for speed.
-function(ccc_use_dialect_header target)
+# `owner` has a precompiled header of the headers that follow it, and `target`
+# shares that. These targets handle little IR, so they are built for compile
+# time rather than for speed.
+function(ccc_share_header target owner)
   target_compile_options(${target} PRIVATE -O1)
   # An executable would get -fPIE, which the header was not built with.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
@@ -25,12 +26,22 @@ function(ccc_use_dialect_header target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
   endif()
-  if(target STREQUAL "ccc-dialects")
-    target_precompile_headers(${target} PRIVATE
-      <mlir/Bytecode/BytecodeOpInterface.h> <mlir/IR/Builders.h>
-      <mlir/IR/BuiltinOps.h> <mlir/IR/OpImplementation.h> <mlir/Pass/Pass.h>
-      <llvm/ADT/TypeSwitch.h>)
+  if(target STREQUAL owner)
+    target_precompile_headers(${target} PRIVATE ${ARGN})
   else()
-    target_precompile_headers(${target} REUSE_FROM ccc-dialects)
+    target_precompile_headers(${target} REUSE_FROM ${owner})
   endif()
+endfunction()
+
+function(ccc_use_dialect_header target)
+  ccc_share_header(${target} ccc-dialects
+    <mlir/Bytecode/BytecodeOpInterface.h> <mlir/IR/Builders.h>
+    <mlir/IR/BuiltinOps.h> <mlir/IR/OpImplementation.h> <mlir/Pass/Pass.h>
+    <llvm/ADT/TypeSwitch.h>)
+endfunction()
+
+function(ccc_use_codegen_header target)
+  ccc_share_header(${target} ccc-codegen-host
+    <mlir/Dialect/Arith/IR/Arith.h> <mlir/Dialect/LLVMIR/LLVMDialect.h>
+    <mlir/Dialect/Vector/IR/VectorOps.h> <mlir/IR/BuiltinOps.h>)
 endfunction()

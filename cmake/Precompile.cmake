@@ -1,6 +1,5 @@
 # Parsing the standard library and GoogleTest is much of every file's compile
-# time, so targets that are built alike share precompiled headers. clang-tidy
-# runs without them, and so still finds a missing include.
+# time, so targets that are built alike share precompiled headers.
 
 set(CCC_COMMON_HEADERS
   <algorithm> <array> <atomic> <chrono> <functional> <map> <memory> <mutex>

@@ -33,6 +33,8 @@ target_link_libraries(ccc-codegen-gpu PUBLIC ccc-format
                               Threads::Threads)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Mlir.cmake)
+ccc_use_codegen_header(ccc-codegen-host)
+ccc_use_codegen_header(ccc-codegen-gpu)
 add_subdirectory(dialect)
 add_subdirectory(passes)
 add_subdirectory(codegen/kernels)

@@ -27,11 +27,10 @@ def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
 
 
 def _read_commands() -> dict[Path, list[str]]:
-    """Each file's compiler and flags, without its output or its precompiled header."""
+    """Each file's compiler and flags, without its output."""
     commands = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         command = re.sub(r" -o \S+ -c .*", "", entry["command"])
-        command = re.sub(r" -Xclang -include(-pch)? -Xclang \S*cmake_pch\S*", "", command)
         commands[Path(entry["file"]).resolve()] = shlex.split(command)
     return commands
 
@@ -44,6 +43,11 @@ def _hash_file(path: Path) -> str:
 @functools.cache
 def _tool_version() -> str:
     return _run([TIDY, "--version"]).stdout
+
+
+def _without_precompiled_header(command: list[str]) -> list[str]:
+    pattern = r" -Xclang -include(-pch)? -Xclang \S*cmake_pch\S*"
+    return shlex.split(re.sub(pattern, "", shlex.join(command)))
 
 
 def _fingerprint(source: Path, command: list[str]) -> str | None:
@@ -61,10 +65,14 @@ def _fingerprint(source: Path, command: list[str]) -> str | None:
 def _findings(source: Path, command: list[str] | None) -> str:
     if command is None:
         return f"{source}: error: no target builds this file, so it cannot be checked\n"
-    fingerprint = _fingerprint(source, command)
+    plain = _without_precompiled_header(command)
+    fingerprint = _fingerprint(source, plain)
     if fingerprint and (PASSES / fingerprint).exists():
         return ""
     result = _run([TIDY, "--quiet", str(source), "--", *command[1:]])
+    if result.returncode != 0 and command != plain:
+        # The precompiled header saves a third, but may be stale or not yet built.
+        result = _run([TIDY, "--quiet", str(source), "--", *plain[1:]])
     if result.returncode != 0:
         return result.stdout or result.stderr or f"{source}: error: {TIDY} crashed\n"
     if fingerprint:

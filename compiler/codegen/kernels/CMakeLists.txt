@@ -17,5 +17,5 @@ add_library(ccc-codegen-kernels STATIC
   Watch.cpp
 )
 target_link_libraries(ccc-codegen-kernels PUBLIC ccc-codegen-host
-                      PRIVATE ccc-dialects)
-ccc_use_dialect_header(ccc-codegen-kernels)
+                      PRIVATE ccc-llvm)
+ccc_use_codegen_header(ccc-codegen-kernels)
