@@ -79,6 +79,28 @@ class Bench(Base):
             [("doubling_allreduce", "general"), ("doubling_allreduce", "straight")],
         )
 
+    def test_the_straight_line_kernel_of_every_schedule_that_can_have_one(self):
+        bundle = self.folder / "straight.cccb"
+        sources = [*ROOT.glob("schedules/*/*.mlir"), *ROOT.glob("test/gpu/schedules/*.mlir")]
+        sources.append(ROOT / "test" / "runtime" / "schedules" / "custom.mlir")
+        compiled = run(CCC, "compile", *sources, "-o", bundle, "--target=emulator", "--ranks=2-4")
+        self.assertEqual(compiled.returncode, 0, compiled.stderr)
+        cases = [
+            (schedule["collective"], schedule["name"], kernel["ranks"])
+            for schedule in json.loads(self.output(CCC, "inspect", bundle, "--json"))["schedules"]
+            for kernel in schedule.get("straightKernels", [])
+            # The others' launches start with a copy of the input.
+            if schedule["worksInPlace"]
+        ]
+        self.assertGreaterEqual(len(cases), 50)
+        for collective, name, ranks in cases:
+            with self.subTest(name, ranks=ranks):
+                # Some parts are then empty, and later one is short.
+                sizes = f"-b {16 * ranks} -e {80 * ranks} -f 5 -n2 -w0"
+                command = f"{collective} --ranks {ranks} --device emulator {sizes}"
+                for row in self.report(command, "--bundle", bundle, "--schedule", name)["results"]:
+                    self.assertEqual(row["out_of_place"]["kernel"], "straight")
+
     def test_wrong_elements_fail_the_run(self):
         command = [CCC, "bench", "allreduce", "--ranks", "3", "--device", "emulator", "-e", "8"]
         result = run(*command, "-d", "int16", LD_PRELOAD=os.environ["FAULTY_ALLREDUCE"])
