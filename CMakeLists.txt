@@ -35,6 +35,12 @@ if(CCC_BUILD_TESTS)
   add_subdirectory(test)
 endif()
 
+# Optimising instrumented code is slow, so only what the tests lean on gets it.
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize" AND CCC_BUILD_TESTS)
+  set_property(TARGET ccc-format ccc-engine ccc-transport runtime-fixture
+               APPEND PROPERTY COMPILE_OPTIONS -O1)
+endif()
+
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   include(cmake/Precompile.cmake)
   ccc_share_precompiled_headers()

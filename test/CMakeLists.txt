@@ -12,7 +12,10 @@ function(ccc_add_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 LABELS "${ARG_LABELS}")
 endfunction()
 
-add_subdirectory(format)
+# These have no threads.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  add_subdirectory(format)
+endif()
 if(CCC_BUILD_COMPILER)
   add_subdirectory(codegen)
 endif()
