@@ -145,9 +145,9 @@ TEST(HostMemory, IncludesManagedMemoryUnlessThereIsAStream) {
   CCC_NEEDS_EMULATOR("allocate managed memory for this suite");
   int *words = nullptr;
   must(gpu()->makeCurrent());
-  auto *allocate = findHook<int (*)(int **, size_t, unsigned)>(
-      isNvidia() ? "cuMemAllocManaged" : "hipMallocManaged");
-  ASSERT_EQ(allocate(&words, 2 * sizeof(int), /*attach globally*/ 1), 0);
+  ASSERT_EQ(callDriver("cuMemAllocManaged", "hipMallocManaged", &words,
+                       2 * sizeof(int), /*attach globally*/ 1U),
+            0);
   words[0] = words[1] = 1;
   onGpu(2, [&](GpuComm &comm) {
     int *own = words + comm.rank;
@@ -161,9 +161,7 @@ TEST(HostMemory, IncludesManagedMemoryUnlessThereIsAStream) {
       EXPECT_EQ(*own, expected *= 2);
     }
   });
-  EXPECT_EQ(
-      findHook<int (*)(void *)>(isNvidia() ? "cuMemFree_v2" : "hipFree")(words),
-      0);
+  EXPECT_EQ(callDriver("cuMemFree_v2", "hipFree", words), 0);
 }
 
 /// Lengths that select each protocol that the ranks can use, which it returns.

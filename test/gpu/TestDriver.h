@@ -22,6 +22,15 @@ Pointer findHook(const char *name) {
   return reinterpret_cast<Pointer>(kDriver.find(name));
 }
 
+/// For a function whose two vendors' signatures differ only in their types'
+/// names, which UBSan would hold against a call.
+template <typename... Arguments>
+[[clang::no_sanitize("function")]] int
+callDriver(const char *cudaName, const char *hipName, Arguments... arguments) {
+  return findHook<int (*)(Arguments...)>(isNvidia() ? cudaName
+                                                    : hipName)(arguments...);
+}
+
 /// All zero on a real GPU.
 inline emulator::Counters counters() {
   emulator::Counters now;
