@@ -72,6 +72,8 @@ TEST(Registration, MayEndAfterOneRanksCapture) { replayAcross(true); }
 TEST(Registration, StopsAGraphsLendingWhenItEnds) {
   if (!gpu()->info().lends)
     GTEST_SKIP() << gpu()->info().name << " cannot lend";
+  if (gpu()->info().target.ends_with("tsan"))
+    GTEST_SKIP() << "it changes a buffer under a running kernel, on purpose";
   std::byte received{};
   onGpu(2, {.protocol = "direct"}, [&](GpuComm &comm) {
     void *handle = comm.registerWorkspace();
