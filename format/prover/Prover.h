@@ -46,6 +46,12 @@ struct Refutation {
 struct Proof {
   /// The fewest slots a link needs for the plans not to deadlock; at least 1.
   uint32_t depth = 1;
+  /// Network links hold their messages in the sender's pool until they are
+  /// received. The plans do not deadlock even if a lane starts a step that
+  /// sends only once the messages of all its earlier such steps, but the last
+  /// `window` - 1, have been received. This is the least such number, for
+  /// `depth`, and holds whichever links are network ones.
+  uint32_t window = 1;
 };
 
 /// Covers every channel of the shape, any count, and each placement that the

@@ -93,6 +93,34 @@ Parsed<std::string_view> parseHostTarget(std::string_view text) {
   });
 }
 
+Parsed<void> readTransports(std::string_view text, Settings &settings) {
+  constexpr std::array<std::string_view, 4> kNames = {
+      kTransportNames[0], kTransportNames[1], kTransportNames[2], "shm"};
+  NetworkSettings &network = settings.network;
+  network.sharedMemory = false;
+  for (size_t begin = 0; begin <= text.size();) {
+    size_t end = std::min(text.find(',', begin), text.size());
+    Parsed<size_t> index =
+        parseWord(trim(text.substr(begin, end - begin)), kNames);
+    if (!index)
+      return tl::unexpected("a list, with commas, in which each is " +
+                            index.error());
+    auto kind = static_cast<TransportKind>(*index);
+    if (*index == kTransportNames.size())
+      network.sharedMemory = true;
+    else if (!std::ranges::count(network.transports, kind))
+      network.transports.push_back(kind);
+    begin = end + 1;
+  }
+  return {};
+}
+
+template <std::string NetworkSettings::*Field>
+Parsed<void> readNetworkText(std::string_view text, Settings &settings) {
+  settings.network.*Field = text;
+  return {};
+}
+
 Parsed<cccUniqueId> parseId(std::string_view text) {
   cccUniqueId id{};
   bool valid = text.size() == 2 * sizeof(id.internal);
@@ -194,6 +222,47 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
      [](std::string_view text, Settings &settings) {
        return store(settings.firstFlag, parseInteger(text, 0, UINT32_MAX));
      }},
+    {{"CCC_TRANSPORTS", "shm,plugin,verbs,tcp",
+      "The transports that may be used. Between nodes, the first that all "
+      "ranks have is. Without `shm`, every rank counts as a node."},
+     readTransports},
+    {{"CCC_NODE", "",
+      "Names this rank's node. Ranks with one name must be able to share "
+      "memory; ranks with different names meet only over the network."},
+     readNetworkText<&NetworkSettings::node>},
+    {{"CCC_SOCKET_IFNAME", "",
+      "The interfaces for start-up and TCP: prefixes of their names, separated "
+      "by commas, best first. A leading `^` excludes them instead, and `=` "
+      "asks for whole names."},
+     readNetworkText<&NetworkSettings::interfaces>},
+    {{"CCC_IB_HCA", "",
+      "The devices for verbs, written likewise, each with an optional "
+      "`:PORT`."},
+     readNetworkText<&NetworkSettings::verbsDevices>},
+    {{"CCC_IB_GID_INDEX", "", "Forces the GID that verbs uses, from 0 to 255."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.network.gidIndex, parseInteger(text, 0, 255));
+     }},
+    {{"CCC_NET_PLUGIN", "",
+      "An NCCL net plugin: a path, or NAME for `libnccl-net-NAME.so`. If "
+      "unset, `libnccl-net.so`, if there is one."},
+     readNetworkText<&NetworkSettings::plugin>},
+    {{"CCC_NET_POOL", "128",
+      "The most MiB of buffers that each rank may keep for the network, from 1 "
+      "to 65536."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.network.poolMebibytes,
+                    parseInteger(text, 1, 1 << 16));
+     }},
+    {{"CCC_GPU_DIRECT", "1",
+      "With `0`, network traffic of GPU calls passes through host memory even "
+      "where the NIC can reach the GPU."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.network.gpuDirect, parseInteger(text, 0, 1));
+     }},
+    {{"CCC_PROXY_CORES", "",
+      "The cores that the proxy thread may run on, such as `3` or `8-11,24`."},
+     readNetworkText<&NetworkSettings::proxyCores>},
 });
 static_assert(limits::kSlices == 8 && limits::kChannels == 64,
               "update the descriptions above");

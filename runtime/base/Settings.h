@@ -10,6 +10,7 @@
 #include "runtime/base/IdleHook.h"
 #include "runtime/base/Log.h"
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -21,6 +22,28 @@ namespace ccc {
 
 /// The name of no device.
 inline constexpr std::string_view kHostDevice = "host";
+
+/// The transports between nodes.
+enum class TransportKind : uint8_t { Plugin, Verbs, Tcp };
+inline constexpr std::array<std::string_view, 3> kTransportNames = {
+    "plugin", "verbs", "tcp"};
+
+struct NetworkSettings {
+  /// Best first.
+  std::vector<TransportKind> transports;
+  /// Without it every rank is a node.
+  bool sharedMemory = true;
+  /// Empty unless the user names the node.
+  std::string node;
+  // These four are not parsed here.
+  std::string interfaces;
+  std::string verbsDevices;
+  std::string plugin;
+  std::string proxyCores;
+  std::optional<uint32_t> gidIndex;
+  uint32_t poolMebibytes = 0;
+  bool gpuDirect = true;
+};
 
 struct Settings {
   std::vector<std::string> bundles;
@@ -40,6 +63,7 @@ struct Settings {
   bool peerAccess = true;
   bool straightKernels = true;
   uint32_t firstFlag = 0;
+  NetworkSettings network;
   /// Only a cccConfig_t sets it.
   IdleHook onIdle;
 };

@@ -14,7 +14,7 @@ Result<std::unique_ptr<Job>> Job::join(const JoinRequest &request) {
   if (request.rank >= request.ranks)
     return makeError(cccInvalidArgument, "rank ", request.rank,
                      " is out of range for ", counted(request.ranks, "rank"));
-  return meet(request).map([&](std::unique_ptr<Member> member) {
+  return ccc::meet(request).map([&](std::unique_ptr<Member> member) {
     return std::unique_ptr<Job>(new Job(std::move(member), request.onIdle));
   });
 }
@@ -29,7 +29,7 @@ static bool isOversubscribed(const Member &member) {
 Job::Job(std::unique_ptr<Member> joined, IdleHook onIdle)
     : member(std::move(joined)), failureFlag(&member->board().failureFlag()),
       doorbells(member->board().doorbells()), ownRank(member->rank()),
-      rankCount(member->board().ranks()),
+      rankCount(member->board().ranks()), nodeTable(rankCount),
       competesForCores(isOversubscribed(*member)), onIdle(onIdle) {}
 
 Job::~Job() = default;

@@ -11,6 +11,7 @@
 #include "runtime/base/Doorbell.h"
 #include "runtime/base/Error.h"
 #include "runtime/bootstrap/UniqueId.h"
+#include "runtime/socket/Socket.h"
 
 #include <array>
 #include <atomic>
@@ -19,6 +20,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,6 +40,10 @@ struct JoinRequest {
   std::vector<Agreement> agreements;
   std::chrono::nanoseconds timeout;
   IdleHook onIdle;
+  // As in NetworkSettings.
+  bool sharedMemory = true;
+  std::string node;
+  std::string interfaces;
 };
 
 /// Names a region of shared memory. Its first word says who uses it.
@@ -66,23 +72,35 @@ public:
 
   uint32_t rank() const { return ownRank; }
   uint32_t ranks() const { return rankCount; }
+  /// Ranks of one node share memory. Nodes are numbered by their first ranks.
+  uint32_t nodes() const { return nodeCount; }
+  const std::vector<uint32_t> &nodeOf() const { return nodeTable; }
+  bool isLocal(uint32_t rank) const {
+    return nodeTable[rank] == nodeTable[ownRank];
+  }
   /// "rank 3 (host n17, pid 4411)".
   std::string describe(uint32_t rank) const;
   /// Whether this rank competes with other ranks for the cores it may run on.
   bool oversubscribed() const { return competesForCores; }
 
-  /// Page-aligned memory, zero at first, that is the same for every rank that
-  /// passes this key. It needs no other rank to act, and lives as long as the
-  /// Job. Touching it cannot raise SIGBUS. All ranks must ask for the same
-  /// size.
+  /// Page-aligned memory, zero at first, that is the same for every rank of
+  /// this node that passes this key. It needs no other rank to act, and lives
+  /// as long as the Job. Touching it cannot raise SIGBUS. All ranks must ask
+  /// for the same size.
   Result<std::span<std::byte>> attach(const RegionKey &key, size_t bytes);
   /// Keeps all such memory mapped, also once the Job is gone.
   std::shared_ptr<Segment> segment() const;
+  /// Of a rank on this node.
   Doorbell &doorbell(uint32_t rank) { return doorbells[rank]; }
   /// For one wait of this rank.
   Backoff makeBackoff() {
     return {doorbell(ownRank), competesForCores, onIdle};
   }
+
+  /// A new connection to a rank on another node, once both have asked for it
+  /// with this key. Until then, nothing: ask again. It never blocks, any thread
+  /// may call it, and a key serves once for each peer.
+  Result<std::optional<Socket>> meet(uint32_t peer, uint64_t key);
 
   bool failed() const {
     // Relaxed: `failure` acquires the message.
@@ -111,6 +129,8 @@ private:
   Doorbell *doorbells;
   uint32_t ownRank;
   uint32_t rankCount;
+  uint32_t nodeCount = 1;
+  std::vector<uint32_t> nodeTable;
   bool competesForCores;
   IdleHook onIdle;
 };

@@ -71,7 +71,8 @@ Result<Settings> settingsFor(std::string_view function,
           std::to_string(config->timeoutSeconds), ", but must be positive");
     settings->timeout = *timeout;
   }
-  if (config->size >= sizeof *config && config->device && *config->device) {
+  if (config->size >= offsetof(cccConfig_t, node) && config->device &&
+      *config->device) {
     auto device = toDeviceName(config->device);
     if (!device)
       return makeError(cccInvalidArgument, function,
@@ -79,6 +80,8 @@ Result<Settings> settingsFor(std::string_view function,
                        config->device, '\'');
     settings->device = *device;
   }
+  if (config->size >= sizeof *config && config->node && *config->node)
+    settings->network.node = config->node;
   settings->onIdle = {config->onIdle, config->onIdleContext};
   return settings;
 }

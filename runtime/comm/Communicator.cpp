@@ -36,7 +36,10 @@ Communicator::create(const LaunchSettings &place, const Settings &settings,
                         .rank = place.rank,
                         .agreements = agreementsOf(settings, *catalog),
                         .timeout = settings.timeout,
-                        .onIdle = settings.onIdle});
+                        .onIdle = settings.onIdle,
+                        .sharedMemory = settings.network.sharedMemory,
+                        .node = settings.network.node,
+                        .interfaces = settings.network.interfaces});
   if (!job)
     return tl::unexpected(job.error());
   auto boardRegion = CallBoard::attach(**job);

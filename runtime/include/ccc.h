@@ -99,9 +99,11 @@ typedef struct {
   void *onIdleContext;
   /* As CCC_DEVICE. */
   const char *device;
+  /* As CCC_NODE. */
+  const char *node;
 } cccConfig_t;
 #define CCC_CONFIG_INITIALIZER                                                 \
-  {sizeof(cccConfig_t), NULL, NULL, 0.0, NULL, NULL, NULL}
+  {sizeof(cccConfig_t), NULL, NULL, 0.0, NULL, NULL, NULL, NULL}
 
 CCC_API cccResult_t cccGetVersion(int *version);
 CCC_API const char *cccGetErrorString(cccResult_t result);

@@ -36,6 +36,11 @@ cccResult_t tryCreate(cccComm_t *comm, int ranks, const cccUniqueId &id,
     config.bundles = options.bundles.c_str();
   if (!options.device.empty())
     config.device = options.device.c_str();
+  std::string node;
+  if (!options.nodeOf.empty()) {
+    node = concat('n', options.nodeOf[rank]);
+    config.node = node.c_str();
+  }
   config.timeoutSeconds = options.timeout;
   return cccCommInitRankConfig(comm, ranks, id, rank, &config);
 }

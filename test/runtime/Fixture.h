@@ -24,6 +24,8 @@ struct Options {
   /// Bounds a test that hangs.
   double timeout = 60;
   std::string device;
+  /// Each rank's node. Empty means one node.
+  std::vector<int> nodeOf;
 };
 
 cccUniqueId newId();
