@@ -2,6 +2,7 @@ add_library(ccc-bootstrap STATIC
   Affinity.cpp
   Board.cpp
   Directory.cpp
+  Exchange.cpp
   Greeting.cpp
   Job.cpp
   Lifeline.cpp

@@ -44,6 +44,10 @@ Result<std::span<std::byte>> Job::attach(const RegionKey &key, size_t bytes) {
 
 std::shared_ptr<Segment> Job::segment() const { return member->segment(); }
 
+Result<std::optional<Socket>> Job::meet(uint32_t peer, uint64_t) {
+  return makeError(cccInternalError, describe(peer), " is on this node");
+}
+
 void Job::setWatch(std::function<void()> watch) {
   member->setWatch(std::move(watch));
 }

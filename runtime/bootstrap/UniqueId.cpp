@@ -51,6 +51,13 @@ Result<cccUniqueId> makeUniqueId() {
   return std::bit_cast<cccUniqueId>(fields);
 }
 
+Result<cccUniqueId> makeLocalId() { return makeUniqueId(); }
+
+Result<cccUniqueId> deriveUniqueId(std::string_view, std::string_view,
+                                   std::string_view, uint16_t) {
+  return makeError(cccInternalError, "ids cannot be derived yet");
+}
+
 Result<JobKey> decodeUniqueId(const cccUniqueId &id) {
   auto fields = std::bit_cast<Fields>(id);
   if (fields.magic != kMagic)

@@ -5,7 +5,9 @@
 
 #include "runtime/base/Error.h"
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace ccc {
 
@@ -16,7 +18,17 @@ struct JobKey {
   std::string secret;
 };
 
+/// If the job turns out to have several nodes, this process is where they meet.
 Result<cccUniqueId> makeUniqueId();
+/// For ranks that all run on this machine. Making it starts and opens nothing,
+/// and its nodes, if there are several, use only loopback.
+Result<cccUniqueId> makeLocalId();
+/// The same id for all who pass the same arguments. Nodes meet at rank 0, which
+/// must run on `host` and be able to listen on `port`. It is slow on purpose,
+/// since `secret` may be a weak password.
+Result<cccUniqueId> deriveUniqueId(std::string_view secret,
+                                   std::string_view jobName,
+                                   std::string_view host, uint16_t port);
 Result<JobKey> decodeUniqueId(const cccUniqueId &id);
 
 } // namespace ccc

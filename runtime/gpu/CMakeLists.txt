@@ -2,7 +2,6 @@ add_library(ccc-gpu STATIC
   DeviceLinks.cpp
   Encoder.cpp
   Endpoint.cpp
-  Exchange.cpp
   Fabric.cpp
   Facts.cpp
   Holdings.cpp

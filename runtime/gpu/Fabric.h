@@ -9,7 +9,7 @@
 #define CCC_RUNTIME_GPU_FABRIC_H
 
 #include "runtime/base/Settings.h"
-#include "runtime/gpu/Exchange.h"
+#include "runtime/bootstrap/Exchange.h"
 #include "runtime/gpu/Facts.h"
 #include "runtime/gpu/Holdings.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/gpu/Exchange.h"
+#include "runtime/bootstrap/Exchange.h"
 
 #include "runtime/base/System.h"
 #include "runtime/bootstrap/Job.h"

@@ -1,8 +1,8 @@
 // Rounds in which every rank of a job posts a message and reads those of all
 // the others, through shared memory. Only the rank's own thread uses it.
 
-#ifndef CCC_RUNTIME_GPU_EXCHANGE_H
-#define CCC_RUNTIME_GPU_EXCHANGE_H
+#ifndef CCC_RUNTIME_BOOTSTRAP_EXCHANGE_H
+#define CCC_RUNTIME_BOOTSTRAP_EXCHANGE_H
 
 #include "runtime/base/Error.h"
 
@@ -66,4 +66,4 @@ private:
 
 } // namespace ccc
 
-#endif // CCC_RUNTIME_GPU_EXCHANGE_H
+#endif // CCC_RUNTIME_BOOTSTRAP_EXCHANGE_H
