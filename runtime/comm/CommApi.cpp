@@ -292,6 +292,30 @@ cccResult_t cccCommDevice(cccComm_t comm, int *device) {
   });
 }
 
+cccResult_t cccCommGetNodeInfo(cccComm_t comm, cccNodeInfo_t *info) {
+  std::string_view function = __func__;
+  return withPointers(
+      function, {{"comm", comm}, {"info", info}}, [&]() -> Status {
+        if (Status size = checkSize(function, "info", info->size, sizeof *info,
+                                    sizeof *info);
+            !size)
+          return size;
+        cccComm::Visit visit(*comm);
+        if (!visit.get())
+          return tl::unexpected(visit.refusal());
+        const Job &job = visit.get()->membership();
+        const std::vector<uint32_t> &nodeOf = job.nodeOf();
+        auto own = nodeOf.begin() + job.rank();
+        info->nodes = static_cast<int>(job.nodes());
+        info->node = static_cast<int>(*own);
+        info->localRanks = static_cast<int>(std::ranges::count(nodeOf, *own));
+        info->localRank =
+            static_cast<int>(std::count(nodeOf.begin(), own, *own));
+        info->transport = visit.get()->transportName();
+        return {};
+      });
+}
+
 cccResult_t cccCommRegister(cccComm_t comm, void *buff, size_t size,
                             void **handle) {
   std::string_view function = __func__;

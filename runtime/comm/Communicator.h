@@ -49,6 +49,9 @@ public:
 
   uint32_t rank() const { return job->rank(); }
   uint32_t ranks() const { return job->ranks(); }
+  const Job &membership() const { return *job; }
+  /// As in cccNodeInfo_t.
+  const char *transportName() const { return "shm"; }
   /// Null before the first collective.
   const Selection *lastPlan() const { return last; }
   /// "general" or "straight", if that collective was for the GPU.

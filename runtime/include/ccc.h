@@ -119,7 +119,8 @@ CCC_API cccResult_t cccCommInitRank(cccComm_t *comm, int nranks, cccUniqueId id,
 CCC_API cccResult_t cccCommInitRankConfig(cccComm_t *comm, int nranks,
                                           cccUniqueId id, int rank,
                                           const cccConfig_t *config);
-/* Joins the job that `ccc run` started. `config` may be NULL. */
+/* Joins the job that `ccc run`, mpirun, srun or torchrun started. `config` may
+ * be NULL. */
 CCC_API cccResult_t cccCommInitFromEnv(cccComm_t *comm,
                                        const cccConfig_t *config);
 /* Makes `ndev` ranks in this process, rank i on device devlist[i] or, if that
@@ -135,6 +136,20 @@ CCC_API cccResult_t cccCommCount(cccComm_t comm, int *count);
 CCC_API cccResult_t cccCommUserRank(cccComm_t comm, int *rank);
 /* The ordinal of the communicator's GPU, or -1 if it has none. */
 CCC_API cccResult_t cccCommDevice(cccComm_t comm, int *device);
+
+/* Where this rank is. Set `size` to sizeof(cccNodeInfo_t) first. */
+typedef struct {
+  size_t size;
+  /* Nodes are numbered from 0, in the order of their first ranks. */
+  int nodes;
+  int node;
+  /* The ranks on this node, and this rank's position among them. */
+  int localRanks;
+  int localRank;
+  /* Between nodes: "plugin", "verbs" or "tcp". With one node, "shm". */
+  const char *transport;
+} cccNodeInfo_t;
+CCC_API cccResult_t cccCommGetNodeInfo(cccComm_t comm, cccNodeInfo_t *info);
 
 /* Lets peers read a device buffer in place. All ranks call these together, each
  * with a buffer of its own; a thread that has several ranks does so in a group.
