@@ -1,0 +1,46 @@
+// The addresses of this machine that ccc may use, as they were when listed.
+
+#ifndef CCC_RUNTIME_SOCKET_INTERFACES_H
+#define CCC_RUNTIME_SOCKET_INTERFACES_H
+
+#include "runtime/socket/Address.h"
+
+namespace ccc {
+
+/// One address of a network interface.
+struct Interface {
+  bool sharesSubnetWith(const Address &other) const;
+
+  std::string name;
+  Address address;
+  /// Of the 128 in `Address::bytes`.
+  uint32_t prefixBits = 128;
+  /// A bridge, tunnel or the like that seldom leads to the other nodes.
+  bool isLastResort = false;
+};
+
+struct Interfaces {
+  /// `filter` is NetworkSettings::interfaces. Fails if it admits nothing. The
+  /// calling thread's network namespace counts.
+  static Result<Interfaces> list(std::string_view filter);
+
+  /// For a listener at `port` on all of these.
+  Contact contact(uint16_t port) const;
+  /// Of this end of a connection: "eth0", or else the address.
+  std::string nameOf(const Address &local) const;
+
+  /// Best first. Loopback is here only if the filter names it.
+  std::vector<Interface> usable;
+  /// `networkNamespace()`, or 0 if the filter rules out loopback.
+  uint32_t network = 0;
+  /// Whether there is a filter. If so, no other address is listened on.
+  bool isFiltered = false;
+};
+
+/// A hash of the running kernel and the calling thread's network namespace.
+/// Never 0. Two machines may have the same by chance, or by being clones.
+uint32_t networkNamespace();
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_SOCKET_INTERFACES_H
