@@ -70,9 +70,14 @@ static tl::unexpected<std::string> refuse(const Pieces &...pieces) {
   return tl::unexpected(concat(pieces...));
 }
 
-std::optional<uint32_t> Schedule::provenDepth(const Shape &shape) const {
+const ProvenShape *Schedule::findProof(const Shape &shape) const {
   auto found = std::ranges::find(proofs, shape, &ProvenShape::shape);
-  return found == proofs.end() ? std::nullopt : std::optional(found->depth);
+  return found == proofs.end() ? nullptr : &*found;
+}
+
+std::optional<uint32_t> Schedule::provenDepth(const Shape &shape) const {
+  const ProvenShape *proof = findProof(shape);
+  return proof ? std::optional(proof->depth) : std::nullopt;
 }
 
 /// Covers every byte of the file but the checksum's own.

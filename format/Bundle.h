@@ -24,7 +24,9 @@ inline constexpr uint64_t kManifestBytesLimit = uint64_t{1} << 20;
 /// A shape that the compiler proved, in each placement that the program allows.
 struct ProvenShape {
   Shape shape;
+  /// As in Proof. A window of 0 is unknown: older bundles have none.
   uint32_t depth = 1;
+  uint32_t window = 0;
 
   bool operator==(const ProvenShape &) const = default;
 };
@@ -44,7 +46,12 @@ struct Schedule {
   Program program;
   std::vector<ProvenShape> proofs;
   std::vector<StraightKernel> straightKernels;
+  /// Gives the network ends of `program`'s rows, through `makeProxyPlan`. Older
+  /// bundles have none.
+  std::optional<Program> proxy;
 
+  /// Null if `shape` was not proven.
+  const ProvenShape *findProof(const Shape &shape) const;
   /// The depth that `shape` needs, if it was proven.
   std::optional<uint32_t> provenDepth(const Shape &shape) const;
   bool operator==(const Schedule &) const = default;

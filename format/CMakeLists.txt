@@ -5,6 +5,7 @@ add_library(ccc-format STATIC
   Element.cpp
   Files.cpp
   Movers.cpp
+  Proxy.cpp
   Rows.cpp
   planner/Emitter.cpp
   planner/Evaluator.cpp

@@ -39,6 +39,8 @@ inline constexpr uint32_t kPorts = 256;
 inline constexpr uint32_t kWidth = 128;
 /// Slots that a schedule may need in one link.
 inline constexpr uint32_t kDepth = 256;
+/// Steps of one lane whose messages the pool may have to hold at once.
+inline constexpr uint32_t kWindow = 256;
 inline constexpr uint32_t kSlices = 8;
 inline constexpr uint32_t kChannels = 64;
 

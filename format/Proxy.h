@@ -38,6 +38,8 @@ struct ProxyPlan {
 
   /// One line for each link.
   std::string str() const;
+  /// "%in[0] %in[1] in slice 1 when %in[0] > 64", or "a signal".
+  std::string str(const ProxyMessage &message) const;
 };
 
 /// The network ends of `rank`'s rows. This defines what a proxy program must

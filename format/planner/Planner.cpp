@@ -50,4 +50,13 @@ tl::expected<Plan, Diagnostic> makePlan(const Program &program,
   }
 }
 
+tl::expected<ProxyPlan, Diagnostic>
+makeProxyPlan(const Program &proxy, const Shape &shape, uint32_t rank,
+              uint32_t channel, PlanOptions options) {
+  return makePlan(proxy, shape, rank, channel, options)
+      .map([&](const Plan &plan) {
+        return networkEndsOf(plan, shape.nodeOf, rank);
+      });
+}
+
 } // namespace ccc

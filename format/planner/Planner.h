@@ -6,6 +6,7 @@
 
 #include "format/Diagnostic.h"
 #include "format/Program.h"
+#include "format/Proxy.h"
 #include "format/Rows.h"
 #include "format/Shape.h"
 
@@ -56,6 +57,12 @@ tl::expected<Plan, Diagnostic> makePlan(const Program &program,
                                         const Shape &shape, uint32_t rank,
                                         uint32_t channel,
                                         PlanOptions options = {});
+
+/// Runs a schedule's proxy program. The shape must have its `nodeOf`, even if
+/// the rows do not depend on it.
+tl::expected<ProxyPlan, Diagnostic>
+makeProxyPlan(const Program &proxy, const Shape &shape, uint32_t rank,
+              uint32_t channel, PlanOptions options = {});
 
 } // namespace ccc
 

@@ -36,6 +36,10 @@ std::string_view nameOf(Check check) {
     return "unmatched-message";
   case Check::UnequalExtents:
     return "unequal-extents";
+  case Check::Pool:
+    return "pool";
+  case Check::Proxy:
+    return "proxy";
   }
   return "unknown";
 }
@@ -118,6 +122,12 @@ private:
 } // namespace
 
 tl::expected<Proof, Refutation> prove(const Program &program,
+                                      const Shape &shape) {
+  return prove(program, std::nullopt, shape);
+}
+
+tl::expected<Proof, Refutation> prove(const Program &program,
+                                      const std::optional<Program> & /*proxy*/,
                                       const Shape &shape) {
   if (shape.ranks == 0 || shape.tuning.channels == 0)
     return tl::unexpected(

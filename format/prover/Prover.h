@@ -30,6 +30,10 @@ enum class Check : uint8_t {
   ForbiddenAccess,
   UnmatchedMessage,
   UnequalExtents,
+  /// On several nodes, the window is past limits::kWindow.
+  Pool,
+  /// The proxy program's messages are not those of the rows.
+  Proxy,
 };
 
 /// The name in reports, such as "equal-bits".
@@ -58,6 +62,12 @@ struct Proof {
 /// program allows. The program must apply to the shape. Messages on `direct`
 /// links count as copies.
 tl::expected<Proof, Refutation> prove(const Program &program,
+                                      const Shape &shape);
+
+/// The same and, on several nodes, that the schedule's proxy program gives
+/// exactly the network ends of the rows. `proxy` is empty in older bundles.
+tl::expected<Proof, Refutation> prove(const Program &program,
+                                      const std::optional<Program> &proxy,
                                       const Shape &shape);
 
 /// For each placement, why a rank that is in it must not lend chunks on
