@@ -243,6 +243,20 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
      [](std::string_view text, Settings &settings) {
        return store(settings.network.gidIndex, parseInteger(text, 0, 255));
      }},
+    {{"CCC_IB_TC", "0", "The traffic class of verbs, from 0 to 255."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.network.trafficClass, parseInteger(text, 0, 255));
+     }},
+    {{"CCC_IB_SL", "0", "The service level of verbs, from 0 to 15."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.network.serviceLevel, parseInteger(text, 0, 15));
+     }},
+    {{"CCC_IB_TIMEOUT", "20",
+      "Verbs sends again after 4.096 microseconds times two to this power, "
+      "from 1 to 31, and gives up after seven tries."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.network.ackTimeout, parseInteger(text, 1, 31));
+     }},
     {{"CCC_NET_PLUGIN", "",
       "An NCCL net plugin: a path, or NAME for `libnccl-net-NAME.so`. If "
       "unset, `libnccl-net.so`, if there is one."},

@@ -41,6 +41,10 @@ struct NetworkSettings {
   std::string plugin;
   std::string proxyCores;
   std::optional<uint32_t> gidIndex;
+  uint32_t trafficClass = 0;
+  uint32_t serviceLevel = 0;
+  /// Verbs sends again after 4.096 us times two to this power.
+  uint32_t ackTimeout = 20;
   uint32_t poolMebibytes = 0;
   bool gpuDirect = true;
 };
