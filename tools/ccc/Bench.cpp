@@ -1,12 +1,14 @@
 // `ccc bench`: its options, and the start of its ranks. On the host, each is
-// this command again with a hidden option.
+// this command again with a hidden option. With --launched, it starts none.
 
 #include "format/Limits.h"
 #include "format/Text.h"
 #include "tools/ccc/Command.h"
 #include "tools/ccc/Launcher.h"
+#include "tools/ccc/LocalNodes.h"
 #include "tools/ccc/bench/FailurePipe.h"
 #include "tools/ccc/bench/GpuJob.h"
+#include "tools/ccc/bench/Launched.h"
 #include "tools/ccc/bench/Options.h"
 #include "tools/ccc/bench/Rank.h"
 
@@ -28,18 +30,41 @@ constexpr const char *kFooter = R"(Examples:
   ccc bench allreduce --ranks 3 --schedule ring --protocol simple
   ccc bench allreduce --ranks 4 --bundle doubling.cccb --json
   ccc bench allreduce --ranks 4 --device cuda --graph
+  ccc bench allreduce --ranks 4 --nodes 2 --transport tcp
+  mpirun -n 16 ccc bench allreduce --launched
 
 Results are always checked, and a wrong element makes the exit status 1.)";
+
+void addJobOptions(CLI::App &parser, bench::Arguments &to) {
+  parser
+      .add_option("--ranks", to.ranks,
+                  "Ranks to start (required, unless --launched)")
+      ->option_text("N")
+      ->check(CLI::Range(1U, bench::kMostRanks));
+  CLI::Option *nodes =
+      parser
+          .add_option("--nodes", to.nodes,
+                      "Act as K nodes, which meet only over the network")
+          ->option_text("K")
+          ->check(CLI::Range(1U, bench::kMostRanks));
+  parser
+      .add_option("--transport", to.transport,
+                  "shm or, between nodes, tcp, verbs or plugin;\n"
+                  "without --nodes, those make every rank a node")
+      ->option_text("NAME")
+      ->transform(
+          CLI::IsMember({"shm", "tcp", "verbs", "plugin"}, CLI::ignore_case));
+  parser
+      .add_flag("--launched", to.launched,
+                "Be one rank of a job that mpirun, srun or torchrun started")
+      ->excludes(nodes);
+}
 
 void addWorkloadOptions(CLI::App &parser, bench::Arguments &to) {
   constexpr int32_t kMost = 1 << 30;
   parser.add_option("COLLECTIVE", to.collective, bench::listCollectives())
       ->option_text(" ")
       ->required();
-  parser.add_option("--ranks", to.ranks, "Ranks to start (required)")
-      ->option_text("N")
-      ->required()
-      ->check(CLI::Range(1U, bench::kMostRanks));
   parser
       .add_option("-b,--minbytes", to.minBytes,
                   "Smallest size, as 8, 4K or 1GiB [8]")
@@ -95,9 +120,6 @@ void addSelectionOptions(CLI::App &parser, bench::Arguments &to) {
   parser.add_option("--channels", to.channels, "Force the number of channels")
       ->option_text("K")
       ->check(CLI::Range(1U, limits::kChannels));
-  parser.add_option("--transport", "How ranks reach each other: shm")
-      ->option_text("NAME")
-      ->check(CLI::IsMember({"shm"}, CLI::ignore_case));
 }
 
 void addDeviceOptions(CLI::App &parser, bench::Arguments &to) {
@@ -125,17 +147,22 @@ std::vector<std::string> repeatCommand(const CLI::App &parser) {
   return command;
 }
 
-std::vector<std::string> forcedSettings(const bench::Arguments &given) {
-  std::vector<std::string> settings;
-  if (!given.schedule.empty())
-    settings.push_back("CCC_SCHEDULE=" + given.schedule);
-  if (!given.protocol.empty())
-    settings.push_back("CCC_PROTOCOL=" + given.protocol);
-  if (given.slices > 0)
-    settings.push_back(concat("CCC_SLICES=", given.slices));
-  if (given.channels > 0)
-    settings.push_back(concat("CCC_CHANNELS=", given.channels));
-  return settings;
+/// For this process and the ranks that it starts.
+void forceSettings(const bench::Arguments &given) {
+  auto force = [](const char *name, const std::string &value) {
+    if (!value.empty())
+      setenv(name, value.c_str(), /*overwrite=*/1);
+  };
+  force("CCC_SCHEDULE", given.schedule);
+  force("CCC_PROTOCOL", given.protocol);
+  force("CCC_SLICES", given.slices > 0 ? concat(given.slices) : "");
+  force("CCC_CHANNELS", given.channels > 0 ? concat(given.channels) : "");
+  force("CCC_TRANSPORTS",
+        given.namesNetwork() ? "shm," + given.transport : given.transport);
+}
+
+int toExitStatus(const bench::Failure &failure) {
+  return reportError(failure.status, failure.message);
 }
 
 int startRanks(const CLI::App &parser, const bench::Arguments &given) {
@@ -143,26 +170,35 @@ int startRanks(const CLI::App &parser, const bench::Arguments &given) {
   if (failures.writeEnd() < 0)
     return reportError(kExitFailure,
                        concat("cannot make a pipe: ", std::strerror(errno)));
-  LaunchOptions job{.ranks = given.ranks,
-                    .command = repeatCommand(parser),
-                    .environment = forcedSettings(given)};
+  LaunchOptions job{.ranks = given.ranks, .command = repeatCommand(parser)};
   job.command.push_back(concat(kRankOption, '=', failures.writeEnd()));
   int status = launch(job);
   if (auto failure = failures.first())
-    return reportError(failure->status, failure->message);
+    return toExitStatus(*failure);
   return status;
 }
 
-int startThreads(const bench::Options &options) {
-  for (const std::string &setting : forcedSettings(options.given)) {
-    size_t equals = setting.find('=');
-    setenv(setting.substr(0, equals).c_str(), &setting[equals + 1],
-           /*overwrite=*/1);
+int runBench(const CLI::App &parser, const bench::Arguments &given,
+             int failurePipe) {
+  forceSettings(given);
+  if (given.launched) {
+    std::optional<bench::Failure> failure = bench::runLaunched(given);
+    return failure ? toExitStatus(*failure) : kExitSuccess;
   }
-  auto outcomes = bench::runOnGpus(options);
-  if (!outcomes)
-    return reportError(outcomes.error().status, outcomes.error().message);
-  return kExitSuccess;
+  if (given.ranks == 0)
+    return reportError(kExitUsage, "--ranks is required, unless a launcher "
+                                   "starts the ranks and --launched is given");
+  auto options = bench::checkArguments(given);
+  if (!options)
+    return reportError(kExitUsage, options.error());
+  if (options->given.nodes > 1)
+    stayOnLoopback();
+  if (failurePipe >= 0)
+    return bench::runRank(*options, failurePipe);
+  if (options->isOnHost())
+    return startRanks(parser, given);
+  auto outcomes = bench::runOnGpus(*options);
+  return outcomes ? kExitSuccess : toExitStatus(outcomes.error());
 }
 
 } // namespace
@@ -175,6 +211,7 @@ Command addBenchCommand(CLI::App &app) {
   auto given = std::make_shared<Variables>();
   CLI::App *parser = app.add_subcommand(
       "bench", "Time a collective across ranks and check its results");
+  addJobOptions(*parser, given->arguments);
   addWorkloadOptions(*parser, given->arguments);
   addSelectionOptions(*parser, given->arguments);
   addDeviceOptions(*parser, given->arguments);
@@ -182,14 +219,7 @@ Command addBenchCommand(CLI::App &app) {
   parser->footer(kFooter);
 
   return {parser, [parser, given] {
-            auto options = bench::checkArguments(given->arguments);
-            if (!options)
-              return reportError(kExitUsage, options.error());
-            if (given->failurePipe >= 0)
-              return bench::runRank(*options, given->failurePipe);
-            if (!options->isOnHost())
-              return startThreads(*options);
-            return startRanks(*parser, given->arguments);
+            return runBench(*parser, given->arguments, given->failurePipe);
           }};
 }
 

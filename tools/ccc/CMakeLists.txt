@@ -43,6 +43,7 @@ add_library(ccc-bench STATIC
   bench/FailurePipe.cpp
   bench/GpuJob.cpp
   bench/GpuSide.cpp
+  bench/Launched.cpp
   bench/Options.cpp
   bench/Pattern.cpp
   bench/Rank.cpp

@@ -5,6 +5,7 @@
 #include "runtime/bootstrap/UniqueId.h"
 #include "tools/ccc/Command.h"
 #include "tools/ccc/CoreShares.h"
+#include "tools/ccc/LocalNodes.h"
 #include "tools/ccc/Processes.h"
 
 #include <sys/prctl.h>
@@ -84,16 +85,18 @@ public:
 
 private:
   Status startRanks(const LaunchOptions &options) {
-    Result<cccUniqueId> id = makeUniqueId();
+    Result<cccUniqueId> id = makeLocalId();
     if (!id)
       return tl::unexpected(id.error());
     std::vector<Cpus> shares =
         shareCores(findPhysicalCores(), options.ranks, options.binding);
     for (uint32_t rank = 0; rank < options.ranks && !stopping; ++rank) {
-      ProcessSpec spec{options.command, options.environment, shares[rank],
+      ProcessSpec spec{options.command,
+                       toEnvironment({rank, options.ranks, *id}), shares[rank],
                        rank == 0, signals.originalMask()};
-      for (std::string &entry : toEnvironment({rank, options.ranks, *id}))
-        spec.environment.push_back(std::move(entry));
+      if (options.nodes > 0)
+        spec.environment.push_back(
+            "CCC_NODE=" + nameLocalNode(rank, options.ranks, options.nodes));
       Result<pid_t> pid = startProcess(std::move(spec));
       if (!pid)
         return tl::unexpected(pid.error());
@@ -186,6 +189,12 @@ private:
 int launch(const LaunchOptions &options) {
   if (options.command.empty())
     return reportError(kExitUsage, "there is no program to run");
+  if (options.nodes > options.ranks)
+    return reportError(kExitUsage,
+                       concat("--nodes ", options.nodes, " is too many for ",
+                              counted(options.ranks, "rank")));
+  if (options.nodes > 1)
+    stayOnLoopback();
   std::fflush(nullptr);
   Signals signals;
   pid_t launcher = getpid();

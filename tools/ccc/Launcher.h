@@ -20,11 +20,11 @@ enum class Binding : uint8_t {
 
 struct LaunchOptions {
   uint32_t ranks = 1;
+  /// How many nodes the ranks act as. With 0, the environment decides.
+  uint32_t nodes = 0;
   /// The program, which is looked up in PATH, and its arguments.
   std::vector<std::string> command;
   Binding binding = Binding::Auto;
-  /// Entries NAME=value, which override the launcher's own environment.
-  std::vector<std::string> environment;
 };
 
 /// Runs `command` once for each rank, with CCC_RANK, CCC_RANKS and CCC_ID set.

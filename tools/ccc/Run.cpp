@@ -14,8 +14,9 @@ static constexpr const char *kFooter =
     R"(Each rank gets CCC_RANK, CCC_RANKS and CCC_ID, which cccCommInitFromEnv reads.
 Only rank 0 reads stdin. When a rank fails, or on Ctrl-C, all ranks are ended.
 
-Example:
-  ccc run -n 4 -- ./my_program --its-option)";
+Examples:
+  ccc run -n 4 -- ./my_program --its-option
+  ccc run -n 4 --nodes 2 -- ./my_program)";
 
 Command addRunCommand(CLI::App &app) {
   auto options = std::make_shared<LaunchOptions>();
@@ -26,6 +27,11 @@ Command addRunCommand(CLI::App &app) {
                    "The number of ranks (required)")
       ->required()
       ->option_text("RANKS")
+      ->check(CLI::Range(1U, limits::kRanks));
+  parser
+      ->add_option("--nodes", options->nodes,
+                   "Act as K nodes, which meet only over the network")
+      ->option_text("K")
       ->check(CLI::Range(1U, limits::kRanks));
   parser
       ->add_option_function<std::string>(

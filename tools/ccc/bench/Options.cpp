@@ -159,12 +159,27 @@ Checked<void> checkDevice(const Options &options) {
   return {};
 }
 
+Checked<void> checkNodes(const Arguments &given) {
+  if (given.nodes > given.ranks)
+    return reject("--nodes ", given.nodes, " is too many for ",
+                  counted(given.ranks, "rank"));
+  if (given.nodes > 1 && given.transport == "shm")
+    return reject("--transport shm cannot join ", given.nodes,
+                  " nodes; choose tcp, verbs or plugin");
+  if (given.nodes == 1 && given.namesNetwork())
+    return reject("--transport ", given.transport,
+                  " is only used between nodes, and there is one");
+  return {};
+}
+
 /// Refuses a run that would certainly end at the hands of the OOM killer.
 Checked<void> checkMemory(const Options &options) {
   uint64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (options.largestBytes() <= memory / 2 / options.given.ranks)
+  const Arguments &given = options.given;
+  uint32_t ranks = given.launched ? given.localRanks : given.ranks;
+  if (options.largestBytes() <= memory / 2 / ranks)
     return {};
-  return reject(counted(options.given.ranks, "rank"), " with two buffers of ",
+  return reject(counted(ranks, "rank"), " with two buffers of ",
                 options.largestBytes() >> 20,
                 " MiB each do not fit in this machine's ", memory >> 20,
                 " MiB; lower -e or --ranks");
@@ -219,6 +234,8 @@ Checked<Options> checkArguments(const Arguments &arguments) {
 
   Options options{arguments, *collective};
   options.given.device = normalize(arguments.device);
+  if (arguments.namesNetwork() && arguments.nodes == 0 && !arguments.launched)
+    options.given.nodes = arguments.ranks;
   if (!options.reduces())
     *operators = {Operator::Sum};
   if (!options.movesData()) {
@@ -229,6 +246,7 @@ Checked<Options> checkArguments(const Arguments &arguments) {
     for (Operator op : *operators)
       addCases(options, type, op, *sizes);
   return checkForcing(options)
+      .and_then([&] { return checkNodes(options.given); })
       .and_then([&] { return checkDevice(options); })
       .and_then([&] { return checkMemory(options); })
       .map([&] { return std::move(options); });

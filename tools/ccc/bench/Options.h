@@ -23,6 +23,14 @@ inline constexpr std::string_view kSendRecv = "sendrecv";
 struct Arguments {
   std::string collective;
   uint32_t ranks = 0;
+  /// How many nodes the ranks act as.
+  uint32_t nodes = 0;
+  /// In lower case.
+  std::string transport;
+  /// Whether this process is one rank of a job that something else started.
+  bool launched = false;
+  /// If so, how many of its ranks are on this node.
+  uint32_t localRanks = 0;
   std::string minBytes;
   std::string maxBytes;
   uint32_t factor = 4;
@@ -43,6 +51,8 @@ struct Arguments {
   bool registers = false;
   /// For a program that wants only the outcomes.
   bool silent = false;
+
+  bool namesNetwork() const { return !transport.empty() && transport != "shm"; }
 };
 
 /// Whether a name of a device is an emulator's.
@@ -63,7 +73,8 @@ struct Options {
   /// Empty for sendrecv, which is a group and has no schedule.
   std::optional<Collective> collective;
   std::vector<Case> cases;
-  /// The names of those that the ranks are dealt out to.
+  /// The names of those that the ranks are dealt out to; if launched, of
+  /// this rank's.
   std::vector<std::string> gpus;
 
   bool isOnHost() const { return given.device == "host"; }

@@ -93,7 +93,8 @@ bool Rank::connect() {
   if ((rank == 0 && !check(ofSubject(subject->makeId(id)))) ||
       !check(ofControl(cccBroadcast(&id, &id, sizeof id, cccChar, 0,
                                     control.get(), nullptr))) ||
-      !check(ofSubject(subject->join(options, id, rank, device))))
+      !check(ofSubject(subject->join(options, id, rank, device))) ||
+      !check(ofSubject(subject->locate(spread))))
     return false;
   if (!options.given.registers || options.largestBytes() == 0)
     return true;
@@ -251,12 +252,14 @@ bool Rank::runCases() {
     wrong += outcome.wrong();
     // Not sooner, so that a schedule that cannot run gives only its error.
     if (printsTable && outcomes.size() == 1)
-      printHeader(options);
+      printHeader(options, spread);
     if (printsTable)
       printLine(options, outcome);
   }
-  if (prints)
-    (printsTable ? printFooter : printJson)(options, outcomes);
+  if (printsTable)
+    printFooter(options, outcomes);
+  else if (prints)
+    printJson(options, spread, outcomes);
   if (std::fflush(stdout) != 0 || std::ferror(stdout))
     return fail({kExitFailure, "cannot write the results", /*shared=*/true});
   return wrong == 0 || fail({kExitFailure,
@@ -265,17 +268,24 @@ bool Rank::runCases() {
                              /*shared=*/true});
 }
 
+tl::expected<Comm, Failure> joinControl() {
+  DefaultSelection unforced;
+  cccComm_t control = nullptr;
+  if (cccResult_t result = cccCommInitFromEnv(&control, nullptr))
+    return tl::unexpected(toFailure({result, cccGetLastError(nullptr)}));
+  return Comm(control, cccCommDestroy);
+}
+
 int runRank(const Options &options, int failurePipe) {
   auto report = [&](const Failure &failure) {
     FailurePipe::send(failurePipe, failure);
     // The launcher need only step in if a peer may be left waiting.
     return failure.shared ? kExitSuccess : kExitFailure;
   };
-  cccComm_t control = nullptr;
-  if (DefaultSelection unforced;
-      cccResult_t result = cccCommInitFromEnv(&control, nullptr))
-    return report(toFailure({result, cccGetLastError(nullptr)}));
-  Rank rank(options, {control, cccCommDestroy}, makeCccSubject());
+  auto control = joinControl();
+  if (!control)
+    return report(control.error());
+  Rank rank(options, std::move(*control), makeCccSubject());
   // Before the communicators go, which would make the peers fail as well.
   return rank.run() ? kExitSuccess : report(rank.failure);
 }

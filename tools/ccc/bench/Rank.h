@@ -72,6 +72,7 @@ private:
 
   const Options &options;
   int rank = 0;
+  Spread spread;
   Comm control;
   /// It outlives the subject, which may have registered its buffers.
   std::optional<GpuSide> gpu;
@@ -80,9 +81,12 @@ private:
   Arena output{nullptr, std::free};
 };
 
-/// Joins the job that the environment describes and runs every case on the
-/// host. A failure goes to the FailurePipe that `failurePipe` writes to.
-/// Returns an exit status for the launcher.
+/// Joins the job that the environment describes, for a Rank's `control`.
+tl::expected<Comm, Failure> joinControl();
+
+/// Joins that job and runs every case on the host. A failure goes to the
+/// FailurePipe that `failurePipe` writes to. Returns an exit status for the
+/// launcher.
 int runRank(const Options &options, int failurePipe);
 
 } // namespace ccc::bench

@@ -69,14 +69,24 @@ Json toJson(const Options &options, const Case &test,
   return fields;
 }
 
-void printPlace(const Options &options) {
+std::string describePlace(const Options &options, const Spread &spread) {
+  std::string nodes = counted(spread.nodes, "node");
+  if (options.given.launched)
+    return concat(nodes, ", over ", spread.transport);
+  std::string place =
+      options.isOnHost() ? "this machine" : counted(options.gpus.size(), "GPU");
+  if (spread.nodes > 1)
+    place += concat(", as ", nodes, " over ", spread.transport);
+  return place;
+}
+
+void printPlace(const Options &options, const Spread &spread) {
   const Arguments &given = options.given;
   std::printf("# ccc bench %s: %s on %s\n", std::string(options.name()).c_str(),
               counted(given.ranks, "rank").c_str(),
-              options.isOnHost() ? "this machine"
-                                 : counted(options.gpus.size(), "GPU").c_str());
+              describePlace(options, spread).c_str());
   for (const std::string &gpu : options.gpus)
-    std::printf("#   %s\n", gpu.c_str());
+    std::printf("#   %s%s\n", given.launched ? "rank 0: " : "", gpu.c_str());
   if (given.graph)
     std::puts("# Calls are replayed from a graph.");
   if (given.registers)
@@ -96,8 +106,8 @@ double busFactor(const Options &options) {
          ranks;
 }
 
-void printHeader(const Options &options) {
-  printPlace(options);
+void printHeader(const Options &options, const Spread &spread) {
+  printPlace(options, spread);
   std::printf("#%43s %22s %30s\n", "", "out-of-place", "in-place");
   std::printf("# %10s %11s %6s %6s %5s", "size", "count", "type", "redop",
               "root");
@@ -139,7 +149,8 @@ void printFooter(const Options &options, const std::vector<Outcome> &outcomes) {
               total * busFactor(options) / static_cast<double>(measurements));
 }
 
-void printJson(const Options &options, const std::vector<Outcome> &outcomes) {
+void printJson(const Options &options, const Spread &spread,
+               const std::vector<Outcome> &outcomes) {
   Json results = Json::array();
   uint64_t wrong = 0;
   for (const Outcome &outcome : outcomes) {
@@ -157,6 +168,8 @@ void printJson(const Options &options, const std::vector<Outcome> &outcomes) {
   }
   Json document = {{"collective", options.name()},
                    {"ranks", options.given.ranks},
+                   {"nodes", spread.nodes},
+                   {"transport", spread.transport},
                    {"device", options.given.device},
                    {"gpus", options.gpus},
                    {"emulated", isEmulated(options.given.device)},

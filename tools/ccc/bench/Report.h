@@ -13,6 +13,12 @@
 
 namespace ccc::bench {
 
+/// What the library found the job to be.
+struct Spread {
+  int nodes = 1;
+  std::string transport = "shm";
+};
+
 struct Measurement {
   /// For one call: the mean on the slowest rank.
   double seconds = 0;
@@ -41,10 +47,11 @@ struct Outcome {
 /// Bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
 double busFactor(const Options &options);
 
-void printHeader(const Options &options);
+void printHeader(const Options &options, const Spread &spread);
 void printLine(const Options &options, const Outcome &outcome);
 void printFooter(const Options &options, const std::vector<Outcome> &outcomes);
-void printJson(const Options &options, const std::vector<Outcome> &outcomes);
+void printJson(const Options &options, const Spread &spread,
+               const std::vector<Outcome> &outcomes);
 
 } // namespace ccc::bench
 

@@ -1,6 +1,7 @@
 #include "tools/ccc/bench/Subject.h"
 
 #include "format/Text.h"
+#include "tools/ccc/LocalNodes.h"
 
 namespace ccc::bench {
 namespace {
@@ -17,10 +18,22 @@ public:
     cccConfig_t config = CCC_CONFIG_INITIALIZER;
     config.bundles = bundles.empty() ? nullptr : bundles.c_str();
     config.device = device.c_str();
+    std::string node;
+    if (options.given.nodes > 0)
+      node = nameLocalNode(rank, options.given.ranks, options.given.nodes);
+    config.node = node.c_str();
     cccComm_t made = nullptr;
     cccResult_t result =
         cccCommInitRankConfig(&made, options.given.ranks, id, rank, &config);
     comm.reset(made);
+    return result;
+  }
+
+  cccResult_t locate(Spread &spread) override {
+    cccNodeInfo_t info{sizeof info};
+    cccResult_t result = cccCommGetNodeInfo(comm.get(), &info);
+    if (result == cccSuccess)
+      spread = {info.nodes, info.transport};
     return result;
   }
 

@@ -21,6 +21,8 @@ public:
   /// `device` is as CCC_DEVICE. If it is a GPU, it is also the current one.
   virtual cccResult_t join(const Options &options, const cccUniqueId &id,
                            int rank, const std::string &device) = 0;
+  /// Once it has joined. A rival is only ever run on one node.
+  virtual cccResult_t locate(Spread &) { return cccSuccess; }
   /// Registers a buffer, until the end.
   virtual cccResult_t lend(void *buffer, size_t bytes) = 0;
   virtual cccResult_t call(const Workload &workload, const Target &target) = 0;
