@@ -1,6 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(bootstrap)
 add_subdirectory(device)
+add_subdirectory(network)
 add_subdirectory(transport)
 add_subdirectory(engine)
 add_subdirectory(catalog)

@@ -37,7 +37,8 @@ bool Backoff::yieldOrSleep() {
     phase = Phase::Sleeping;
     nextSleep = kFirstSleep;
   } else {
-    bool rung = doorbell.sleep(nextSleep);
+    bool rung = sleeper ? sleeper->sleep(doorbell, nextSleep)
+                        : doorbell.sleep(nextSleep);
     nextSleep = rung || onIdle.function
                     ? kFirstSleep
                     : std::min(2 * nextSleep, kLongestSleep);

@@ -18,13 +18,24 @@
 
 namespace ccc {
 
+/// Sleeps in the doorbell's place, for a wait that a ring alone would not end.
+class Sleeper {
+public:
+  /// As Doorbell::sleep.
+  virtual bool sleep(Doorbell &doorbell, std::chrono::nanoseconds limit) = 0;
+
+protected:
+  ~Sleeper() = default;
+};
+
 class Backoff {
 public:
   /// A rank that competes for its core does not spin: the peer that it waits
   /// for may need that core. A long wait runs `onIdle` often, and so sleeps
   /// only briefly.
-  Backoff(Doorbell &doorbell, bool oversubscribed, IdleHook onIdle = {})
-      : doorbell(doorbell), onIdle(onIdle),
+  Backoff(Doorbell &doorbell, bool oversubscribed, IdleHook onIdle = {},
+          Sleeper *sleeper = nullptr)
+      : doorbell(doorbell), onIdle(onIdle), sleeper(sleeper),
         spinLimit(oversubscribed ? 0 : kSpins) {}
   Backoff(const Backoff &) = delete;
   Backoff &operator=(const Backoff &) = delete;
@@ -67,6 +78,7 @@ private:
 
   Doorbell &doorbell;
   IdleHook onIdle;
+  Sleeper *sleeper;
   uint32_t spinLimit;
   uint32_t spins = 0;
   Phase phase = Phase::Spinning;

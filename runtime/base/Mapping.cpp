@@ -24,6 +24,14 @@ Result<Mapping> Mapping::ofFile(int descriptor, uint64_t offset, size_t bytes,
   return Mapping({static_cast<std::byte *>(address), bytes});
 }
 
+Result<Mapping> Mapping::anonymous(size_t bytes) {
+  void *address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (address == MAP_FAILED)
+    return makeSystemError("cannot map ", bytes, " bytes");
+  return Mapping({static_cast<std::byte *>(address), bytes});
+}
+
 Mapping::~Mapping() {
   if (!memory.empty())
     munmap(memory.data(), memory.size());

@@ -23,6 +23,8 @@ public:
   /// page size. The mapping outlives the descriptor.
   static Result<Mapping> ofFile(int descriptor, uint64_t offset, size_t bytes,
                                 Faults faults);
+  /// Zeroed memory of this process's own.
+  static Result<Mapping> anonymous(size_t bytes);
 
   Mapping() = default;
   Mapping(Mapping &&other) noexcept : memory(std::exchange(other.memory, {})) {}

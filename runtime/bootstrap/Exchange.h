@@ -17,6 +17,13 @@ namespace ccc {
 
 class Job;
 
+enum ExchangeName : uint64_t {
+  kRollCall,
+  kDeviceRounds,
+  kTransportOffers,
+  kTransportRefusals
+};
+
 class Exchange {
 public:
   /// What `agree` needs.

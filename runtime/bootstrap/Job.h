@@ -93,8 +93,8 @@ public:
   /// Of a rank on this node.
   Doorbell &doorbell(uint32_t rank) { return doorbells[rank]; }
   /// For one wait of this rank.
-  Backoff makeBackoff() {
-    return {doorbell(ownRank), competesForCores, onIdle};
+  Backoff makeBackoff(Sleeper *sleeper = nullptr) {
+    return {doorbell(ownRank), competesForCores, onIdle, sleeper};
   }
 
   /// A new connection to a rank on another node, once both have asked for it

@@ -80,6 +80,8 @@ Shape Candidate::shapeFor(uint32_t root, Tuning tuning) const {
   Shape result = shape;
   result.root = root;
   result.tuning = tuning;
+  if (!program().usesNodes)
+    result.nodeOf.clear();
   return result;
 }
 
@@ -131,6 +133,16 @@ void Catalog::add(const LoadedBundle &bundle) {
     choicesFor(schedule.program.collective)
         .byBundle.back()
         .emplace_back(bundle, schedule, ranks);
+}
+
+void Catalog::placeOn(const std::vector<uint32_t> &nodeOf) {
+  for (Choices &each : choices) {
+    if (each.forced)
+      each.forced->placeOn(nodeOf);
+    for (std::vector<Candidate> &candidates : each.byBundle)
+      for (Candidate &candidate : candidates)
+        candidate.placeOn(nodeOf);
+  }
 }
 
 Status Catalog::force(const ScheduleRequest &request) {

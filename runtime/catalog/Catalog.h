@@ -27,7 +27,10 @@ public:
   const LoadedBundle &bundle() const { return *source; }
   const Schedule &schedule() const { return *entry; }
   const Program &program() const { return entry->program; }
+  /// It has nodes only if the rows depend on them, so that more proofs apply.
   Shape shapeFor(uint32_t root, Tuning tuning = {}) const;
+
+  void placeOn(const std::vector<uint32_t> &nodeOf) { shape.nodeOf = nodeOf; }
 
   Result<bool> applies(uint32_t root);
   Result<bool> prefers(uint32_t root, uint64_t bytes);
@@ -45,6 +48,9 @@ public:
   /// Loads `settings.bundles` and then the built-in bundle, and resolves
   /// `settings.schedule`.
   static Result<Catalog> load(const Settings &settings, uint32_t ranks);
+
+  /// For a job of several nodes, before the first selection.
+  void placeOn(const std::vector<uint32_t> &nodeOf);
 
   /// The forced schedule, if there is one. Otherwise, in the first bundle that
   /// has either, the first schedule that applies and prefers `bytes`, or else

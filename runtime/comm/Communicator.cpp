@@ -1,6 +1,8 @@
 #include "runtime/comm/Communicator.h"
 
 #include "runtime/base/Log.h"
+#include "runtime/base/Spelling.h"
+#include "runtime/network/Network.h"
 
 namespace ccc {
 namespace {
@@ -10,6 +12,11 @@ std::vector<Agreement> agreementsOf(const Settings &settings,
   auto number = [](std::optional<uint32_t> value) {
     return value ? concat(*value) : "";
   };
+  std::vector<std::string_view> transports;
+  if (settings.network.sharedMemory)
+    transports.emplace_back("shm");
+  for (TransportKind kind : settings.network.transports)
+    transports.push_back(kTransportNames[static_cast<size_t>(kind)]);
   return {
       {"the bundles' checksums", catalog.describeBundles()},
       {"CCC_SCHEDULE", catalog.describeRequests()},
@@ -20,6 +27,7 @@ std::vector<Agreement> agreementsOf(const Settings &settings,
       {"CCC_DEVICE_MEMORY", number(settings.deviceMebibytes)},
       {"CCC_PEER_ACCESS", settings.peerAccess ? "1" : "0"},
       {"CCC_FIRST_FLAG", number(settings.firstFlag)},
+      {"CCC_TRANSPORTS", commaSeparated(transports)},
   };
 }
 
@@ -47,6 +55,9 @@ Communicator::create(const LaunchSettings &place, const Settings &settings,
     return tl::unexpected((*job)->fail(boardRegion.error()));
   auto made = std::make_unique<Communicator>(std::move(*job), *boardRegion,
                                              std::move(*catalog), settings);
+  if (made->job->nodes() > 1)
+    if (Status status = made->links.openNetwork(settings); !status)
+      return tl::unexpected(status.error());
   return made->attachGpu(device).map([&] { return std::move(made); });
 }
 
@@ -78,6 +89,12 @@ Communicator::Communicator(std::unique_ptr<Job> joined,
       plans(std::move(catalog), settings, *job, links),
       diagnosis(*job, board, settings.timeout), extentChecker(rank(), ranks()),
       loneExtents(2 * ranks()) {}
+
+const char *Communicator::transportName() const {
+  if (!network())
+    return "shm";
+  return kTransportNames[static_cast<size_t>(network()->choice().kind)].data();
+}
 
 Status Communicator::checkJob() const {
   if (job->failed())

@@ -51,7 +51,9 @@ public:
   uint32_t ranks() const { return job->ranks(); }
   const Job &membership() const { return *job; }
   /// As in cccNodeInfo_t.
-  const char *transportName() const { return "shm"; }
+  const char *transportName() const;
+  /// Null in a job of one node.
+  net::Network *network() const { return links.network(); }
   /// Null before the first collective.
   const Selection *lastPlan() const { return last; }
   /// "general" or "straight", if that collective was for the GPU.
@@ -136,7 +138,7 @@ public:
   uint64_t published() const { return board.published(); }
   void noteLaunch(const DeviceWork &work);
 
-  Backoff makeBackoff() { return job->makeBackoff(); }
+  Backoff makeBackoff() { return job->makeBackoff(links.sleeper()); }
   /// The error that broke the job, if it is known to be broken.
   Status checkJob() const;
   /// These two break the job if they find an error; see Diagnosis.
@@ -165,6 +167,13 @@ private:
   const std::byte *stage(std::span<const std::byte> input);
 
   [[gnu::always_inline]] Status finish(const Activity &activity) {
+    Status status = advanceToEnd(activity);
+    if (!status) [[unlikely]]
+      activity.execution->abandon();
+    return status;
+  }
+
+  [[gnu::always_inline]] Status advanceToEnd(const Activity &activity) {
     Backoff backoff = makeBackoff();
     for (;;) {
       Progress progress = activity.execution->advance();

@@ -3,6 +3,7 @@
 #include "runtime/base/Spelling.h"
 #include "runtime/bootstrap/Job.h"
 #include "runtime/comm/Arguments.h"
+#include "runtime/network/Line.h"
 
 #include <algorithm>
 #include <charconv>
@@ -75,6 +76,8 @@ std::optional<Error> Diagnosis::checkWait(const Activity &activity,
   activity.execution->obstacles(obstacles);
   if (std::optional<Error> desertion = findDeserter(activity))
     return desertion;
+  if (std::optional<Error> loss = findDeadLine(activity, waited))
+    return loss;
   if (waited > timeout)
     return explainTimeout(activity, obstacles);
   return std::nullopt;
@@ -94,8 +97,27 @@ std::optional<Error> Diagnosis::findDeserter(const Activity &activity) {
     if (left[obstacle.peer])
       return explainDesertion(activity, obstacle);
   for (const Obstacle &obstacle : obstacles)
-    left[obstacle.peer] = job.hasLeft(obstacle.peer);
+    left[obstacle.peer] = !obstacle.line && job.hasLeft(obstacle.peer);
   return std::nullopt;
+}
+
+std::optional<Error> Diagnosis::findDeadLine(const Activity &activity,
+                                             std::chrono::nanoseconds waited) {
+  auto dead = std::ranges::find_if(obstacles, [](const Obstacle &obstacle) {
+    return obstacle.line && obstacle.line->isAtEnd();
+  });
+  if (dead == obstacles.end())
+    return std::nullopt;
+  Clock::time_point now = Clock::now();
+  if (now - deadLineSeen > waited)
+    deadLineSeen = now;
+  if (now - deadLineSeen < net::kTimeToLearnCause)
+    return std::nullopt;
+  if (job.hasLeft(dead->peer))
+    return explainDesertion(activity, *dead);
+  Error loss = dead->line->failure();
+  return Error{loss.code,
+               concat(nameOf(activity), " cannot finish: ", loss.message)};
 }
 
 std::string Diagnosis::describe(const Activity &activity,

@@ -6,6 +6,7 @@
 
 #include "format/Program.h"
 #include "runtime/base/Error.h"
+#include "runtime/base/System.h"
 #include "runtime/comm/CallBoard.h"
 #include "runtime/engine/Execution.h"
 
@@ -53,6 +54,8 @@ private:
                        const Obstacle &obstacle) const;
   std::string describeLatecomers(uint64_t call) const;
   std::optional<Error> findDeserter(const Activity &activity);
+  std::optional<Error> findDeadLine(const Activity &activity,
+                                    std::chrono::nanoseconds waited);
 
   const Job &job;
   const CallBoard &board;
@@ -61,6 +64,8 @@ private:
   /// For sends and receives, and for collectives: the ranks that had left by
   /// the last check.
   std::array<std::vector<bool>, 2> knownToHaveLeft;
+  /// When a wait last began to be for a line that is at its end.
+  Clock::time_point deadLineSeen;
 };
 
 } // namespace ccc

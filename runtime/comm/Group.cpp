@@ -108,6 +108,9 @@ public:
       communicator().fail(
           {cause.code, concat("rank ", communicator().rank(),
                               " gave up a group of calls: ", cause.message)});
+    for (const std::optional<Activity> &activity : {collective, exchange})
+      if (activity)
+        activity->execution->abandon();
   }
 
   void clear() {

@@ -5,6 +5,8 @@
 #include "runtime/bootstrap/Job.h"
 #include "runtime/comm/Proofs.h"
 #include "runtime/engine/Tuning.h"
+#include "runtime/network/Network.h"
+#include "runtime/transport/LinkTable.h"
 
 #include <algorithm>
 
@@ -20,7 +22,10 @@ void Selection::announce(uint32_t rank, std::string_view code) const {
 PlanCache::PlanCache(Catalog catalog, Settings settings, Job &job,
                      LinkTable &links)
     : catalog(std::move(catalog)), given(std::move(settings)), job(job),
-      links(links) {}
+      links(links) {
+  if (job.nodes() > 1)
+    this->catalog.placeOn(job.nodeOf());
+}
 
 Result<const Candidate *> PlanCache::select(const Signature &signature) {
   const CollectiveTraits &traits = traitsOf(signature.collective);
@@ -49,8 +54,10 @@ Result<const ReadyPlan *> PlanCache::find(const Signature &signature) {
 
 Tuning PlanCache::tune(const Candidate &candidate, const Signature &signature) {
   Cut cut = cutOf(candidate, signature.root);
+  Wiring wiring{links.areAllRemote(),
+                links.network() ? links.network()->choice().rails : 1};
   Tuning tuning = tuningFor(signature.collective, cut.parts, cut.width,
-                            signature.blockBytes());
+                            signature.blockBytes(), wiring);
   // The other protocols are for GPUs.
   if (given.protocol == Protocol::Simple || given.protocol == Protocol::LL)
     tuning.protocol = *given.protocol;
@@ -70,9 +77,9 @@ PlanCache::Cut PlanCache::cutOf(const Candidate &candidate, uint32_t root) {
 
 Result<ProvenPlans> PlanCache::prove(const Candidate &candidate,
                                      const Shape &shape) {
-  Result<uint32_t> depth = provenDepth(job, candidate, shape, given.timeout);
-  if (!depth)
-    return tl::unexpected(depth.error());
+  Result<Proof> proof = proofFor(job, candidate, shape, given.timeout);
+  if (!proof)
+    return tl::unexpected(proof.error());
 
   const Program &program = candidate.program();
   std::vector<Plan> channels;
@@ -84,7 +91,7 @@ Result<ProvenPlans> PlanCache::prove(const Candidate &candidate,
                                             plan.error().str())}));
     channels.push_back(std::move(*plan));
   }
-  return ProvenPlans{std::move(channels), *depth};
+  return ProvenPlans{*proof, std::move(channels)};
 }
 
 Result<ReadyPlan> PlanCache::bind(const Candidate &candidate,
@@ -92,7 +99,7 @@ Result<ReadyPlan> PlanCache::bind(const Candidate &candidate,
   Result<ProvenPlans> proven = prove(candidate, shape);
   if (!proven)
     return tl::unexpected(proven.error());
-  auto execution = Execution::bind(proven->channels, proven->depth, links);
+  auto execution = Execution::bind(proven->channels, *proven, links);
   if (!execution)
     return tl::unexpected(job.fail(
         {execution.error().code, concat("cannot run ", candidate.program().name,

@@ -4,6 +4,7 @@
 #ifndef CCC_RUNTIME_COMM_PLANCACHE_H
 #define CCC_RUNTIME_COMM_PLANCACHE_H
 
+#include "format/prover/Prover.h"
 #include "runtime/base/Settings.h"
 #include "runtime/catalog/Catalog.h"
 #include "runtime/comm/Call.h"
@@ -33,10 +34,9 @@ struct ReadyPlan : Selection {
   std::unique_ptr<Execution> execution;
 };
 
-struct ProvenPlans {
+struct ProvenPlans : Proof {
   /// This rank's.
   std::vector<Plan> channels;
-  uint32_t depth = 1;
 };
 
 class PlanCache {

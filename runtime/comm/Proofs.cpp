@@ -1,7 +1,6 @@
 #include "runtime/comm/Proofs.h"
 
 #include "format/Limits.h"
-#include "format/prover/Prover.h"
 #include "runtime/base/Backoff.h"
 #include "runtime/base/Log.h"
 #include "runtime/bootstrap/Job.h"
@@ -13,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <tuple>
 
 namespace ccc {
 namespace {
@@ -24,8 +24,9 @@ struct Verdict {
   std::atomic<uint32_t> reached;
   /// 0 if refuted.
   uint32_t depth;
+  uint32_t window;
   uint32_t length;
-  std::array<char, 4080> refutation;
+  std::array<char, 4076> refutation;
 };
 static_assert(sizeof(Verdict) == 4096);
 
@@ -35,21 +36,27 @@ RegionKey keyOf(const Candidate &candidate, const Shape &shape) {
       concat(candidate.bundle().checksum(), ' ',
              &candidate.schedule() - candidate.bundle().schedules().data(), ' ',
              shape.root, ' ', nameOf(tuning.protocol), ' ', tuning.slices, ' ',
-             tuning.channels);
+             tuning.channels, ' ', shape.nodeOf.size());
   for (int64_t value : shape.parameters)
     text += concat(' ', value);
   XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
   return {kProofRegion, hash.low64, hash.high64};
 }
 
-uint32_t runUnproven(const Schedule &schedule, const Shape &shape) {
+Proof runUnproven(const Schedule &schedule, const Shape &shape) {
   log(LogLevel::Warn, schedule.program.name, " runs unproven on ",
       counted(shape.ranks, "rank"), "; `ccc check --ranks ", shape.ranks,
       "` proves it offline");
-  uint32_t depth = 1;
-  for (const ProvenShape &proof : schedule.proofs)
-    depth = std::max(depth, proof.depth);
-  return depth;
+  // It takes the most that any proven shape needs.
+  Proof most{.window = 0};
+  for (const ProvenShape &proof : schedule.proofs) {
+    most.depth = std::max(most.depth, proof.depth);
+    most.window = std::max(most.window, proof.window);
+  }
+  // An older bundle has no windows. This is what two slices of a ring need.
+  constexpr uint32_t kUsualWindow = 4;
+  most.window = most.window ? most.window : std::max(most.depth, kUsualWindow);
+  return most;
 }
 
 void reach(Verdict &verdict, const Schedule &schedule, const Shape &shape) {
@@ -58,11 +65,12 @@ void reach(Verdict &verdict, const Schedule &schedule, const Shape &shape) {
   tl::expected<Proof, Refutation> proof =
       tl::unexpected(Refutation{.check = Check::Limit});
   if (shape.ranks <= limits::kRanksProvenAtRunTime)
-    proof = prove(schedule.program, shape);
+    proof = prove(schedule.program, schedule.proxy, shape);
+  if (!proof && proof.error().check == Check::Limit)
+    proof = runUnproven(schedule, shape);
   if (proof)
-    verdict.depth = proof->depth;
-  else if (proof.error().check == Check::Limit)
-    verdict.depth = runUnproven(schedule, shape);
+    std::tie(verdict.depth, verdict.window) =
+        std::tie(proof->depth, proof->window);
   else
     verdict.length = proof.error().diagnostic.str().copy(
         verdict.refutation.data(), verdict.refutation.size());
@@ -90,12 +98,13 @@ Status await(const Verdict &verdict, Job &job, const Program &program,
 
 } // namespace
 
-Result<uint32_t> provenDepth(Job &job, const Candidate &candidate,
-                             const Shape &shape,
-                             std::chrono::nanoseconds timeout) {
+Result<Proof> proofFor(Job &job, const Candidate &candidate, const Shape &shape,
+                       std::chrono::nanoseconds timeout) {
   const Schedule &schedule = candidate.schedule();
-  if (std::optional<uint32_t> depth = schedule.provenDepth(shape))
-    return *depth;
+  // Only the network needs a window, which older bundles lack.
+  if (const ProvenShape *stored = schedule.findProof(shape);
+      stored && (stored->window || job.nodes() == 1))
+    return Proof{stored->depth, stored->window};
   auto region = job.attach(keyOf(candidate, shape), sizeof(Verdict));
   if (!region)
     return tl::unexpected(job.fail(region.error()));
@@ -114,7 +123,7 @@ Result<uint32_t> provenDepth(Job &job, const Candidate &candidate,
     return tl::unexpected(status.error());
   }
   if (verdict.depth)
-    return verdict.depth;
+    return Proof{verdict.depth, verdict.window};
   return makeError(cccInvalidUsage, "the schedule ", schedule.program.name,
                    " is refuted: ",
                    std::string_view(verdict.refutation.data(), verdict.length));

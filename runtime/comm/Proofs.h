@@ -1,11 +1,11 @@
 // No shape runs unproven, up to a limit on the rank count. What a bundle has no
-// proof for is proven by whichever rank needs it first; the verdict stays in
-// shared memory for ranks that come later.
+// proof for is proven by whichever rank of each node needs it first; the
+// verdict stays in shared memory for ranks that come later.
 
 #ifndef CCC_RUNTIME_COMM_PROOFS_H
 #define CCC_RUNTIME_COMM_PROOFS_H
 
-#include "format/Shape.h"
+#include "format/prover/Prover.h"
 #include "runtime/base/Error.h"
 
 #include <chrono>
@@ -16,11 +16,10 @@ namespace ccc {
 class Candidate;
 class Job;
 
-/// The slots that each link needs for this shape. A refutation is the same
+/// What this shape needs of its links. A refutation is the same
 /// error on every rank and leaves the job sound; other errors break it.
-Result<uint32_t> provenDepth(Job &job, const Candidate &candidate,
-                             const Shape &shape,
-                             std::chrono::nanoseconds timeout);
+Result<Proof> proofFor(Job &job, const Candidate &candidate, const Shape &shape,
+                       std::chrono::nanoseconds timeout);
 
 } // namespace ccc
 

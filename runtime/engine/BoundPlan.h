@@ -15,7 +15,12 @@
 
 namespace ccc {
 
+namespace net {
+class NetLink;
+class Pool;
+} // namespace net
 class LinkTable;
+struct Proof;
 class SharedLink;
 
 /// Where a chunk lies. For scratch, `block` is the chunk's number.
@@ -27,13 +32,17 @@ struct Place {
 
 /// `position` is an operand's place among its row's: sources, then
 /// destinations.
-struct LinkOperand {
-  SharedLink *link = nullptr;
+template <typename Link>
+struct OperandOn {
+  Link *link = nullptr;
   uint32_t position = 0;
   /// How often the row has used the link already.
   uint32_t ahead = 0;
   SiteId site = 0;
 };
+/// To a rank of this node, and of another.
+using LinkOperand = OperandOn<SharedLink>;
+using RemoteOperand = OperandOn<net::NetLink>;
 
 struct LocalOperand {
   uint32_t position = 0;
@@ -48,9 +57,16 @@ struct BoundGuard {
 };
 
 struct BoundRow {
-  /// The receives, then the sends.
+  /// Here and in `remotes`, the receives and then the sends.
   Range links;
   uint32_t receives = 0;
+  Range remotes;
+  uint32_t remoteReceives = 0;
+  /// The position of a local operand that holds the result. The remote sends
+  /// then read it there, and are not among the destinations.
+  uint32_t lent = kNone;
+  /// An index into BoundPlan::sendLimits.
+  uint32_t account = 0;
   Range locals;
   uint32_t sourceCount = 0;
   uint32_t destinationCount = 0;
@@ -77,8 +93,8 @@ Status checkMessagesFit(const Plan &plan, const Plan &firstChannel,
                         const std::function<uint64_t(Protocol)> &capacityOf);
 
 struct BoundPlan {
-  static Result<BoundPlan> bind(std::span<const Plan> channels, uint32_t depth,
-                                LinkTable &links);
+  static Result<BoundPlan> bind(std::span<const Plan> channels,
+                                const Proof &proof, LinkTable &links);
   /// Keeps the capacity.
   void clear();
 
@@ -96,6 +112,14 @@ struct BoundPlan {
   std::vector<LinkOperand> linkOperands;
   std::vector<LocalOperand> localOperands;
   std::vector<Place> places;
+
+  std::vector<RemoteOperand> remoteOperands;
+  /// Null if there are none.
+  net::Pool *pool = nullptr;
+  /// For each lane, how many of its remote sends may be waiting.
+  std::vector<uint32_t> sendLimits;
+  /// Whether a row may write what another has lent.
+  bool recallsLoans = false;
 };
 
 } // namespace ccc

@@ -1,6 +1,7 @@
 add_library(ccc-engine STATIC
   BoundPlan.cpp
   Execution.cpp
+  RemoteOperands.cpp
   RowRunner.cpp
   Transfers.cpp
   Tuning.cpp

@@ -7,9 +7,9 @@
 namespace ccc {
 
 Result<std::unique_ptr<Execution>>
-Execution::bind(std::span<const Plan> channels, uint32_t depth,
+Execution::bind(std::span<const Plan> channels, const Proof &proof,
                 LinkTable &links) {
-  Result<BoundPlan> bound = BoundPlan::bind(channels, depth, links);
+  Result<BoundPlan> bound = BoundPlan::bind(channels, proof, links);
   if (!bound)
     return tl::unexpected(bound.error());
   auto execution = std::make_unique<Execution>();
@@ -126,7 +126,9 @@ Outcome Execution::advanceLane(Cursor &cursor) {
         return Progress::Mismatch;
       ran |= outcome == Outcome::Ran;
     }
-    if (lanesLeft == 0)
+    if (!runner.remotes().isIdle()) [[unlikely]]
+      ran |= runner.remotes().advance();
+    if (lanesLeft == 0 && runner.remotes().isIdle())
       return Progress::Done;
     if (!ran)
       return round == 0 ? Progress::Blocked : Progress::Advanced;
@@ -136,6 +138,7 @@ Outcome Execution::advanceLane(Cursor &cursor) {
 
 void Execution::obstacles(std::vector<Obstacle> &out) const {
   out.clear();
+  runner.remotes().addUnsent(out);
   for (const Cursor &cursor : cursors) {
     if (cursor.rowsLeft == 0)
       continue;
@@ -143,6 +146,7 @@ void Execution::obstacles(std::vector<Obstacle> &out) const {
     for (uint32_t row = rows.first; row < rows.end(); ++row) {
       if (!mayRun(row, cursor))
         continue;
+      runner.remotes().addObstacles(plan.rows[row], out);
       for (const LinkOperand &each :
            plan.rows[row].links.of(plan.linkOperands)) {
         const LinkEnd &end = each.link->end();

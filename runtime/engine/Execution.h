@@ -29,19 +29,13 @@ enum class Progress : uint8_t {
   Mismatch,
 };
 
-/// A link that a row is waiting on.
-struct Obstacle {
-  uint32_t peer = 0;
-  Direction direction = Direction::Receive;
-  SiteId site = 0;
-};
-
 class Execution {
 public:
-  /// Connects the plans' links, each with at least `depth` slots. `channels`
-  /// has one plan for each channel. The result can be started many times.
+  /// Connects the plans' links, with the slots and buffers that the proof asks
+  /// for. `channels` has one plan for each channel. The result can be started
+  /// many times.
   static Result<std::unique_ptr<Execution>>
-  bind(std::span<const Plan> channels, uint32_t depth, LinkTable &links);
+  bind(std::span<const Plan> channels, const Proof &proof, LinkTable &links);
   /// An execution with no rows yet, for `startTransfers`.
   Execution() = default;
   Execution(const Execution &) = delete;
@@ -70,6 +64,8 @@ public:
   const Mismatch &mismatch() const { return runner.mismatch(); }
   /// After Progress::Blocked. `out` is cleared first.
   void obstacles(std::vector<Obstacle> &out) const;
+  /// For one that will not be finished: the network lets go of its memory.
+  void abandon() { runner.remotes().abandon(); }
 
 private:
   struct Cursor {

@@ -45,7 +45,7 @@ uint64_t streamingThreshold(uint32_t ranks) {
 /// Known at compile time, they turn an Attempt into straight-line code.
 template <uint32_t Receives, uint32_t Sends, uint32_t Locals>
 struct Fixed {
-  static constexpr bool kFixed = true;
+  static constexpr bool kFixed = true, kRemote = false;
   static constexpr uint32_t kOperands = Receives + Sends + Locals;
   static uint32_t receives(const BoundRow &) { return Receives; }
   static uint32_t links(const BoundRow &) { return Receives + Sends; }
@@ -55,13 +55,18 @@ struct Fixed {
 };
 
 struct Any {
-  static constexpr bool kFixed = false;
+  static constexpr bool kFixed = false, kRemote = false;
   static constexpr uint32_t kOperands = 1;
   static uint32_t receives(const BoundRow &row) { return row.receives; }
   static uint32_t links(const BoundRow &row) { return row.links.count; }
   static uint32_t locals(const BoundRow &row) { return row.locals.count; }
   static uint32_t width(const BoundRow &row) { return row.shape.count; }
   static uint32_t ahead(const LinkOperand &operand) { return operand.ahead; }
+};
+
+/// Any row of a plan that has links to other nodes.
+struct AnyWithRemotes : Any {
+  static constexpr bool kRemote = true;
 };
 
 } // namespace
@@ -95,14 +100,20 @@ private:
     measure();
     if (Uneven && messageBytes == 0 && position.sliceIndex > 0)
       return Outcome::Ran;
-    if (Outcome links = checkLinks(); links != Outcome::Ran)
+    if (Outcome links = Counts::kRemote ? checkAllLinks() : checkLinks();
+        links != Outcome::Ran)
       return links;
     openLinks();
+    if constexpr (Counts::kRemote)
+      runner.remoteOperands.open(row, message(), addresses);
     for (uint32_t chunk = 0; chunk < Counts::width(row); ++chunk) {
       locate(chunk);
       move(windows[chunk].bytes);
     }
     closeLinks();
+    if constexpr (Counts::kRemote)
+      runner.remoteOperands.close(
+          row, message(), row.lent == kNone ? nullptr : addresses[row.lent]);
     return Outcome::Ran;
   }
 
@@ -158,6 +169,42 @@ private:
       ready =
           row.linkOperands[i].link->hasRoom(Counts::ahead(row.linkOperands[i]));
     return ready ? Outcome::Ran : Outcome::NotReady;
+  }
+
+  RemoteOperands::Message message() const {
+    return {header, static_cast<uint32_t>(messageBytes)};
+  }
+
+  Outcome checkAllLinks() const {
+    RemoteOperands &remotes = runner.remoteOperands;
+    std::byte *landing = nullptr;
+    if (row.remoteReceives == 1 && row.movers == &MoverSet::copy &&
+        row.writesOutput && row.shape.count == 1) {
+      locate(0);
+      landing = addresses[1];
+    }
+    Outcome remote =
+        remotes.receive(row, message(), landing, runner.lastMismatch);
+    Outcome local = remote == Outcome::Mismatch ? remote : checkLinks();
+    if (local != Outcome::Ran)
+      return local;
+    // Recalling may take buffers, so it comes before they are counted.
+    return remote == Outcome::Ran && recallDestinations() &&
+                   remotes.canSend(row, message())
+               ? Outcome::Ran
+               : Outcome::NotReady;
+  }
+
+  bool recallDestinations() const {
+    for (const LocalOperand &operand :
+         std::span(row.localOperands, row.locals.count))
+      for (uint32_t i = 0;
+           operand.position >= row.sourceCount && i < row.shape.count; ++i)
+        if (!runner.remoteOperands.recall(
+                {addressOf(row.places[operand.places + i], windows[i].offset),
+                 windows[i].bytes}))
+          return false;
+    return true;
   }
 
   std::byte *stagingFor(uint32_t link) const {
@@ -216,6 +263,10 @@ private:
     }
     for (uint32_t i = 0; chunk > 0 && i < Counts::links(row); ++i)
       addresses[row.linkOperands[i].position] += windows[chunk - 1].bytes;
+    if (Counts::kRemote && chunk > 0)
+      for (const RemoteOperand &operand :
+           row.remotes.of(runner.plan.remoteOperands))
+        addresses[operand.position] += windows[chunk - 1].bytes;
   }
 
   [[gnu::always_inline]] void move(uint64_t bytes) const {
@@ -230,6 +281,8 @@ private:
         shape =
             --destinationCount == 1 ? MoverShape::Single : MoverShape::General;
       } else if (header.blockBytes >= runner.streamingBytes &&
+                 // The network is about to read it.
+                 !(Counts::kRemote && row.lent == row.sourceCount) &&
                  // What has just been read is in the cache anyway.
                  std::find(addresses, destinations, *destinations) ==
                      destinations) {
@@ -274,6 +327,10 @@ RowRunner::PreparedRow RowRunner::prepare(const BoundRow &row) const {
       prepared.functions = {Attempt<false, Counts>::run,
                             Attempt<true, Counts>::run};
   };
+  if (plan.pool) {
+    offer(AnyWithRemotes{});
+    return prepared;
+  }
   offer(Any{});
   // The rows of rings and of any schedule on two ranks.
   offer(Fixed<0, 0, 2>{});
@@ -298,6 +355,7 @@ void RowRunner::prepare(uint32_t ranks) {
       if (operand.link->end().protocol == Protocol::LL)
         mostStaged = std::max<size_t>(mostStaged, row.links.count);
   }
+  remoteOperands.prepare();
   windows.resize(widest);
   addresses.resize(mostOperands);
   staging.resize(mostStaged * SharedLink::kStagingBytes / sizeof(Line));

@@ -7,6 +7,8 @@
 #include "runtime/engine/BoundPlan.h"
 #include "runtime/engine/Geometry.h"
 #include "runtime/engine/Invocation.h"
+#include "runtime/engine/Outcome.h"
+#include "runtime/engine/RemoteOperands.h"
 
 #include <array>
 #include <cstddef>
@@ -16,15 +18,6 @@
 #include <vector>
 
 namespace ccc {
-
-enum class Outcome : uint8_t { Ran, NotReady, Mismatch };
-
-struct Mismatch {
-  uint32_t peer = 0;
-  Stamp sent, expected;
-  /// The length of the whole block that the message is part of.
-  uint64_t sentBytes = 0, expectedBytes = 0;
-};
 
 /// Which slice of which share a step moves.
 struct Position {
@@ -57,6 +50,8 @@ public:
   }
   /// After Outcome::Mismatch.
   const Mismatch &mismatch() const { return lastMismatch; }
+  RemoteOperands &remotes() { return remoteOperands; }
+  const RemoteOperands &remotes() const { return remoteOperands; }
 
 private:
   struct PreparedRow;
@@ -102,6 +97,7 @@ private:
   /// Left uninitialised, so that pages that no call uses cost nothing.
   std::unique_ptr<Line[]> scratch;
   Mismatch lastMismatch;
+  RemoteOperands remoteOperands{plan};
 };
 
 } // namespace ccc

@@ -1,5 +1,6 @@
 #include "runtime/engine/Transfers.h"
 
+#include "runtime/network/Network.h"
 #include "runtime/transport/LinkTable.h"
 
 namespace ccc {
@@ -8,6 +9,7 @@ namespace {
 /// One end of a transfer's row: a link, or a transfer's own block.
 struct End {
   SharedLink *link = nullptr;
+  net::NetLink *remote = nullptr;
   uint32_t block = 0;
 };
 } // namespace
@@ -17,6 +19,11 @@ static void addOperand(BoundPlan &plan, BoundRow &row, uint32_t position,
   if (end.link) {
     plan.linkOperands.push_back({end.link, position});
     ++row.links.count;
+    return;
+  }
+  if (end.remote) {
+    plan.remoteOperands.push_back({end.remote, position});
+    ++row.remotes.count;
     return;
   }
   row.shape = {static_cast<uint32_t>(plan.places.size()), 1};
@@ -32,11 +39,14 @@ static uint32_t addLane(BoundPlan &plan, uint32_t transfer, End source,
   auto lane = static_cast<uint32_t>(plan.lanes.size());
   BoundRow row{.links = {static_cast<uint32_t>(plan.linkOperands.size())},
                .receives = source.link != nullptr,
+               .remotes = {sizeOf(plan.remoteOperands)},
+               .remoteReceives = source.remote != nullptr,
+               .lent = destination.remote ? 0 : kNone,
                .locals = {static_cast<uint32_t>(plan.localOperands.size())},
                .sourceCount = 1,
-               .destinationCount = 1,
+               .destinationCount = !destination.remote,
                .transfer = transfer,
-               .writesOutput = !destination.link};
+               .writesOutput = !destination.link && !destination.remote};
   addOperand(plan, row, 0, source);
   addOperand(plan, row, 1, destination);
   plan.rows.push_back(row);
@@ -68,10 +78,29 @@ static void addSelfCopies(std::span<const Transfer> transfers, uint32_t rank,
   }
 }
 
+static Result<End> connect(const Transfer &transfer, LinkTable &links,
+                           BoundPlan &plan) {
+  constexpr uint32_t kChannel = 0, kDepth = 1;
+  if (links.isLocal(transfer.peer))
+    return links
+        .connect({transfer.peer, kTransferPort, Protocol::Simple,
+                  transfer.direction},
+                 kChannel, kDepth)
+        .map([](SharedLink *link) { return End{.link = link}; });
+  net::Network &network = *links.network();
+  plan.pool = &network.pool();
+  return plan.pool->provide(0).map([&] {
+    return End{.remote = &network.connect(transfer.peer, kChannel,
+                                          kTransferPort, 0, kDepth)};
+  });
+}
+
 Status TransferRows::build(std::span<const Transfer> transfers,
                            LinkTable &links, BoundPlan &plan) {
   plan.clear();
-  plan.grid = {.longestSlice = SharedLink::capacity(Protocol::Simple)};
+  plan.grid = {.longestSlice = links.capacity(Protocol::Simple)};
+  // Sends wait where they lie, so the pool sets them no limit.
+  plan.sendLimits.push_back(UINT32_MAX / 2);
   blocks.clear();
   for (const Transfer &transfer : transfers)
     blocks.push_back(
@@ -83,23 +112,25 @@ Status TransferRows::build(std::span<const Transfer> transfers,
     const Transfer &transfer = transfers[i];
     if (transfer.peer == links.rank())
       continue;
-    Result<SharedLink *> link = links.connect(
-        {transfer.peer, kTransferPort, Protocol::Simple, transfer.direction},
-        /*channel=*/0, /*depth=*/1);
-    if (!link)
-      return tl::unexpected(link.error());
+    Result<End> far = connect(transfer, links, plan);
+    if (!far)
+      return tl::unexpected(far.error());
     bool sends = transfer.direction == Direction::Send;
     uint32_t &latest = latestLane[size_t{2} * transfer.peer + sends];
-    End remote{.link = *link}, local{.block = i};
-    latest = addLane(plan, i, sends ? local : remote, sends ? remote : local,
-                     latest);
+    End near{.block = i};
+    latest = addLane(plan, i, sends ? near : *far, sends ? *far : near, latest);
   }
 
   stamps.resize(transfers.size());
-  for (const BoundRow &row : plan.rows)
+  for (const BoundRow &row : plan.rows) {
+    const Transfer &transfer = transfers[row.transfer];
     for (const LinkOperand &operand : row.links.of(plan.linkOperands))
       stamps[row.transfer] = {operand.link->nextTransfer(),
-                              transfers[row.transfer].argumentHash};
+                              transfer.argumentHash};
+    for (const RemoteOperand &operand : row.remotes.of(plan.remoteOperands))
+      stamps[row.transfer] = {operand.link->nextTransfer(transfer.direction),
+                              transfer.argumentHash};
+  }
   return {};
 }
 

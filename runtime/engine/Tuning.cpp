@@ -1,5 +1,7 @@
 #include "runtime/engine/Tuning.h"
 
+#include <algorithm>
+
 namespace ccc {
 
 /// Past this, packing lines costs more than the cache miss that it saves.
@@ -7,13 +9,25 @@ static constexpr uint64_t kLongestLLMessage = 320;
 /// From this length on, a receiver gains by starting on the first slice while
 /// the sender writes the next.
 static constexpr uint64_t kShortestSlicedMessage = 16384;
+/// The same where every message costs a system call or a round trip.
+static constexpr uint64_t kShortestSlicedRemoteMessage = 256 << 10;
+/// A shorter message gains nothing from a second rail.
+static constexpr uint64_t kShortestStripedMessage = 64 << 10;
+static constexpr uint32_t kMostRails = 8;
 
 Tuning tuningFor(Collective collective, uint32_t parts, uint32_t width,
-                 uint64_t blockBytes) {
-  uint64_t messageBytes = blockBytes / parts * width;
-  if (traitsOf(collective).uneven || messageBytes >= kShortestSlicedMessage)
-    return kBandwidthTuning;
-  return messageBytes <= kLongestLLMessage ? kLatencyTuning : Tuning{};
+                 uint64_t blockBytes, const Wiring &wiring) {
+  uint64_t messageBytes =
+      traitsOf(collective).uneven ? UINT64_MAX : blockBytes / parts * width;
+  Tuning tuning;
+  if (messageBytes >= (wiring.allRemote ? kShortestSlicedRemoteMessage
+                                        : kShortestSlicedMessage))
+    tuning = kBandwidthTuning;
+  else if (messageBytes <= kLongestLLMessage && !wiring.allRemote)
+    tuning = kLatencyTuning;
+  if (messageBytes >= kShortestStripedMessage)
+    tuning.channels = std::min(wiring.rails, kMostRails);
+  return tuning;
 }
 
 } // namespace ccc

@@ -11,11 +11,19 @@
 
 namespace ccc {
 
+/// What a job's links are like.
+struct Wiring {
+  /// No two ranks share memory.
+  bool allRemote = false;
+  /// The network devices that every rank has.
+  uint32_t rails = 1;
+};
+
 /// `parts` and `width` are those of any plan of the schedule for this rank
 /// count; tuning does not change them. An uneven collective's `blockBytes` is
 /// not read.
 Tuning tuningFor(Collective collective, uint32_t parts, uint32_t width,
-                 uint64_t blockBytes);
+                 uint64_t blockBytes, const Wiring &wiring);
 
 } // namespace ccc
 

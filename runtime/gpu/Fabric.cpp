@@ -16,7 +16,6 @@
 namespace ccc {
 namespace {
 
-enum ExchangeName : uint64_t { kRollCall, kRounds };
 enum DeviceRegion : uint64_t { kLedgers, kMailbox, kHostArena };
 
 constexpr uint32_t kArenaMebibytes = 256, kEmulatedArenaMebibytes = 16;
@@ -292,7 +291,7 @@ Fabric::create(Job &job, std::shared_ptr<Device> device,
                std::span<const LoadedBundle *const> bundles) {
   freeRetired(*device);
   auto exchange = Exchange::open(
-      job, kRounds,
+      job, kDeviceRounds,
       std::max(Exchange::kStatusBytes, job.ranks() * sizeof(Address)),
       settings.timeout);
   if (!exchange)

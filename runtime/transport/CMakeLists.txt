@@ -2,4 +2,4 @@ add_library(ccc-transport STATIC
   LinkTable.cpp
   SharedLink.cpp
 )
-target_link_libraries(ccc-transport PUBLIC ccc-bootstrap ccc-format)
+target_link_libraries(ccc-transport PUBLIC ccc-network)

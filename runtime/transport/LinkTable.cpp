@@ -1,5 +1,7 @@
 #include "runtime/transport/LinkTable.h"
 
+#include "runtime/network/Network.h"
+
 #include <algorithm>
 
 namespace ccc {
@@ -14,6 +16,28 @@ LinkTable::Pair::Pair(LinkEnd end, std::byte *region, uint32_t slots, Job &job)
            job.doorbell(end.peer), nullptr),
       receive(facing(Direction::Receive, end), job.rank(), region, slots,
               job.doorbell(end.peer), &send) {}
+
+LinkTable::LinkTable(Job &job) : job(job) {}
+LinkTable::~LinkTable() = default;
+
+Status LinkTable::openNetwork(const Settings &settings) {
+  return net::chooseTransport(job, settings)
+      .map([&](net::ChosenTransport chosen) {
+        ownNetwork = std::make_unique<net::Network>(
+            job, std::move(chosen), capacity(Protocol::Simple),
+            uint64_t{settings.network.poolMebibytes} << 20);
+        networkAsSleeper = ownNetwork.get();
+      });
+}
+
+uint64_t LinkTable::capacity(Protocol protocol) const {
+  // Each message costs a system call or a round trip, so they are as long as
+  // leaves a few of them in a core's own cache.
+  constexpr uint64_t kRemoteCapacity = 256 << 10;
+  return protocol == Protocol::Simple && areAllRemote()
+             ? kRemoteCapacity
+             : SharedLink::capacity(protocol);
+}
 
 Result<SharedLink *> LinkTable::connect(const LinkEnd &end, uint32_t channel,
                                         uint32_t depth) {

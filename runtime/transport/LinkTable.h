@@ -12,20 +12,39 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 
 namespace ccc {
+
+namespace net {
+class Network;
+}
+struct Settings;
 
 /// Sends and receives use a port that no schedule can name.
 inline constexpr uint16_t kTransferPort = limits::kPorts;
 
 class LinkTable {
 public:
-  explicit LinkTable(Job &job) : job(job) {}
+  explicit LinkTable(Job &job);
+  ~LinkTable();
+  /// Every rank of a job of several nodes calls it once, before it connects.
+  Status openNetwork(const Settings &settings);
 
   uint32_t rank() const { return job.rank(); }
   uint32_t ranks() const { return job.ranks(); }
+  bool isLocal(uint32_t peer) const { return job.isLocal(peer); }
+  /// Null in a job of one node.
+  net::Network *network() const { return ownNetwork.get(); }
+  /// For the waits of this rank's calls.
+  Sleeper *sleeper() const { return networkAsSleeper; }
+  /// Whether no two ranks share memory, in a job of several.
+  bool areAllRemote() const { return ranks() > 1 && job.nodes() == ranks(); }
+  /// The longest payload that every link of the job with this protocol takes.
+  uint64_t capacity(Protocol protocol) const;
 
-  /// Both ends must ask for the same depth. Allocates nothing the second time.
+  /// To a rank of this node. Both ends must ask for the same depth. Allocates
+  /// nothing the second time.
   Result<SharedLink *> connect(const LinkEnd &end, uint32_t channel,
                                uint32_t depth);
 
@@ -40,6 +59,8 @@ private:
 
   Job &job;
   std::map<RegionKey, Pair> pairs;
+  std::unique_ptr<net::Network> ownNetwork;
+  Sleeper *networkAsSleeper = nullptr;
 };
 
 } // namespace ccc

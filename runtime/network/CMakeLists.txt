@@ -1,0 +1,8 @@
+add_library(ccc-network STATIC
+  Line.cpp
+  NetLink.cpp
+  Network.cpp
+  Pool.cpp
+  Transports.cpp
+)
+target_link_libraries(ccc-network PUBLIC ccc-bootstrap)

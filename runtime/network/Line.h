@@ -1,0 +1,56 @@
+// A connection to one rank, from the moment that it is asked for. One thread at
+// a time may use it. The job and the transport must outlive it.
+
+#ifndef CCC_RUNTIME_NETWORK_LINE_H
+#define CCC_RUNTIME_NETWORK_LINE_H
+
+#include "runtime/network/Transport.h"
+
+#include <chrono>
+
+namespace ccc {
+class Job;
+}
+
+namespace ccc::net {
+
+class Line {
+public:
+  /// The peer makes one with the same key and path. `path.leads` is not read.
+  Line(Job &job, Transport &transport, uint32_t peer, uint64_t key, Path path);
+
+  uint32_t peer() const { return peerRank; }
+  /// Null until both ends have asked and, after `close`, for ever. Keep asking.
+  Connection *get() { return connection ? connection.get() : tryToConnect(); }
+  /// Afterwards no memory that it was given is touched.
+  void close();
+
+  bool hasFailed() const {
+    return setUpError || (connection && connection->failure());
+  }
+  /// If it has. It names both ranks and the device.
+  Error failure() const;
+  /// Whether nothing more can come: the line has failed, or the peer has left
+  /// and all that it sent is here. The job's own error, which says more, may
+  /// take kTimeToLearnCause to follow.
+  bool isAtEnd() const;
+  /// As Connection::awaited.
+  pollfd awaited(bool toSend, bool toReceive);
+
+private:
+  Connection *tryToConnect();
+
+  Job *job;
+  Transport *transport;
+  uint32_t peerRank;
+  uint64_t key;
+  Path path;
+  std::unique_ptr<Connection> connection;
+  std::optional<Error> setUpError;
+};
+
+inline constexpr std::chrono::milliseconds kTimeToLearnCause{500};
+
+} // namespace ccc::net
+
+#endif // CCC_RUNTIME_NETWORK_LINE_H
