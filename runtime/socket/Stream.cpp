@@ -1,0 +1,76 @@
+#include "runtime/socket/Stream.h"
+
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+
+namespace ccc {
+namespace {
+
+Result<size_t> countMoved(ssize_t result) {
+  if (result >= 0)
+    return result;
+  if (errno == EAGAIN || errno == EINTR)
+    return 0;
+  return makeError(cccRemoteError, describeErrno(errno));
+}
+
+} // namespace
+
+void tuneSocket(int socket) {
+  constexpr int kProbes = 4;
+  constexpr int kInterval = kLongestSilence.count() / (kProbes + 2);
+  // Where one is refused, the connection still works.
+  auto set = [socket](int level, int option, int value) {
+    setsockopt(socket, level, option, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 2 * kInterval);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, kInterval);
+  set(IPPROTO_TCP, TCP_KEEPCNT, kProbes);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+}
+
+Address localAddressOf(int socket) {
+  SocketAddress local;
+  getsockname(socket, local.get(), &local.length);
+  return Address::from(local.get()).value_or(Address{});
+}
+
+Result<size_t> sendSome(int socket, std::span<const std::byte> bytes) {
+  return countMoved(
+      send(socket, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL));
+}
+
+Result<size_t> receiveSome(int socket, std::span<std::byte> bytes) {
+  ssize_t result = recv(socket, bytes.data(), bytes.size(), MSG_DONTWAIT);
+  if (result == 0)
+    return makeError(cccRemoteError, kPeerEnded);
+  return countMoved(result);
+}
+
+Result<bool> checkAcknowledgements(int socket,
+                                   std::chrono::milliseconds limit) {
+  if (unacknowledgedBytes(socket) == 0)
+    return false;
+  tcp_info info{};
+  socklen_t length = sizeof info;
+  getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &length);
+  // A full window is probed minutes apart, but a live host answers each probe.
+  constexpr int kUnanswered = 3;
+  bool isIgnored =
+      info.tcpi_retransmits >= kUnanswered || info.tcpi_probes >= kUnanswered;
+  if (isIgnored && info.tcpi_last_ack_recv >= limit.count())
+    return makeError(cccRemoteError, "the peer's host has not answered for ",
+                     formatSeconds(limit));
+  return true;
+}
+
+size_t unacknowledgedBytes(int socket) {
+  int bytes = 0;
+  ioctl(socket, SIOCOUTQ, &bytes);
+  return bytes;
+}
+
+} // namespace ccc

@@ -1,0 +1,42 @@
+// The system calls on a connected TCP socket. None blocks or raises SIGPIPE.
+
+#ifndef CCC_RUNTIME_SOCKET_STREAM_H
+#define CCC_RUNTIME_SOCKET_STREAM_H
+
+#include "runtime/base/System.h"
+#include "runtime/socket/Address.h"
+
+#include <cstddef>
+#include <span>
+
+namespace ccc {
+
+/// A host that acknowledges nothing for this long is taken to be gone. A peer
+/// that merely does not read is not: its host still answers.
+inline constexpr std::chrono::seconds kLongestSilence{30};
+inline constexpr std::string_view kPeerEnded = "the peer closed the connection";
+
+/// Turns on keep-alives, and turns off the delaying of small writes. Accepted
+/// sockets inherit both.
+void tuneSocket(int socket);
+Address localAddressOf(int socket);
+
+/// How many bytes moved, or 0 if none can yet. The error is a bare cause, such
+/// as "Broken pipe" or kPeerEnded. `bytes` is not empty.
+Result<size_t> sendSome(int socket, std::span<const std::byte> bytes);
+Result<size_t> receiveSome(int socket, std::span<std::byte> bytes);
+
+/// Keep-alives cover only an idle connection, and TCP retransmits for a quarter
+/// of an hour. TCP_USER_TIMEOUT would cut that short, but also ends connections
+/// to peers that are slow to read. So senders call this now and then. It fails
+/// if the host is gone, and otherwise says whether anything is unacknowledged.
+Result<bool>
+checkAcknowledgements(int socket,
+                      std::chrono::milliseconds limit = kLongestSilence);
+
+/// Bytes that the peer's host has not acknowledged, sent or not.
+size_t unacknowledgedBytes(int socket);
+
+} // namespace ccc
+
+#endif // CCC_RUNTIME_SOCKET_STREAM_H
