@@ -1,3 +1,5 @@
+add_subdirectory(tcp)
+
 add_library(ccc-network STATIC
   Line.cpp
   NetLink.cpp
@@ -6,3 +8,4 @@ add_library(ccc-network STATIC
   Transports.cpp
 )
 target_link_libraries(ccc-network PUBLIC ccc-bootstrap)
+target_link_libraries(ccc-network PRIVATE ccc-net-tcp)

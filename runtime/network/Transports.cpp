@@ -3,6 +3,7 @@
 #include "runtime/base/Log.h"
 #include "runtime/bootstrap/Exchange.h"
 #include "runtime/bootstrap/Job.h"
+#include "runtime/network/tcp/Tcp.h"
 
 #include <algorithm>
 #include <array>
@@ -111,7 +112,6 @@ Result<ChosenTransport> chooseTransport(Job &job, const Settings &settings) {
 
 Result<std::unique_ptr<Transport>>
 openTransport(TransportKind kind, const NetworkSettings &settings) {
-  (void)settings;
   switch (kind) {
   case TransportKind::Plugin:
     break;
@@ -120,7 +120,7 @@ openTransport(TransportKind kind, const NetworkSettings &settings) {
     break;
 
   case TransportKind::Tcp:
-    break;
+    return openTcp(settings);
   }
   return makeError(cccInvalidUsage, "this build lacks it");
 }

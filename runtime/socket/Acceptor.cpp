@@ -59,16 +59,14 @@ Result<FileDescriptor> listenOn(int family, uint16_t port) {
       socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!listener)
     return makeSystemError("cannot create a socket");
-  auto set = [&](int level, int option, int value) {
-    setsockopt(listener.get(), level, option, &value, sizeof value);
-  };
   tuneSocket(listener.get());
   if (family == AF_INET6)
-    set(IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    setOption(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
   // The last job's connections may linger on a fixed port.
-  set(SOL_SOCKET, SO_REUSEADDR, port != 0);
+  setOption(listener.get(), SOL_SOCKET, SO_REUSEADDR, port != 0);
   // The kernel holds a client until it speaks, so a rank is seldom a stranger.
-  set(IPPROTO_TCP, TCP_DEFER_ACCEPT, kLongestVisit.count());
+  setOption(listener.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT,
+            kLongestVisit.count());
   Address any = family == AF_INET6 ? Address{} : *Address::parse("0.0.0.0");
   SocketAddress local = any.withPort(port);
   // The kernel cuts the backlog to net.core.somaxconn.

@@ -3,7 +3,10 @@
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/ioctl.h>
+
+#include <array>
 
 namespace ccc {
 namespace {
@@ -16,20 +19,26 @@ Result<size_t> countMoved(ssize_t result) {
   return makeError(cccRemoteError, describeErrno(errno));
 }
 
+size_t unacknowledgedBytes(int socket) {
+  int bytes = 0;
+  ioctl(socket, SIOCOUTQ, &bytes);
+  return bytes;
+}
+
 } // namespace
+
+void setOption(int socket, int level, int option, int value) {
+  setsockopt(socket, level, option, &value, sizeof value);
+}
 
 void tuneSocket(int socket) {
   constexpr int kProbes = 4;
   constexpr int kInterval = kLongestSilence.count() / (kProbes + 2);
-  // Where one is refused, the connection still works.
-  auto set = [socket](int level, int option, int value) {
-    setsockopt(socket, level, option, &value, sizeof value);
-  };
-  set(IPPROTO_TCP, TCP_NODELAY, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 2 * kInterval);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, kInterval);
-  set(IPPROTO_TCP, TCP_KEEPCNT, kProbes);
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  setOption(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  setOption(socket, IPPROTO_TCP, TCP_KEEPIDLE, 2 * kInterval);
+  setOption(socket, IPPROTO_TCP, TCP_KEEPINTVL, kInterval);
+  setOption(socket, IPPROTO_TCP, TCP_KEEPCNT, kProbes);
+  setOption(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
 Address localAddressOf(int socket) {
@@ -67,10 +76,22 @@ Result<bool> checkAcknowledgements(int socket,
   return true;
 }
 
-size_t unacknowledgedBytes(int socket) {
-  int bytes = 0;
-  ioctl(socket, SIOCOUTQ, &bytes);
-  return bytes;
+void hangUp(int socket, Clock::time_point deadline) {
+  // The peer may be waiting in the same way, for a delayed acknowledgement.
+  setOption(socket, IPPROTO_TCP, TCP_QUICKACK, 1);
+  std::array<std::byte, 16 << 10> unread;
+  for (;;) {
+    // Closing with unread bytes resets the connection.
+    auto dropped = receiveSome(socket, unread);
+    if (!dropped || Clock::now() >= deadline ||
+        (*dropped == 0 && unacknowledgedBytes(socket) == 0))
+      break;
+    if (*dropped != 0)
+      continue;
+    pollfd event{.fd = socket, .events = POLLIN};
+    poll(&event, 1, 1);
+  }
+  shutdown(socket, SHUT_RDWR);
 }
 
 } // namespace ccc

@@ -16,6 +16,8 @@ namespace ccc {
 inline constexpr std::chrono::seconds kLongestSilence{30};
 inline constexpr std::string_view kPeerEnded = "the peer closed the connection";
 
+/// For options that the socket works without.
+void setOption(int socket, int level, int option, int value);
 /// Turns on keep-alives, and turns off the delaying of small writes. Accepted
 /// sockets inherit both.
 void tuneSocket(int socket);
@@ -34,8 +36,10 @@ Result<bool>
 checkAcknowledgements(int socket,
                       std::chrono::milliseconds limit = kLongestSilence);
 
-/// Bytes that the peer's host has not acknowledged, sent or not.
-size_t unacknowledgedBytes(int socket);
+/// Ends the connection, even if a forked child has a copy of the descriptor. It
+/// first waits, until `deadline`, for the peer's host to have all that was
+/// sent: once this end is closed, a byte from the peer would discard the rest.
+void hangUp(int socket, Clock::time_point deadline);
 
 } // namespace ccc
 

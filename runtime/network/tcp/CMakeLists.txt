@@ -1,0 +1,2 @@
+add_library(ccc-net-tcp STATIC Tcp.cpp)
+target_link_libraries(ccc-net-tcp PUBLIC ccc-socket)
