@@ -1,4 +1,5 @@
 add_subdirectory(tcp)
+add_subdirectory(verbs)
 
 add_library(ccc-network STATIC
   Line.cpp
@@ -9,3 +10,4 @@ add_library(ccc-network STATIC
 )
 target_link_libraries(ccc-network PUBLIC ccc-bootstrap)
 target_link_libraries(ccc-network PRIVATE ccc-net-tcp)
+target_link_libraries(ccc-network PRIVATE ccc-net-verbs)

@@ -4,6 +4,7 @@
 #include "runtime/bootstrap/Exchange.h"
 #include "runtime/bootstrap/Job.h"
 #include "runtime/network/tcp/Tcp.h"
+#include "runtime/network/verbs/Verbs.h"
 
 #include <algorithm>
 #include <array>
@@ -117,7 +118,7 @@ openTransport(TransportKind kind, const NetworkSettings &settings) {
     break;
 
   case TransportKind::Verbs:
-    break;
+    return openVerbs(settings);
 
   case TransportKind::Tcp:
     return openTcp(settings);
