@@ -19,6 +19,7 @@
 #include <array>
 #include <memory>
 #include <span>
+#include <tuple>
 #include <vector>
 
 namespace ccc {
@@ -167,18 +168,16 @@ private:
   const std::byte *stage(std::span<const std::byte> input);
 
   [[gnu::always_inline]] Status finish(const Activity &activity) {
-    Status status = advanceToEnd(activity);
-    if (!status) [[unlikely]]
-      activity.execution->abandon();
-    return status;
-  }
-
-  [[gnu::always_inline]] Status advanceToEnd(const Activity &activity) {
+    // However the call ends early, the network must let go of its buffers.
+    auto abandon = [](Execution *execution) { execution->abandon(); };
+    std::unique_ptr<Execution, decltype(abandon)> unfinished(activity.execution);
     Backoff backoff = makeBackoff();
     for (;;) {
       Progress progress = activity.execution->advance();
-      if (progress == Progress::Done)
+      if (progress == Progress::Done) {
+        std::ignore = unfinished.release();
         return {};
+      }
       if (progress == Progress::Mismatch) [[unlikely]]
         return tl::unexpected(failMismatch(activity));
       if (progress == Progress::Advanced) {

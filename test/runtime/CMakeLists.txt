@@ -33,7 +33,7 @@ target_compile_definitions(runtime-fixture PUBLIC
 add_dependencies(runtime-fixture runtime-test-bundles)
 
 ccc_add_test(runtime-schedules-test LABELS runtime
-  SOURCES SchedulesTest.cpp
+  SOURCES NodesTest.cpp SchedulesTest.cpp
   LIBRARIES runtime-fixture ccc-builtin-bundle ccc-mover-library)
 ccc_add_test(runtime-api-test LABELS runtime
   SOURCES ArgumentsTest.cpp BundlesTest.cpp FailuresTest.cpp FromC.c
@@ -42,12 +42,29 @@ ccc_add_test(runtime-api-test LABELS runtime
 # Its time goes into compiling, not into running.
 target_compile_options(runtime-api-test PRIVATE -O0)
 
+# Runs some of a program's tests again, with ranks on several nodes.
+function(ccc_test_across_nodes program filter)
+  foreach(ranks 1 2)
+    set(name ${program}-${ranks}-a-node)
+    add_test(NAME ${name} COMMAND ${program} --gtest_filter=${filter})
+    set_tests_properties(${name} PROPERTIES LABELS runtime TIMEOUT 900
+      ENVIRONMENT "CCC_TEST_RANKS_IN_NODE=${ranks};${quick}")
+  endforeach()
+endfunction()
+
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set(quick CCC_TEST_QUICK=1)
+endif()
+ccc_test_across_nodes(runtime-api-test
+  Transfers.*:Groups.*:Mismatch.*:Timeout.*:Leaving.*:Abort.*:Processes.*)
+
+if(quick)
   set_tests_properties(runtime-schedules-test runtime-api-test PROPERTIES
-                       ENVIRONMENT CCC_TEST_QUICK=1)
+                       ENVIRONMENT ${quick})
 else()
   ccc_add_test(runtime-resources-test LABELS runtime
     SOURCES ResourcesTest.cpp LIBRARIES runtime-fixture)
+  ccc_test_across_nodes(runtime-resources-test Allocation.None*)
   add_test(NAME runtime-example
            COMMAND ccc run -n 3 -- $<TARGET_FILE:example-allreduce>)
   set_tests_properties(runtime-example PROPERTIES LABELS runtime TIMEOUT 60

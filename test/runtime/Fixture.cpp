@@ -21,6 +21,18 @@ bool isQuick() {
   return kQuick;
 }
 
+/// For tests that name no nodes; 0 for one node.
+static const int kRanksInNode = [] {
+  const char *text = std::getenv("CCC_TEST_RANKS_IN_NODE");
+  return text ? std::stoi(text) : 0;
+}();
+
+static int nodeOf(int rank, const Options &options) {
+  if (!options.nodeOf.empty())
+    return options.nodeOf[rank];
+  return kRanksInNode ? rank / kRanksInNode : 0;
+}
+
 cccUniqueId newId() {
   cccUniqueId id{};
   EXPECT_TRUE(succeeds(cccGetUniqueId(&id)));
@@ -36,11 +48,9 @@ cccResult_t tryCreate(cccComm_t *comm, int ranks, const cccUniqueId &id,
     config.bundles = options.bundles.c_str();
   if (!options.device.empty())
     config.device = options.device.c_str();
-  std::string node;
-  if (!options.nodeOf.empty()) {
-    node = concat('n', options.nodeOf[rank]);
+  std::string node = concat('n', nodeOf(rank, options));
+  if (!options.nodeOf.empty() || kRanksInNode)
     config.node = node.c_str();
-  }
   config.timeoutSeconds = options.timeout;
   return cccCommInitRankConfig(comm, ranks, id, rank, &config);
 }
