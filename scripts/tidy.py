@@ -26,12 +26,20 @@ def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, cwd=BUILD, capture_output=True, text=True, check=False)
 
 
+def _sources_of(unit: Path) -> list[Path]:
+    """The files of a unity build are checked one by one, which also finds missing includes."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name) for name in re.findall(r'^#include "(.*)"', unit.read_text(), re.MULTILINE)]
+
+
 def _read_commands() -> dict[Path, list[str]]:
     """Each file's compiler and flags, without its output."""
     commands = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         command = re.sub(r" -o \S+ -c .*", "", entry["command"])
-        commands[Path(entry["file"]).resolve()] = shlex.split(command)
+        for source in _sources_of(Path(entry["file"])):
+            commands[source.resolve()] = shlex.split(command)
     return commands
 
 

@@ -170,7 +170,8 @@ private:
   [[gnu::always_inline]] Status finish(const Activity &activity) {
     // However the call ends early, the network must let go of its buffers.
     auto abandon = [](Execution *execution) { execution->abandon(); };
-    std::unique_ptr<Execution, decltype(abandon)> unfinished(activity.execution);
+    std::unique_ptr<Execution, decltype(abandon)> unfinished(
+        activity.execution);
     Backoff backoff = makeBackoff();
     for (;;) {
       Progress progress = activity.execution->advance();

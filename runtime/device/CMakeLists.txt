@@ -5,6 +5,9 @@ if(CCC_HAS_CUDA)
 endif()
 if(CCC_HAS_HIP)
   target_sources(ccc-device PRIVATE hip/HipDevice.cpp)
+  # The two vendors' back ends use the same names.
+  set_source_files_properties(hip/HipDevice.cpp PROPERTIES
+                              SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 target_link_libraries(ccc-device PUBLIC ccc-base
                       PRIVATE ccc-gpu-headers ${CMAKE_DL_LIBS})

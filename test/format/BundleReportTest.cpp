@@ -9,10 +9,10 @@ namespace {
 
 using testing::HasSubstr;
 
-Bundle sampleBundle() { return readBundle(CCC_VERSION_1_BUNDLE).value(); }
+Bundle storedBundle() { return readBundle(CCC_VERSION_1_BUNDLE).value(); }
 
 TEST(BundleReport, TextHasEveryPart) {
-  std::string text = reportAsText(sampleBundle());
+  std::string text = reportAsText(storedBundle());
   for (const char *line :
        {"format version  1\n", "producer        ccc 0.1.0\n",
         "schedule        ring\n  collective    reduce_scatter\n",
@@ -26,7 +26,7 @@ TEST(BundleReport, TextHasEveryPart) {
 }
 
 TEST(BundleReport, GroupsRanksIntoRanges) {
-  Bundle bundle = sampleBundle();
+  Bundle bundle = storedBundle();
   Schedule &schedule = bundle.schedules[1];
   schedule.program.collective = Collective::Broadcast;
   for (uint32_t ranks : {64, 2, 3, 4, 7, 63})
@@ -38,7 +38,7 @@ TEST(BundleReport, GroupsRanksIntoRanges) {
 }
 
 TEST(BundleReport, ListsStraightKernels) {
-  Bundle bundle = sampleBundle();
+  Bundle bundle = storedBundle();
   bundle.schedules[0].straightKernels = {{8, 7, "ccc_ring_8ranks_1"}};
   EXPECT_THAT(
       reportAsText(bundle),
@@ -49,7 +49,7 @@ TEST(BundleReport, ListsStraightKernels) {
 }
 
 TEST(BundleReport, JsonIsValidWhateverTheBytes) {
-  Bundle bundle = sampleBundle();
+  Bundle bundle = storedBundle();
   auto report = nlohmann::json::parse(reportAsJson(bundle));
   EXPECT_EQ(std::stoull(report["checksum"].get<std::string>(), nullptr, 16),
             bundle.checksum);

@@ -182,13 +182,14 @@ TEST(Transports, ThatNoRankHasAreNamedWithTheReason) {
 
 TEST(Transports, MustIncludeANetworkOne) {
   ScopedVariable transports("CCC_TRANSPORTS", "shm");
-  expectCreationToFail(HasSubstr("2 nodes, but CCC_TRANSPORTS allows only shm"));
+  expectCreationToFail(
+      HasSubstr("2 nodes, but CCC_TRANSPORTS allows only shm"));
 }
 
 TEST(Transports, MustBeKnown) {
   ScopedVariable transports("CCC_TRANSPORTS", "shm,udp");
-  expectCreationToFail(AllOf(HasSubstr("plugin, verbs, tcp, shm"),
-                             HasSubstr("not 'shm,udp'")));
+  expectCreationToFail(
+      AllOf(HasSubstr("plugin, verbs, tcp, shm"), HasSubstr("not 'shm,udp'")));
 }
 
 } // namespace

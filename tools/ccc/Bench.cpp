@@ -24,7 +24,7 @@ namespace {
 
 constexpr const char *kRankOption = "--rank-failure-pipe";
 
-constexpr const char *kFooter = R"(Examples:
+constexpr const char *kBenchFooter = R"(Examples:
   ccc bench allreduce --ranks 4
   ccc bench allgather --ranks 8 -b 1K -e 1M -f 2 -d bf16
   ccc bench allreduce --ranks 3 --schedule ring --protocol simple
@@ -216,7 +216,7 @@ Command addBenchCommand(CLI::App &app) {
   addSelectionOptions(*parser, given->arguments);
   addDeviceOptions(*parser, given->arguments);
   parser->add_option(kRankOption, given->failurePipe)->group("");
-  parser->footer(kFooter);
+  parser->footer(kBenchFooter);
 
   return {parser, [parser, given] {
             return runBench(*parser, given->arguments, given->failurePipe);

@@ -114,7 +114,7 @@ static std::string describeProofs(const Schedule &schedule) {
   if (schedule.proofs.empty())
     return field("  proven", "no shapes");
   std::map<std::string, ProofGroup> groups;
-  for (const auto &[shape, depth] : schedule.proofs) {
+  for (const auto &[shape, depth, window] : schedule.proofs) {
     ProofGroup &group = groups[describeVariant(shape, schedule.program)];
     group.rootsByRanks[shape.ranks].insert(shape.root);
     group.depth = std::max(group.depth, depth);

@@ -19,7 +19,7 @@ struct InspectOptions {
   bool json = false;
 };
 
-constexpr const char *kFooter =
+constexpr const char *kInspectFooter =
     R"(A schedule's depth is the number of slots that its links need. The text groups
 the proven shapes and gives each group's greatest depth; --json lists them all.
 
@@ -56,7 +56,7 @@ Command addInspectCommand(CLI::App &app) {
       "BUNDLE", options->path,
       "A file from `ccc compile` (default: the built-in bundle)");
   parser->add_flag("--json", options->json, "Report in JSON");
-  parser->footer(kFooter);
+  parser->footer(kInspectFooter);
   return {parser, [options] { return inspect(*options); }};
 }
 

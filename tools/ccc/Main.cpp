@@ -14,7 +14,7 @@ using namespace ccc;
 
 namespace {
 
-constexpr const char *kFooter = R"(Examples:
+constexpr const char *kMainFooter = R"(Examples:
   ccc check examples/recursive_doubling.mlir
   ccc compile examples/recursive_doubling.mlir -o doubling.cccb
   ccc inspect doubling.cccb
@@ -50,7 +50,7 @@ int parseAndRun(int argc, char **argv) {
   app.require_subcommand(0, 1);
   std::vector<Command> commands = addCommands(app);
   // Set last, or the subcommands would inherit it.
-  app.footer(kFooter);
+  app.footer(kMainFooter);
 
   try {
     app.parse(argc, argv);

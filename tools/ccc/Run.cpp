@@ -10,7 +10,7 @@
 
 namespace ccc {
 
-static constexpr const char *kFooter =
+static constexpr const char *kRunFooter =
     R"(Each rank gets CCC_RANK, CCC_RANKS and CCC_ID, which cccCommInitFromEnv reads.
 Only rank 0 reads stdin. When a rank fails, or on Ctrl-C, all ranks are ended.
 
@@ -57,7 +57,7 @@ Command addRunCommand(CLI::App &app) {
       ->allow_extra_args(false)
       ->required();
   parser->positionals_at_end();
-  parser->footer(kFooter);
+  parser->footer(kRunFooter);
   return {parser, [options] { return launch(*options); }};
 }
 
