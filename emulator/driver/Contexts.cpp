@@ -97,7 +97,7 @@ Status initialize(unsigned flags) {
 Status checkInitialized() {
   if (thisThread().inCallback)
     return brokenRule(Error::NotPermitted,
-                      "a user object's destructor must not call the driver");
+                      "a callback must not call the driver");
   // A program may ask, to learn whether another part of it uses the GPU.
   if (!state().initialized || state().forked)
     return Failure(Error::NotInitialized);

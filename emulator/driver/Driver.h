@@ -104,6 +104,8 @@ Result<Address> allocate(MemoryKind kind, uint64_t bytes);
 Status registerHost(Address base, uint64_t bytes);
 Result<IpcHandle> exportMemory(Address base);
 Result<Address> importMemory(const IpcHandle &handle, bool enablesPeerAccess);
+/// The descriptor is of an empty file, which no NIC could use.
+Result<int> exportDmabuf(Address base, uint64_t bytes);
 /// Frees, closes or unregisters. Device also stands for Managed.
 Status release(MemoryKind kind, Address base);
 bool hasEverAllocated(int device);
@@ -139,6 +141,7 @@ Status launch(const LaunchRequest &request);
 Result<Handle> createStream(unsigned flags);
 Status destroyStream(Handle stream);
 Status synchronizeStream(Handle stream);
+Status callOnHost(Handle stream, void (*function)(void *), void *argument);
 Result<Handle> createEvent(unsigned flags);
 Status destroyEvent(Handle event);
 Status recordEvent(Handle event, Handle stream);

@@ -26,6 +26,7 @@ constexpr std::array kNumbers{
     Number{"MEMORY", &Knobs::memory, 0, uint64_t{1} << 40},
     Number{"PEER_ACCESS", &Knobs::peerAccess, 0, 1},
     Number{"NVLINK", &Knobs::nvlink, 0, 1},
+    Number{"RDMA", &Knobs::rdma, 0, 1},
     Number{"THREADS", &Knobs::threads, 32, kMostBlockThreads},
     Number{"CUBINS", &Knobs::cubins, 0, 1},
     Number{"HIP_VERSION", &Knobs::hipVersion, 0, INT_MAX},

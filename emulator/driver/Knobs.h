@@ -18,6 +18,7 @@ struct Knobs {
   uint64_t memory = uint64_t{4} << 30;
   uint64_t peerAccess = 1;
   uint64_t nvlink = 1;
+  uint64_t rdma = 1;
   /// 0 for two warps.
   uint64_t threads = 0;
   uint64_t cubins = 1;

@@ -211,6 +211,14 @@ Result<IpcHandle> exportMemory(Address base) {
   return handle;
 }
 
+Result<int> exportDmabuf(Address base, uint64_t bytes) {
+  CCC_TAKE(allocation, findBase(MemoryKind::Device, base));
+  if (!knobs().rdma || bytes > allocation->bytes || (base | bytes) % kPage != 0)
+    return brokenRule(Error::InvalidValue,
+                      "it takes whole pages of a device that offers RDMA");
+  return memfd_create("ccc-emulated-dmabuf", MFD_CLOEXEC);
+}
+
 Result<Address> importMemory(const IpcHandle &handle, bool enablesPeerAccess) {
   CCC_TAKE(context, contextForAllocation());
   Exported exported;

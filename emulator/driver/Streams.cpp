@@ -159,6 +159,17 @@ Status synchronizeStream(Handle handle) {
   return checkHealth(context);
 }
 
+Status callOnHost(Handle handle, void (*function)(void *), void *argument) {
+  CCC_TAKE(stream, streamForWork(handle));
+  if (!function)
+    return brokenRule(Error::InvalidValue, "there is no function");
+  return submit(*stream, [=](Engine &) {
+    thisThread().inCallback = true;
+    Seen seen;
+    function(argument);
+  });
+}
+
 Result<Handle> createEvent(unsigned flags) {
   CCC_TAKE(context, currentContext());
   if (flags & ~(kBlockingSync | kDisableTiming))

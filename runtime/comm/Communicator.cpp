@@ -75,7 +75,8 @@ Status Communicator::attachGpu(const DeviceChoice &choice) {
   if (!hasDevice)
     return {};
   return DeviceCalls::create(choice, roll->complete, *job, board, plans,
-                             diagnosis)
+                             diagnosis,
+                             network() ? &network()->choice() : nullptr)
       .map([&](std::unique_ptr<DeviceCalls> calls) {
         deviceCalls = std::move(calls);
       });

@@ -1,6 +1,8 @@
 #include "runtime/comm/DeviceCalls.h"
 
 #include "runtime/bootstrap/Job.h"
+#include "runtime/gpu/Gateway.h"
+#include "runtime/network/Transports.h"
 
 #include <algorithm>
 #include <bit>
@@ -37,15 +39,19 @@ NamedBuffers nameBuffers(const TransferArguments &arguments) {
 }
 
 struct DeviceCalls::Machinery {
-  Machinery(std::unique_ptr<Fabric> built, std::unique_ptr<Endpoint> started,
-            KindBoard attached, const CallBoard &board, PlanCache &hostPlans,
+  Machinery(std::unique_ptr<Fabric> built, std::unique_ptr<Gateway> opened,
+            std::unique_ptr<Endpoint> started, KindBoard attached,
+            const CallBoard &board, PlanCache &hostPlans,
             const Diagnosis &diagnosis)
-      : fabric(std::move(built)), endpoint(std::move(started)), kinds(attached),
+      : fabric(std::move(built)), gateway(std::move(opened)),
+        endpoint(std::move(started)), kinds(attached),
         watch(fabric->job(), board, kinds, diagnosis, fabric->mailbox()),
-        tables(*fabric, hostPlans.settings().firstFlag), registry(*endpoint),
-        plans(hostPlans, *fabric, tables, watch) {}
+        tables(*fabric, gateway.get(), hostPlans.settings().firstFlag),
+        registry(*endpoint), plans(hostPlans, *fabric, tables, watch) {}
 
   std::unique_ptr<Fabric> fabric;
+  /// Null on one node.
+  std::unique_ptr<Gateway> gateway;
   std::unique_ptr<Endpoint> endpoint;
   KindBoard kinds;
   KernelWatch watch;
@@ -67,12 +73,13 @@ void DeviceWork::clear() {
 Result<std::unique_ptr<DeviceCalls>>
 DeviceCalls::create(const DeviceChoice &choice, const Status &roll, Job &job,
                     CallBoard &board, PlanCache &hostPlans,
-                    const Diagnosis &diagnosis) {
+                    const Diagnosis &diagnosis,
+                    const net::TransportChoice *transport) {
   Status status = roll;
   std::unique_ptr<DeviceCalls> calls(
       new DeviceCalls(*choice.device, job, board));
   if (status) {
-    status = calls->setUp(hostPlans, diagnosis);
+    status = calls->setUp(hostPlans, diagnosis, transport);
     if (!status && choice.named)
       job.fail(status.error());
   }
@@ -90,19 +97,27 @@ DeviceCalls::DeviceCalls(std::shared_ptr<Device> device, Job &job,
 
 DeviceCalls::~DeviceCalls() = default;
 
-Status DeviceCalls::setUp(PlanCache &hostPlans, const Diagnosis &diagnosis) {
-  auto fabric =
-      Fabric::create(job, gpu, hostPlans.settings(), hostPlans.bundles());
+Status DeviceCalls::setUp(PlanCache &hostPlans, const Diagnosis &diagnosis,
+                          const net::TransportChoice *transport) {
+  const Settings &settings = hostPlans.settings();
+  auto fabric = Fabric::create(job, gpu, settings, hostPlans.bundles(),
+                               transport ? transport->rails : 1);
   if (!fabric)
     return tl::unexpected(fabric.error());
-  auto endpoint = Endpoint::create(**fabric, hostPlans.settings());
+  Result<std::unique_ptr<Gateway>> gateway =
+      transport ? Gateway::create(**fabric, transport->kind, settings)
+                : nullptr;
+  if (!gateway)
+    return tl::unexpected(gateway.error());
+  auto endpoint = Endpoint::create(**fabric, settings,
+                                   *gateway ? (*gateway)->inbox() : nullptr);
   Result<KindBoard> kinds = KindBoard::attach(job, board);
   Status own = endpoint ? kinds.map([](const KindBoard &) {})
                         : tl::unexpected(endpoint.error());
   return (*fabric)->exchange().agree(own, Fabric::kActivity).map([&] {
-    machinery =
-        std::make_unique<Machinery>(std::move(*fabric), std::move(*endpoint),
-                                    *kinds, board, hostPlans, diagnosis);
+    machinery = std::make_unique<Machinery>(
+        std::move(*fabric), std::move(*gateway), std::move(*endpoint), *kinds,
+        board, hostPlans, diagnosis);
   });
 }
 
@@ -116,8 +131,8 @@ void DeviceCalls::check() {
 }
 
 void DeviceCalls::awaitLaunches() const {
-  if (machinery)
-    machinery->endpoint->awaitLaunches();
+  if (machinery && machinery->endpoint->awaitLaunches() && machinery->gateway)
+    machinery->gateway->flush();
 }
 
 Status DeviceCalls::checkJob() {

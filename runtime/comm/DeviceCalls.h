@@ -17,6 +17,9 @@
 #include <vector>
 
 namespace ccc {
+namespace net {
+struct TransportChoice;
+}
 
 /// A communicator's calls between being checked and being launched.
 struct DeviceWork {
@@ -44,10 +47,11 @@ NamedBuffers nameBuffers(const TransferArguments &arguments);
 class DeviceCalls {
 public:
   /// The ranks that have a GPU call it. `roll` is an error unless all have. An
-  /// error in the result breaks the job.
+  /// error in the result breaks the job. On one node there is no `transport`.
   static Result<std::unique_ptr<DeviceCalls>>
   create(const DeviceChoice &choice, const Status &roll, Job &job,
-         CallBoard &board, PlanCache &hostPlans, const Diagnosis &diagnosis);
+         CallBoard &board, PlanCache &hostPlans, const Diagnosis &diagnosis,
+         const net::TransportChoice *transport);
   ~DeviceCalls();
 
   Device &device() const { return *gpu; }
@@ -79,6 +83,7 @@ public:
   /// Breaks the job if a GPU call has failed or cannot end, and ends this
   /// rank's kernels if the job is broken.
   void check();
+  /// Also waits until what they sent to other nodes has left.
   void awaitLaunches() const;
 
 private:
@@ -86,7 +91,8 @@ private:
 
   DeviceCalls(std::shared_ptr<Device> device, Job &job, CallBoard &board);
 
-  Status setUp(PlanCache &hostPlans, const Diagnosis &diagnosis);
+  Status setUp(PlanCache &hostPlans, const Diagnosis &diagnosis,
+               const net::TransportChoice *transport);
   Status checkJob();
   Status checkUsable(std::string_view function) const;
   Status enqueue(DeviceWork &work, const Signature &signature,

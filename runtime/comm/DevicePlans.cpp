@@ -48,15 +48,26 @@ Result<const DevicePlan *> DevicePlans::find(const Signature &signature,
   return &plans.emplace(key, std::move(*plan)).first->second;
 }
 
+Shape DevicePlans::shapeOf(const Candidate &candidate, uint32_t root,
+                           const Tuning &tuning) const {
+  Shape shape = candidate.shapeFor(root, tuning);
+  shape.withinNode |= setOf(tuning.protocol);
+  if (fabric.facts().network)
+    shape.nodeOf = fabric.job().nodeOf();
+  return shape;
+}
+
 const Outline &DevicePlans::outlineOf(const Candidate &candidate,
                                       uint32_t root) {
   auto [found, isNew] = outlines.try_emplace({&candidate, root});
+  if (!isNew)
+    return found->second;
+  Shape shape = shapeOf(candidate, root);
   // Every rank plans all, so they agree on the tuning and on what is too large.
   // The proof that follows reports a plan that fails.
-  for (uint32_t rank = 0; isNew && rank < fabric.job().ranks(); ++rank)
-    if (auto plan =
-            makePlan(candidate.program(), candidate.shapeFor(root), rank, 0))
-      found->second.include(*plan);
+  for (uint32_t rank = 0; rank < shape.ranks; ++rank)
+    if (auto plan = makePlan(candidate.program(), shape, rank, 0))
+      found->second.include(*plan, shape.nodeOf, rank);
   return found->second;
 }
 
@@ -100,7 +111,7 @@ Function DevicePlans::findStraightKernel(const Candidate &candidate,
                                          const Shape &shape,
                                          const Table &table) const {
   if (!settings.straightKernels || shape.tuning != kLatencyTuning ||
-      shape.root != 0 || !shape.parameters.empty() ||
+      shape.root != 0 || !shape.parameters.empty() || !shape.nodeOf.empty() ||
       table.links.size() > kernel::kMostStraightLinks)
     return nullptr;
   for (const StraightKernel &straight : candidate.schedule().straightKernels)
@@ -112,14 +123,49 @@ Function DevicePlans::findStraightKernel(const Candidate &candidate,
   return nullptr;
 }
 
+Result<std::optional<Crossing>>
+DevicePlans::findCrossing(const Candidate &candidate, const Shape &shape,
+                          const ProvenPlans &proven) {
+  const Facts &facts = fabric.facts();
+  if (!facts.network)
+    return std::nullopt;
+  const Outline &outline = outlineOf(candidate, shape.root);
+  Crossing crossing{.slots = facts.networkSlotsFor(
+                        outline, shape.tuning.channels, proven.depth,
+                        longestSliceOf(facts, proven.channels.front())),
+                    .isCollective = true};
+  if (crossing.slots.bytes == 0)
+    return makeError(
+        cccInvalidUsage, "cannot run ", candidate.program().name,
+        " on a GPU: its ", counted(outline.networkLinks, "network link"),
+        " on ", counted(shape.tuning.channels, "channel"), " do not fit in ",
+        facts.network->collectiveBytes(), " bytes; raise CCC_NET_POOL",
+        settings.channels ? " or lower CCC_CHANNELS" : "");
+  const std::optional<Program> &program = candidate.schedule().proxy;
+  uint32_t rank = fabric.job().rank();
+  for (const Plan &plan : proven.channels) {
+    auto ends =
+        program ? makeProxyPlan(*program, shape, rank, sizeOf(crossing.plans))
+                : networkEndsOf(plan, shape.nodeOf, rank);
+    if (!ends)
+      return tl::unexpected(fabric.job().fail(
+          cannotRun(candidate, {cccInvalidUsage, ends.error().str()})));
+    crossing.plans.push_back(std::move(*ends));
+  }
+  return crossing;
+}
+
 Result<DevicePlan> DevicePlans::bind(const Candidate &candidate, uint32_t root,
                                      const Tuning &tuning) {
-  Shape shape = candidate.shapeFor(root, tuning);
-  shape.withinNode |= setOf(tuning.protocol);
+  Shape shape = shapeOf(candidate, root, tuning);
   Result<ProvenPlans> proven = hostPlans.prove(candidate, shape);
   if (!proven)
     return tl::unexpected(proven.error());
-  Result<Table> table = tables.bind(proven->channels, proven->depth);
+  auto crossing = findCrossing(candidate, shape, *proven);
+  if (!crossing)
+    return tl::unexpected(crossing.error());
+  Result<Table> table =
+      tables.bind(proven->channels, proven->depth, std::move(*crossing));
   if (!table)
     return tl::unexpected(
         fabric.job().fail(cannotRun(candidate, table.error())));

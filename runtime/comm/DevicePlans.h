@@ -34,6 +34,11 @@ public:
   Result<const DevicePlan *> find(const Signature &signature, bool registered);
 
 private:
+  Shape shapeOf(const Candidate &candidate, uint32_t root,
+                const Tuning &tuning = {}) const;
+  Result<std::optional<Crossing>> findCrossing(const Candidate &candidate,
+                                               const Shape &shape,
+                                               const ProvenPlans &proven);
   const Outline &outlineOf(const Candidate &candidate, uint32_t root);
   Tuning tune(const Outline &outline, const Signature &signature,
               bool registered) const;

@@ -78,7 +78,9 @@ void KernelWatch::watchForDeserter() {
   // Relaxed: it stands alone.
   uint32_t awaited =
       std::atomic_ref(mailbox.awaited).exchange(0, std::memory_order_relaxed);
-  if (awaited == 0 || !job.hasLeft(awaited - 1))
+  // The last messages of a rank on another node may still be on their way. The
+  // proxy knows.
+  if (awaited == 0 || !job.isLocal(awaited - 1) || !job.hasLeft(awaited - 1))
     return;
   sightings = awaited == sighted ? sightings + 1 : 1;
   sighted = awaited;

@@ -8,6 +8,7 @@
 #include "format/Bundle.h"
 #include "format/kernel/Wire.h"
 #include "runtime/base/Error.h"
+#include "runtime/base/FileDescriptor.h"
 
 #include <array>
 #include <cstddef>
@@ -50,6 +51,8 @@ struct DeviceInfo {
   /// Whether a peer that acquires sees what a running kernel has released in
   /// the application's memory, as `direct` needs.
   bool lends = false;
+  /// Whether a NIC may read and write its memory while a kernel runs.
+  bool takesRdma = false;
   /// It is a test driver's, even one that poses as hardware.
   bool emulated = false;
 
@@ -137,6 +140,8 @@ public:
   virtual Result<IpcHandle> exportMemory(Address base) = 0;
   /// Of another process. A handle may be imported more than once.
   virtual Result<DeviceMemory> importMemory(const IpcHandle &handle) = 0;
+  /// A dmabuf of exactly one allocation, which is whole pages.
+  virtual Result<FileDescriptor> exportDmabuf(Address base, uint64_t bytes) = 0;
 
   // These wait for no kernel.
 
@@ -151,6 +156,10 @@ public:
   virtual Status launch(Function function, uint32_t blocks, uint32_t threads,
                         std::span<const std::byte> parameter,
                         Stream stream) = 0;
+  /// Has a thread of the driver's call `function` in the stream's order, or in
+  /// each replay. It must not call the driver, nor wait for anything that does.
+  virtual Status callOnHost(void (*function)(void *), void *argument,
+                            Stream stream) = 0;
   /// Between device memory, or pinned memory that outlives the copy.
   virtual Status copy(Address to, Address from, uint64_t bytes,
                       Stream stream) = 0;

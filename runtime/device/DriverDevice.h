@@ -151,6 +151,15 @@ public:
         1U, 1U, threads, 1U, 1U, 0U, asStream(stream), nullptr, extra.data());
   }
 
+  Status callOnHost(void (*function)(void *), void *argument,
+                    Stream stream) override {
+    if (!api.launchHostFunction.function)
+      return makeError(cccDeviceError, api.library.path,
+                       " is too old: it lacks ", api.launchHostFunction.name);
+    return driver.callInContext(api.launchHostFunction, asStream(stream),
+                                function, argument);
+  }
+
   Status copy(Address to, Address from, uint64_t bytes,
               Stream stream) override {
     return driver.inContext([&] {

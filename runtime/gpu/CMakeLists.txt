@@ -4,9 +4,18 @@ add_library(ccc-gpu STATIC
   Endpoint.cpp
   Fabric.cpp
   Facts.cpp
+  Gateway.cpp
   Holdings.cpp
   Launcher.cpp
   Registry.cpp
   Tables.cpp
+  proxy/Cores.cpp
+  proxy/Cursor.cpp
+  proxy/Inbox.cpp
+  proxy/Parcel.cpp
+  proxy/Proxy.cpp
+  proxy/Relay.cpp
+  proxy/Thread.cpp
 )
-target_link_libraries(ccc-gpu PUBLIC ccc-catalog ccc-device ccc-engine)
+target_link_libraries(ccc-gpu PUBLIC ccc-catalog ccc-device ccc-engine
+                      ccc-network)

@@ -3,6 +3,7 @@
 #include "runtime/base/Log.h"
 #include "runtime/base/System.h"
 #include "runtime/bootstrap/Job.h"
+#include "runtime/gpu/proxy/Inbox.h"
 
 #include <algorithm>
 #include <bit>
@@ -27,15 +28,25 @@ uint64_t stateBytes(uint32_t blocks) {
 uint64_t stateOffset(const Facts &facts, uint32_t track) {
   if (track == kCollectiveTrack)
     return 0;
-  return stateBytes(facts.blocks) +
-         (track - 1) * stateBytes(facts.channelsForTransfer(PTRDIFF_MAX));
+  uint32_t channels = std::max(
+      facts.channelsForTransfer(PTRDIFF_MAX),
+      facts.network ? facts.channelsForRemoteTransfer(PTRDIFF_MAX) : 1);
+  return stateBytes(facts.blocks) + (track - 1) * stateBytes(channels);
 }
+
+/// What a graph keeps of a launch. It may outlive the communicator.
+struct Replay {
+  std::shared_ptr<proxy::Inbox> inbox;
+  proxy::Orders orders;
+};
 
 } // namespace
 
-Result<std::unique_ptr<Endpoint>> Endpoint::create(Fabric &fabric,
-                                                   const Settings &settings) {
+Result<std::unique_ptr<Endpoint>>
+Endpoint::create(Fabric &fabric, const Settings &settings,
+                 std::shared_ptr<proxy::Inbox> inbox) {
   std::unique_ptr<Endpoint> endpoint(new Endpoint(fabric));
+  endpoint->inbox = std::move(inbox);
   const Facts &facts = fabric.facts();
   Result<Address> memory =
       fabric.take(kernel::kLineBytes +
@@ -122,6 +133,37 @@ Status Endpoint::beforeLaunch(Stream stream, Capture capture) {
     return keepWithGraph(stream, owner.holdings().holdForGraph());
   return stream == lastCapturedStream ? Status()
                                       : device.wait(stream, captured.get());
+}
+
+Status Endpoint::armProxy(const proxy::Orders &orders, Stream stream,
+                          Capture capture) {
+  if (capture) {
+    auto replay = std::make_shared<Replay>(inbox, orders);
+    auto post = [](void *pointer) {
+      const auto *kept = static_cast<const Replay *>(pointer);
+      kept->inbox->post(kept->orders);
+    };
+    return keepWithGraph(stream, replay).and_then([&] {
+      return device.callOnHost(post, replay.get(), stream);
+    });
+  }
+  // A callback delays the kernel, so only a launch that may be behind a replay
+  // has one. Acquire: pairs with the decrement in `holdForGraph`.
+  Holdings &holdings = owner.holdings();
+  if (holdings.graphs.load(std::memory_order_acquire) == 0 &&
+      !inbox->holdsAny()) {
+    inbox->post(orders);
+    return {};
+  }
+  inbox->hold(orders);
+  auto release = [](void *held) {
+    static_cast<proxy::Inbox *>(held)->releaseOldest();
+  };
+  // The holdings keep the inbox until the event, even if no launch follows.
+  return device.callOnHost(release, inbox.get(), stream).and_then([&] {
+    holdings.mayRun = true;
+    return device.record(holdings.launched.get(), stream);
+  });
 }
 
 Result<Event> Endpoint::afterLaunch(Stream stream, Capture capture) {

@@ -10,6 +10,7 @@
 
 #include "format/kernel/Launch.h"
 #include "runtime/gpu/Fabric.h"
+#include "runtime/gpu/proxy/Orders.h"
 
 #include <atomic>
 #include <chrono>
@@ -19,6 +20,9 @@
 #include <vector>
 
 namespace ccc {
+namespace proxy {
+class Inbox;
+}
 
 /// The id of the capture that a stream is in, if any.
 using Capture = std::optional<uint64_t>;
@@ -30,8 +34,10 @@ constexpr uint32_t trackOf(uint32_t peer, Direction direction) {
 
 class Endpoint {
 public:
-  static Result<std::unique_ptr<Endpoint>> create(Fabric &fabric,
-                                                  const Settings &settings);
+  /// On one node there is no `inbox`.
+  static Result<std::unique_ptr<Endpoint>>
+  create(Fabric &fabric, const Settings &settings,
+         std::shared_ptr<proxy::Inbox> inbox);
   /// Ends the kernels that still run, and makes replays return at once.
   ~Endpoint();
 
@@ -42,6 +48,9 @@ public:
   /// Both go around each launch. The second returns an event that follows it.
   Status beforeLaunch(Stream stream, Capture capture);
   Result<Event> afterLaunch(Stream stream, Capture capture);
+  /// Between `beforeLaunch` and the launch. The proxy gets the orders after
+  /// those of all that runs earlier, and again in each replay.
+  Status armProxy(const proxy::Orders &orders, Stream stream, Capture capture);
   /// Makes `stream` wait for what `other` has been given so far.
   Status join(Stream stream, Stream other);
   /// Uploads the work of the next launch, and keeps it until that has ended or
@@ -71,6 +80,7 @@ private:
 
   Fabric &owner;
   Device &device;
+  std::shared_ptr<proxy::Inbox> inbox;
   Address stopped = 0;
   Address states = 0;
   uint64_t timeoutTicks = 0;

@@ -11,38 +11,61 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <random>
 
 namespace ccc {
 namespace {
 
-enum DeviceRegion : uint64_t { kLedgers, kMailbox, kHostArena };
-
 constexpr uint32_t kArenaMebibytes = 256, kEmulatedArenaMebibytes = 16;
 /// A host arena is this many times smaller: pinned memory is scarce, and PCIe
 /// needs few channels.
 constexpr uint64_t kHostArenaDivisor = 4;
+/// The emulator's slots are short, and so is its pool.
+constexpr uint64_t kEmulatedPoolDivisor = 32;
 
 /// Process ids repeat across namespaces.
 struct ProcessName {
   uint64_t value = uint64_t{std::random_device()()} << 32 | getpid();
 };
 
+/// Nodes may be parts of one machine, and so share a GPU, while AMD's device
+/// ids repeat from machine to machine.
+using MachineName = std::array<char, 36>;
+
+MachineName nameMachine() {
+  MachineName name{};
+  std::ifstream("/proc/sys/kernel/random/boot_id")
+      .read(name.data(), name.size());
+  return name;
+}
+
 /// What a rank tells the others about itself.
 struct Card {
   DeviceId device{};
+  MachineName machine{};
   uint64_t process = 0;
   Address arena = 0;
   uint64_t arenaBytes = 0;
+  uint64_t poolBytes = 0;
   IpcHandle handle{};
   uint32_t residentBlocks = 0;
   bool exported = false;
   bool lends = false;
   bool emulated = false;
+
+  auto gpu() const { return std::pair(machine, device); }
 };
 
 /// How a rank reaches another's arena.
 enum class Reach : uint8_t { NotAtAll, Mapped, MappedWithWholeLines };
+
+std::vector<std::vector<uint32_t>> listMembers(const Job &job) {
+  std::vector<std::vector<uint32_t>> members(job.nodes());
+  for (uint32_t rank = 0; rank < job.ranks(); ++rank)
+    members[job.nodeOf()[rank]].push_back(rank);
+  return members;
+}
 
 } // namespace
 
@@ -52,7 +75,8 @@ public:
   Builder(Fabric &fabric, const Settings &settings)
       : fabric(fabric), settings(settings), job(fabric.job()),
         device(fabric.device()), holdings(fabric.holdings()),
-        exchange(fabric.exchange()) {}
+        exchange(fabric.exchange()),
+        neighbours(fabric.neighboursOf(job.rank())) {}
 
   Status run(std::span<const LoadedBundle *const> bundles) {
     return exchange
@@ -97,7 +121,7 @@ private:
     std::vector<std::string> symbols{std::string(kernel::kGeneralKernel)};
     for (const Schedule &schedule : bundle.schedules())
       for (const StraightKernel &straight : schedule.straightKernels)
-        if (straight.ranks == job.ranks())
+        if (straight.ranks == job.ranks() && job.nodes() == 1)
           symbols.push_back(straight.symbol);
     Result<Module> module = bundle.codeObjects().and_then(
         [&](auto objects) { return device.load(objects, symbols); });
@@ -131,50 +155,73 @@ private:
   Status exchangeCards() {
     const DeviceInfo &info = device.info();
     Result<IpcHandle> handle = device.exportMemory(holdings.arena.address);
-    exchange.postValue(Card{.device = info.id,
-                            .process = perProcess<ProcessName>().value,
-                            .arena = holdings.arena.address,
-                            .arenaBytes = arenaBytes,
-                            .handle = handle.value_or(IpcHandle{}),
-                            .residentBlocks = fabric.resident,
-                            .exported = handle.has_value(),
-                            .lends = info.lends,
-                            .emulated = info.emulated});
+    uint64_t poolBytes = (uint64_t{settings.network.poolMebibytes} << 20) /
+                         (info.emulated ? kEmulatedPoolDivisor : 1);
+    exchange.postValue(
+        Card{.device = info.id,
+             .machine = job.nodes() > 1 ? nameMachine() : MachineName{},
+             .process = perProcess<ProcessName>().value,
+             .arena = holdings.arena.address,
+             .arenaBytes = arenaBytes,
+             .poolBytes = poolBytes,
+             .handle = handle.value_or(IpcHandle{}),
+             .residentBlocks = fabric.resident,
+             .exported = handle.has_value(),
+             .lends = info.lends,
+             .emulated = info.emulated});
     return exchange.await(kActivity).map([&] {
       for (uint32_t rank = 0; rank < job.ranks(); ++rank)
         cards.push_back(exchange.read<Card>(rank));
-      readCards();
+      deriveFacts();
+      notePeers();
     });
   }
 
-  void readCards() {
+  void deriveFacts() {
     Facts &facts = fabric.shared;
-    facts = {.ranks = job.ranks(),
-             .blocks = UINT32_MAX,
-             .linkBytes = UINT64_MAX,
-             .keepsLinesWhole = true,
-             .lends = true};
-    for (uint32_t rank = 0; const Card &card : cards) {
-      uint32_t sharers = std::ranges::count(cards, card.device, &Card::device);
+    facts.ranks = job.ranks();
+    facts.blocks = UINT32_MAX;
+    facts.linkBytes = UINT64_MAX;
+    facts.lends = true;
+    std::map<std::pair<MachineName, DeviceId>, uint32_t> ranksOnGpu;
+    for (const Card &card : cards)
+      ++ranksOnGpu[card.gpu()];
+    for (const Card &card : cards) {
+      uint32_t sharers = ranksOnGpu[card.gpu()];
       facts.blocks = std::min(facts.blocks, card.residentBlocks / sharers);
       facts.linkBytes = std::min(facts.linkBytes, card.arenaBytes);
       facts.sharesDevices |= sharers > 1;
       facts.lends &= card.lends;
       facts.emulated |= card.emulated;
+    }
+    if (facts.network)
+      facts.network->poolBytes =
+          std::ranges::min(cards, {}, &Card::poolBytes).poolBytes;
+  }
 
+  void notePeers() {
+    const Card &own = cards[job.rank()];
+    fabric.peers.resize(job.ranks());
+    for (const std::vector<uint32_t> &node : fabric.members)
+      for (uint32_t position = 0; uint32_t rank : node)
+        fabric.peers[rank].position = position++;
+    for (const Card &card : cards) {
+      bool isHousemate = &card != &own && card.machine == own.machine &&
+                         card.process == own.process;
+      holdings.sharesProcess |= isHousemate;
+      holdings.sharesDevice |= isHousemate && card.device == own.device;
+    }
+    for (uint32_t rank : neighbours) {
+      const Card &card = cards[rank];
       Ledger &ledger = holdings.ledgers[rank];
-      bool housemate = card.process == cards[job.rank()].process;
-      fabric.peers.push_back(
-          {.device = card.device,
-           .inThisProcess = housemate,
-           .deviceArena = {0, card.arenaBytes, &ledger.deviceBytes, rank},
-           .hostArena = {0, card.arenaBytes / kHostArenaDivisor,
-                         &ledger.hostBytes, rank}});
-      if (housemate)
+      Peer &peer = fabric.peers[rank];
+      peer.device = card.device;
+      peer.inThisProcess = card.process == own.process;
+      peer.deviceArena = {0, card.arenaBytes, &ledger.deviceBytes, rank};
+      peer.hostArena = {0, card.arenaBytes / kHostArenaDivisor,
+                        &ledger.hostBytes, rank};
+      if (peer.inThisProcess)
         holdings.housemates.push_back(rank);
-      holdings.sharesDevice |=
-          housemate && rank != job.rank() && card.device == device.info().id;
-      ++rank;
     }
     noteLive(holdings);
   }
@@ -210,19 +257,21 @@ private:
   }
 
   Status exchangeReach() {
-    std::vector<Reach> own(job.ranks());
-    for (uint32_t rank = 0; rank < job.ranks(); ++rank)
-      own[rank] = reach(rank);
+    std::vector<Reach> own(neighbours.size());
+    std::ranges::transform(neighbours, own.begin(),
+                           [&](uint32_t rank) { return reach(rank); });
     exchange.post(std::as_bytes(std::span(own)));
     if (Status status = exchange.await(kActivity); !status)
       return status;
     Reach worst = Reach::MappedWithWholeLines;
-    for (uint32_t from = 0; from < job.ranks(); ++from) {
-      for (uint32_t to = 0; to < job.ranks(); ++to)
+    for (uint32_t from = 0; from < job.ranks(); ++from)
+      for (size_t to = 0; to < fabric.neighboursOf(from).size(); ++to)
         worst = std::min(worst, exchange.read<Reach>(from, to));
-      fabric.peers[from].accessible =
-          own[from] != Reach::NotAtAll &&
-          exchange.read<Reach>(from, job.rank()) != Reach::NotAtAll;
+    uint32_t position = fabric.peers[job.rank()].position;
+    for (uint32_t rank : neighbours) {
+      Peer &peer = fabric.peers[rank];
+      peer.accessible = own[peer.position] != Reach::NotAtAll &&
+                        exchange.read<Reach>(rank, position) != Reach::NotAtAll;
     }
     Facts &facts = fabric.shared;
     facts.keepsLinesWhole = worst == Reach::MappedWithWholeLines;
@@ -235,9 +284,12 @@ private:
   }
 
   Status pinHostArenas() {
-    if (std::ranges::all_of(fabric.peers, &Peer::accessible))
+    if (std::ranges::all_of(neighbours, [&](uint32_t rank) {
+          return fabric.peers[rank].accessible;
+        }))
       return {};
-    for (Peer &peer : fabric.peers) {
+    for (uint32_t rank : neighbours) {
+      Peer &peer = fabric.peers[rank];
       Arena &arena = peer.hostArena;
       if (peer.accessible && arena.owner != job.rank())
         continue;
@@ -260,6 +312,7 @@ private:
   Device &device;
   Holdings &holdings;
   Exchange &exchange;
+  const std::vector<uint32_t> &neighbours;
   uint64_t arenaBytes = 0;
   std::vector<Card> cards;
 };
@@ -288,11 +341,13 @@ Result<Fabric::Roll> Fabric::callRoll(Job &job, bool hasDevice, bool listens,
 Result<std::unique_ptr<Fabric>>
 Fabric::create(Job &job, std::shared_ptr<Device> device,
                const Settings &settings,
-               std::span<const LoadedBundle *const> bundles) {
+               std::span<const LoadedBundle *const> bundles, uint32_t rails) {
   freeRetired(*device);
+  std::vector<std::vector<uint32_t>> members = listMembers(job);
+  auto [smallest, largest] = std::ranges::minmax(members, {}, sizeOf<uint32_t>);
   auto exchange = Exchange::open(
       job, kDeviceRounds,
-      std::max(Exchange::kStatusBytes, job.ranks() * sizeof(Address)),
+      std::max(Exchange::kStatusBytes, largest.size() * sizeof(Address)),
       settings.timeout);
   if (!exchange)
     return tl::unexpected(exchange.error());
@@ -306,9 +361,14 @@ Fabric::create(Job &job, std::shared_ptr<Device> device,
   holdings->ledgers = {reinterpret_cast<Ledger *>(ledgers->data()),
                        job.ranks()};
   holdings->rank = job.rank();
+  holdings->neighbours = members[job.nodeOf()[job.rank()]];
   holdings->device = std::move(device);
   std::unique_ptr<Fabric> fabric(
       new Fabric(job, *exchange, std::move(holdings)));
+  fabric->members = std::move(members);
+  if (job.nodes() > 1)
+    fabric->shared.network = {sizeOf(largest), job.ranks() - sizeOf(smallest),
+                              rails};
   return Builder(*fabric, settings).run(bundles).map([&] {
     return std::move(fabric);
   });
@@ -327,6 +387,10 @@ Fabric::~Fabric() {
 }
 
 bool Fabric::belongsToThisProcess() const { return process == getpid(); }
+
+const std::vector<uint32_t> &Fabric::neighboursOf(uint32_t rank) const {
+  return members[membership.nodeOf()[rank]];
+}
 
 const Result<BundleKernels> &
 Fabric::kernelsOf(const LoadedBundle &bundle) const {

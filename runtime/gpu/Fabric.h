@@ -1,5 +1,5 @@
 // The GPUs of a job as one rank sees them: its kernels, its arena, and its way
-// to every other rank's.
+// to that of every other rank on its node.
 //
 // All that may wait for the whole device happens in `create`, while no rank of
 // the job can have a kernel running. Later needs are carved from the arenas,
@@ -31,6 +31,15 @@ inline constexpr std::string_view kHowToGetAGpu =
     "to give it one, call cudaFree(0) or hipFree(0) before creating the "
     "communicator, or set config.device or CCC_DEVICE";
 
+/// The second word of a kDeviceRegion's key.
+enum DeviceRegion : uint64_t {
+  kLedgers,
+  kMailbox,
+  kHostArena,
+  kNetworkPool,
+  kNetworkHeaders
+};
+
 struct BundleKernels {
   Function general = nullptr;
   /// Those for the job's rank count, by symbol.
@@ -45,7 +54,10 @@ struct Arena {
   uint32_t owner = 0;
 };
 
+/// Of a rank on another node, only the first is set.
 struct Peer {
+  /// Among the ranks of its node.
+  uint32_t position = 0;
   DeviceId device{};
   bool inThisProcess = false;
   /// Each of the two can reach the other's `deviceArena`. Otherwise they meet
@@ -69,10 +81,11 @@ public:
   /// `listens` waits for the others, and learns anything.
   static Result<Roll> callRoll(Job &job, bool hasDevice, bool listens,
                                const Settings &settings);
-  /// All ranks call it after `callRoll`, and get the same error.
+  /// All ranks call it after `callRoll`, and get the same error. `rails` is
+  /// equal on all, and not read on one node.
   static Result<std::unique_ptr<Fabric>>
   create(Job &job, std::shared_ptr<Device> device, const Settings &settings,
-         std::span<const LoadedBundle *const> bundles);
+         std::span<const LoadedBundle *const> bundles, uint32_t rails);
   ~Fabric();
 
   Job &job() const { return membership; }
@@ -80,10 +93,12 @@ public:
   Holdings &holdings() const { return *held; }
   /// False in a forked child, which must not call the driver.
   bool belongsToThisProcess() const;
-  /// Its messages have room for an Address for each rank.
+  /// Its messages have room for an Address for each rank of any one node.
   Exchange &exchange() { return rounds; }
   const Facts &facts() const { return shared; }
   const Peer &peer(uint32_t rank) const { return peers[rank]; }
+  /// The ranks of `rank`'s node, in order.
+  const std::vector<uint32_t> &neighboursOf(uint32_t rank) const;
   /// For all ranks on this GPU together.
   uint32_t residentBlocks() const { return resident; }
 
@@ -115,6 +130,8 @@ private:
   pid_t process;
   Facts shared;
   std::vector<Peer> peers;
+  /// For each node.
+  std::vector<std::vector<uint32_t>> members;
   std::vector<LoadedKernels> loaded;
   uint32_t resident = UINT32_MAX;
   kernel::Mailbox *mailboxOnHost = nullptr;

@@ -1,6 +1,7 @@
 #include "runtime/gpu/Facts.h"
 
 #include "format/Limits.h"
+#include "format/kernel/Wire.h"
 
 #include <algorithm>
 #include <bit>
@@ -51,6 +52,10 @@ constexpr uint32_t kMostHostChannels = 8;
 /// Where the length is not known to all.
 constexpr uint32_t kUnevenChannels = 8;
 constexpr uint32_t kMostTransferChannels = 16;
+/// Each costs a connection to every remote peer that the schedule has.
+constexpr uint32_t kMostNetworkChannels = 16;
+/// With fewer, a kernel cannot fill a slot while the network empties another.
+constexpr uint32_t kLeastNetworkSlots = 2;
 
 const Scale &scaleOf(const Facts &facts) {
   return facts.emulated ? kEmulator : kHardware;
@@ -71,6 +76,26 @@ uint32_t blocksForTransfers(const Facts &facts) {
   return facts.blocks / (facts.sharesDevices ? 4 : 2);
 }
 
+uint32_t nodeRanksOf(const Facts &facts) {
+  return facts.network ? facts.network->nodeRanks : facts.ranks;
+}
+
+/// A message that is worth several channels gets the same number on each rail.
+uint64_t spreadOverRails(const Facts &facts, uint64_t channels, bool isLong) {
+  uint32_t rails = std::min(facts.network->rails, limits::kChannels);
+  channels = std::clamp<uint64_t>(
+      channels, 1, std::min(kMostNetworkChannels, scaleOf(facts).mostChannels));
+  if (channels < rails)
+    return isLong ? rails : channels;
+  return channels / rails * rails;
+}
+
+/// What one peer's sends, or its receives, may take of the pool.
+uint64_t transferShare(const NetworkFacts &network) {
+  return (network.poolBytes - network.collectiveBytes()) / 2 /
+         network.remoteRanks;
+}
+
 uint32_t limitChannels(const Facts &facts, uint64_t channels) {
   if (facts.throughHost)
     channels = std::min<uint64_t>(channels, kMostHostChannels);
@@ -79,7 +104,11 @@ uint32_t limitChannels(const Facts &facts, uint64_t channels) {
 
 } // namespace
 
-void Outline::include(const Plan &plan) {
+void Outline::include(const Plan &plan, std::span<const uint32_t> nodeOf,
+                      uint32_t rank) {
+  auto isRemote = [&](const LinkEnd &end) {
+    return !nodeOf.empty() && nodeOf[end.peer] != nodeOf[rank];
+  };
   auto raise = [](uint32_t &most, uint64_t value) {
     most = std::max<uint64_t>(most, value);
   };
@@ -88,8 +117,11 @@ void Outline::include(const Plan &plan) {
   raise(lanes, std::ranges::count_if(plan.lanes, [](const Lane &lane) {
           return !lane.steps.empty();
         }));
-  raise(incomingLinks, std::ranges::count(plan.links, Direction::Receive,
-                                          &LinkEnd::direction));
+  raise(incomingLinks,
+        std::ranges::count_if(plan.links, [&](const LinkEnd &end) {
+          return end.direction == Direction::Receive && !isRemote(end);
+        }));
+  raise(networkLinks, std::ranges::count_if(plan.links, isRemote));
   raise(scratchChunks, plan.scratchExtents.size());
   for (const Row &row : plan.rows)
     raise(operandsInRow, row.sources.count + row.destinations.count);
@@ -100,7 +132,7 @@ void Outline::include(const Plan &plan) {
 
 Protocol Facts::protocolFor(Collective collective, const Outline &outline,
                             uint64_t blockBytes, bool registered) const {
-  if (traitsOf(collective).uneven)
+  if (traitsOf(collective).uneven || (network && network->nodeRanks == 1))
     return Protocol::Simple;
   uint64_t bytes = messageBytes(outline, blockBytes);
   if (bytes <= scaleOf(*this).longestLL)
@@ -121,7 +153,8 @@ Tuning Facts::tuningFor(Collective collective, const Outline &outline,
                                                       : scale.perChannel;
   uint64_t wanted =
       uneven ? kUnevenChannels : channelsToCarry(bytes, perChannel);
-  uint32_t slices = uneven || bytes > scale.longestLL128 ? 2 : 1;
+  bool isLong = uneven || bytes > scale.longestLL128;
+  uint32_t slices = isLong ? 2 : 1;
 
   // Leave blocks for the rest of a group, and memory for other shapes.
   uint32_t spare = blocks - blocksForTransfers(*this);
@@ -130,20 +163,66 @@ Tuning Facts::tuningFor(Collective collective, const Outline &outline,
       linkBytesPerChannel(outline, protocol) +
       uint64_t{outline.scratchChunks} * slices * slots.bytes / outline.width;
   uint64_t fitting = linkBytes / 4 / std::max<uint64_t>(channelBytes, 1);
-  return {protocol, slices,
-          limitChannels(*this, std::min<uint64_t>(
-                                   {wanted, fitting, spare / outline.lanes}))};
+  uint64_t most = std::clamp<uint64_t>(spare / outline.lanes, 1,
+                                       std::max<uint64_t>(fitting, 1));
+  uint64_t channels = limitChannels(*this, std::min(wanted, most));
+  if (network && outline.networkLinks != 0) {
+    // More channels are not worth shorter slots.
+    uint64_t roomy = network->collectiveBytes() / outline.networkLinks /
+                     kSlots / outline.width / scale.shortestSlot;
+    channels = std::min(
+        most, spreadOverRails(*this, std::min(channels, roomy), isLong));
+  }
+  return {protocol, slices, static_cast<uint32_t>(channels)};
 }
 
 uint32_t Facts::channelsForTransfer(uint64_t bytes) const {
   // A group may send to every rank and receive from every rank.
   Slots slots = slotsFor(Protocol::Simple, 1, 1);
-  uint64_t fitting = linkBytes / 8 / ranks / slots.count / slots.bytes;
+  uint64_t fitting =
+      linkBytes / 8 / nodeRanksOf(*this) / slots.count / slots.bytes;
   uint64_t wanted = channelsToCarry(bytes, scaleOf(*this).perChannel);
   return std::bit_floor(limitChannels(
       *this, std::min<uint64_t>({wanted, fitting,
                                  blocksForTransfers(*this) / (2 * ranks),
                                  kMostTransferChannels})));
+}
+
+uint32_t Facts::channelsForRemoteTransfer(uint64_t bytes) const {
+  const Scale &scale = scaleOf(*this);
+  // A connection or two fill a rail. A group may use every peer both ways.
+  uint64_t most = std::min<uint64_t>(
+      {uint64_t{2} * network->rails, blocksForTransfers(*this) / (2 * ranks),
+       transferShare(*network) / kLeastNetworkSlots / scale.shortestSlot});
+  uint64_t wanted = std::min(channelsToCarry(bytes, scale.perChannel), most);
+  return std::clamp<uint64_t>(
+      most, 1, spreadOverRails(*this, wanted, bytes > scale.longestLL128));
+}
+
+Slots Facts::slotsForRemoteTransfer() const {
+  const Scale &scale = scaleOf(*this);
+  uint64_t bytes =
+      transferShare(*network) / channelsForRemoteTransfer(PTRDIFF_MAX);
+  uint32_t count =
+      bytes / kSlots < scale.shortestSlot ? kLeastNetworkSlots : kSlots;
+  return {count, static_cast<uint32_t>(std::clamp<uint64_t>(
+                     std::bit_floor(bytes / count), scale.shortestSlot / 4,
+                     scale.longestSlot))};
+}
+
+Slots Facts::networkSlotsFor(const Outline &outline, uint32_t channels,
+                             uint32_t depth, uint32_t longestSlice) const {
+  using kernel::kLineBytes;
+  uint64_t chunks =
+      uint64_t{std::max(outline.networkLinks, 1U)} * channels * outline.width;
+  uint64_t room = network->collectiveBytes() / chunks;
+  uint32_t wanted = (longestSlice + kLineBytes - 1) / kLineBytes * kLineBytes;
+  uint32_t count = std::bit_ceil(std::max(depth, kSlots));
+  if (room / count < std::min(wanted, scaleOf(*this).shortestSlot))
+    count = std::bit_ceil(std::max(depth, kLeastNetworkSlots));
+  uint64_t stride =
+      std::min<uint64_t>(wanted, room / count / kLineBytes * kLineBytes);
+  return {count, static_cast<uint32_t>(stride * outline.width)};
 }
 
 uint64_t Facts::linkBytesPerChannel(const Outline &outline,
@@ -164,9 +243,10 @@ Slots Facts::slotsFor(Protocol protocol, uint32_t width, uint32_t depth) const {
     return {count, scale.ll128Slot * chunks};
   // So many channels from every peer take a quarter of the arena.
   uint32_t channels = throughHost ? kMostHostChannels : kLeastLongChannels;
-  uint32_t bytes = std::clamp<uint64_t>(
-      std::bit_floor(linkBytes / 4 / kSlots / channels / std::max(ranks, 8U)),
-      scale.shortestSlot, scale.longestSlot);
+  uint32_t bytes =
+      std::clamp<uint64_t>(std::bit_floor(linkBytes / 4 / kSlots / channels /
+                                          std::max(nodeRanksOf(*this), 8U)),
+                           scale.shortestSlot, scale.longestSlot);
   return {count, std::max(bytes, scale.shortestSlot * chunks)};
 }
 

@@ -8,6 +8,8 @@
 #include "format/Shape.h"
 
 #include <cstdint>
+#include <optional>
+#include <span>
 
 namespace ccc {
 
@@ -17,17 +19,34 @@ struct Outline {
   uint32_t parts = 1;
   uint32_t width = 1;
   uint32_t lanes = 1;
+  /// From ranks of its own node.
   uint32_t incomingLinks = 0;
+  /// To and from other nodes.
+  uint32_t networkLinks = 0;
   uint32_t scratchChunks = 0;
   uint32_t operandsInRow = 0;
   uint32_t rowsInStep = 0;
 
-  void include(const Plan &plan);
+  /// The plan is `rank`'s. An empty `nodeOf` means one node.
+  void include(const Plan &plan, std::span<const uint32_t> nodeOf = {},
+               uint32_t rank = 0);
 };
 
 struct Slots {
   uint32_t count = 0;
   uint32_t bytes = 0;
+};
+
+struct NetworkFacts {
+  /// The most ranks that any rank has on its node, and on other nodes.
+  uint32_t nodeRanks = 1;
+  uint32_t remoteRanks = 1;
+  uint32_t rails = 1;
+  /// The size of the smallest pool that network links' payloads lie in.
+  uint64_t poolBytes = 0;
+
+  /// The rest is for sends and receives.
+  uint64_t collectiveBytes() const { return poolBytes / 2; }
 };
 
 struct Facts {
@@ -45,6 +64,8 @@ struct Facts {
   /// Whether all can read each other's registered buffers.
   bool lends = false;
   bool emulated = false;
+  /// Nothing on one node.
+  std::optional<NetworkFacts> network;
 
   /// `registered` says that every rank has a buffer to lend. An uneven
   /// collective's `blockBytes` is not read.
@@ -54,9 +75,16 @@ struct Facts {
                    uint64_t blockBytes, Protocol protocol) const;
   /// For a send, a receive or a local copy.
   uint32_t channelsForTransfer(uint64_t bytes) const;
+  /// These two are for a send or a receive between nodes.
+  uint32_t channelsForRemoteTransfer(uint64_t bytes) const;
+  Slots slotsForRemoteTransfer() const;
   /// The least that one channel's links take of the busiest rank's arena.
   uint64_t linkBytesPerChannel(const Outline &outline, Protocol protocol) const;
   Slots slotsFor(Protocol protocol, uint32_t width, uint32_t depth) const;
+  /// For a collective's network links, which all fit the pool together. Chunks
+  /// get room for `longestSlice`, or else less: none, if the pool is too small.
+  Slots networkSlotsFor(const Outline &outline, uint32_t channels,
+                        uint32_t depth, uint32_t longestSlice) const;
 };
 
 } // namespace ccc

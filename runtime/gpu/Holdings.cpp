@@ -38,7 +38,7 @@ bool mayClose(const Holdings &holdings) {
 }
 
 bool allHaveClosed(const Holdings &holdings) {
-  for (uint32_t rank = 0; rank < holdings.ledgers.size(); ++rank)
+  for (uint32_t rank : holdings.neighbours)
     if (stageOf(holdings, rank) != Ledger::kClosed &&
         !holdings.segment->board().lifeline(rank).isCut())
       return false;
@@ -96,8 +96,7 @@ private:
     bool isOwn = &device == occasion.device;
     return (isOwn && occasion.creates) ||
            std::ranges::none_of(live, [&](const Holdings *other) {
-             return other->device.get() == &device &&
-                    other->housemates.size() > 1 &&
+             return other->device.get() == &device && other->sharesProcess &&
                     (!isOwn || other->sharesDevice);
            });
   }

@@ -35,11 +35,15 @@ struct Ledger {
 struct Holdings {
   /// Keeps the ledgers and the pinned pages mapped.
   std::shared_ptr<Segment> segment;
+  /// Only those of `neighbours` are used.
   std::span<Ledger> ledgers;
   uint32_t rank = 0;
-  /// The job's ranks in this process.
+  /// The job's ranks on this node, and those of them in this process.
+  std::vector<uint32_t> neighbours;
   std::vector<uint32_t> housemates;
-  /// Another of them has the same GPU.
+  /// The process has another of the job's ranks, whatever its node; and one
+  /// with the same GPU.
+  bool sharesProcess = false;
   bool sharesDevice = false;
 
   std::shared_ptr<Device> device;

@@ -48,6 +48,18 @@ void Queue::add(Endpoint &rank, Stream stream, Entry entry) {
   entry.order = sizeOf(entries);
   entries.push_back(entry);
   addStream(stream);
+  if (entry.table->routes)
+    addOrder(entry);
+}
+
+void Queue::addOrder(const Entry &entry) {
+  const Grid &grid = entry.table->grid;
+  orders.calls.push_back({entry.table->routes, entry.call.argumentHash,
+                          entry.call.tiles,
+                          Geometry(grid, entry.call.cut.bytes),
+                          Range{sizeOf(orders.blocks), entry.extents.count}});
+  for (const kernel::Extent &extent : entry.extents.of(extents))
+    orders.blocks.emplace_back(grid, extent.cut.bytes);
 }
 
 void Queue::addStream(Stream stream) {
@@ -58,6 +70,8 @@ void Queue::addStream(Stream stream) {
 void Queue::clear() {
   entries.clear();
   extents.clear();
+  orders.calls.clear();
+  orders.blocks.clear();
   streams.clear();
 }
 
@@ -153,6 +167,18 @@ Status Launcher::launch(std::span<Queue *const> queues, const char *name) {
   return {};
 }
 
+Status Launcher::readyBatch(Stream stream) {
+  for (const Queue *queue : batch) {
+    Endpoint &endpoint = *queue->endpoint;
+    Status status = endpoint.beforeLaunch(stream, queue->capture);
+    if (status && !queue->orders.calls.empty())
+      status = endpoint.armProxy(queue->orders, stream, queue->capture);
+    if (!status)
+      return status;
+  }
+  return {};
+}
+
 Status Launcher::launchBatch() {
   const Queue &leader = *batch.front();
   Stream stream = leader.streams.front();
@@ -165,10 +191,8 @@ Status Launcher::launchBatch() {
   for (Stream other : otherStreams)
     if (Status status = leader.endpoint->join(stream, other); !status)
       return status;
-  for (const Queue *queue : batch)
-    if (Status status = queue->endpoint->beforeLaunch(stream, leader.capture);
-        !status)
-      return status;
+  if (Status status = readyBatch(stream); !status)
+    return status;
   Status launched = launchStraight(stream).and_then([&](bool straight) {
     for (Queue *queue : batch)
       queue->straight = straight;

@@ -41,8 +41,11 @@ public:
 private:
   friend class Launcher;
 
+  void addOrder(const Entry &entry);
+
   Endpoint *endpoint = nullptr;
   std::vector<Entry> entries;
+  proxy::Orders orders;
   /// All different.
   std::vector<Stream> streams;
   Capture capture;
@@ -72,6 +75,7 @@ private:
   void gather(std::span<Queue *const> queues, const Queue *leader);
   uint32_t countBlocks() const;
   Status checkResidency() const;
+  Status readyBatch(Stream stream);
   Status launchBatch();
   Result<bool> launchStraight(Stream stream);
   Status launchGeneral(Stream stream);

@@ -98,12 +98,14 @@ Status Registry::map() {
       return tl::unexpected(job.fail(status.error()));
 
   useless.clear();
-  std::vector<Address> addresses(job.ranks());
+  std::vector<Address> addresses(fabric.neighboursOf(job.rank()).size());
   for (uint32_t rank = 0; rank < job.ranks(); ++rank) {
     if (notices[rank].ends)
       mapped[rank].erase(notices[rank].number);
+    else if (job.isLocal(rank))
+      addresses[fabric.peer(rank).position] = mapAllocation(rank);
     else
-      addresses[rank] = mapAllocation(rank);
+      mapped[rank][notices[rank].number] = {};
   }
   exchange.post(std::as_bytes(std::span(addresses)));
   return {};
@@ -112,13 +114,22 @@ Status Registry::map() {
 Status Registry::publishViews() {
   uint32_t rank = fabric.job().rank();
   const Notice &notice = notices[rank];
-  std::vector<uint64_t> views(mapped.size());
-  for (uint32_t reader = 0; reader < views.size(); ++reader)
-    views[reader] = fabric.exchange().read<Address>(reader, rank) - notice.base;
+  std::vector<uint64_t> views(mapped.size(), kernel::kNoView);
+  for (uint32_t reader : fabric.neighboursOf(rank))
+    views[reader] =
+        fabric.exchange().read<Address>(reader, fabric.peer(rank).position) -
+        notice.base;
   auto bytes = std::as_bytes(std::span(views));
   return fabric.take(bytes.size()).and_then([&](Address address) {
     own[notice.number].views = address;
     return fabric.device().upload(address, bytes);
+  });
+}
+
+bool Registry::isReadable(uint32_t owner) const {
+  return std::ranges::all_of(fabric.neighboursOf(owner), [&](uint32_t reader) {
+    return fabric.exchange().read<Address>(reader,
+                                           fabric.peer(owner).position) != 0;
   });
 }
 
@@ -127,10 +138,9 @@ Result<uint64_t> Registry::conclude() {
   if (Status status = fabric.exchange().await(activity()); !status)
     return tl::unexpected(status.error());
   for (uint32_t owner = 0; owner < job.ranks(); ++owner)
-    for (uint32_t reader = 0; reader < job.ranks(); ++reader)
-      if (!fabric.exchange().read<Address>(reader, owner))
-        if (auto node = mapped[owner].extract(notices[owner].number))
-          useless.push_back(node.mapped().memory.owner);
+    if (!isReadable(owner))
+      if (auto node = mapped[owner].extract(notices[owner].number))
+        useless.push_back(node.mapped().memory.owner);
   lenders = std::ranges::count_if(
       mapped, [](const auto &ofRank) { return !ofRank.empty(); });
 

@@ -1,5 +1,5 @@
-// The buffers that ranks have registered, each mapped by all the others so that
-// they can read it in place. One thread at a time may use it.
+// The buffers that ranks have registered, each mapped by all the others of its
+// node so that they can read it in place. One thread at a time may use it.
 //
 // A change is collective, and takes three steps. Each but the first waits for
 // all ranks to have taken the one before, so a thread that has several ranks
@@ -63,6 +63,7 @@ private:
 
   std::string_view activity() const;
   Address mapAllocation(uint32_t rank);
+  bool isReadable(uint32_t owner) const;
   Status withdraw();
   Status publishViews();
 
@@ -70,7 +71,8 @@ private:
   Fabric &fabric;
   uint64_t lastNumber = 0;
   std::map<uint64_t, Region> own;
-  /// For each rank, by number: its registrations that all can read.
+  /// For each rank, by number: its registrations that all of its node can read.
+  /// Those of other nodes' ranks have no memory.
   std::vector<std::map<uint64_t, Mapping>> mapped;
   size_t lenders = 0;
   /// Mappings that another rank could not make. They go in the next `map`, when

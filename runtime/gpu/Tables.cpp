@@ -4,6 +4,7 @@
 #include "runtime/bootstrap/Job.h"
 #include "runtime/engine/BoundPlan.h"
 #include "runtime/gpu/DeviceLinks.h"
+#include "runtime/gpu/Gateway.h"
 #include "runtime/transport/LinkTable.h"
 
 #include <algorithm>
@@ -50,6 +51,14 @@ kernel::Call Table::callFor(uint64_t blockBytes) const {
           .laneCount = laneCount};
 }
 
+uint32_t longestSliceOf(const Facts &facts, const Plan &plan) {
+  uint32_t bytes = longestSlice(facts, plan.fit, plan.width);
+  // Links between nodes are `simple`, whatever the others are.
+  if (facts.network)
+    return std::min(bytes, longestSlice(facts, Protocol::Simple, plan.width));
+  return bytes;
+}
+
 Status checkKernelLimits(const Outline &outline) {
   if (outline.operandsInRow > kernel::kMostOperands)
     return makeError(cccInvalidUsage, "a row has ", outline.operandsInRow,
@@ -63,7 +72,7 @@ Status checkKernelLimits(const Outline &outline) {
 }
 
 Result<ConnectedPlan> Tables::connectPlan(const Plan &plan, uint32_t channel,
-                                          uint32_t depth) {
+                                          const Wiring &wiring) {
   Outline outline;
   outline.include(plan);
   if (Status status = checkKernelLimits(outline); !status)
@@ -71,8 +80,12 @@ Result<ConnectedPlan> Tables::connectPlan(const Plan &plan, uint32_t channel,
   ConnectedPlan connected{&plan};
   for (const LinkEnd &end : plan.links) {
     Result<kernel::Link> link =
-        connect(fabric, end, channel,
-                fabric.facts().slotsFor(end.protocol, plan.width, depth));
+        fabric.job().isLocal(end.peer)
+            ? connect(fabric, end, channel,
+                      fabric.facts().slotsFor(end.protocol, plan.width,
+                                              wiring.depth))
+            : gateway->connect(*wiring.routes, plan, channel, end,
+                               wiring.slots);
     if (!link)
       return tl::unexpected(link.error());
     link->flagOffset = flagOffset;
@@ -101,44 +114,71 @@ Status Tables::assignScratch(std::span<ConnectedPlan> channels,
   return {};
 }
 
-Result<Table> Tables::bind(std::span<const Plan> channels, uint32_t depth) {
-  const Plan &first = channels.front();
-  std::vector<ConnectedPlan> connected;
-  for (const Plan &plan : channels) {
-    if (Status status = checkMessagesFit(
-            plan, first,
-            [&](Protocol protocol) {
-              return longestSlice(fabric.facts(), protocol, plan.width);
-            });
-        !status)
-      return tl::unexpected(status.error());
-    auto channel = connectPlan(plan, sizeOf(connected), depth);
-    if (!channel)
-      return tl::unexpected(channel.error());
-    connected.push_back(std::move(*channel));
-  }
-  uint32_t slice = longestSlice(fabric.facts(), first.fit, first.width);
-  return assignScratch(connected, slice)
-      .and_then([&] {
-        return fabric.take(encodeTables(connected, slice, 0).bytes.size());
-      })
+Result<Table> Tables::upload(std::span<ConnectedPlan> channels,
+                             const Grid &grid) {
+  auto encode = [&](Address base) {
+    return encodeTables(channels, grid.longestSlice, base);
+  };
+  return assignScratch(channels, grid.longestSlice)
+      .and_then([&] { return fabric.take(encode(0).bytes.size()); })
       .and_then([&](Address base) {
-        EncodedTables encoded = encodeTables(connected, slice, base);
+        EncodedTables encoded = encode(base);
         Status uploaded = encoded.bytes.empty()
                               ? Status()
                               : fabric.device().upload(base, encoded.bytes);
         return uploaded.map([&] {
           return Table{.lanes = encoded.lanes,
                        .laneCount = encoded.laneCount,
-                       .grid = {first.parts, first.shares, first.slices, slice},
-                       .links = connected.front().links};
+                       .grid = grid,
+                       .links = channels.front().links};
         });
       });
 }
 
+Result<Table> Tables::bind(std::span<const Plan> channels, uint32_t depth,
+                           std::optional<Crossing> crossing) {
+  const Plan &first = channels.front();
+  Grid grid{first.parts, first.shares, first.slices,
+            longestSliceOf(fabric.facts(), first)};
+  Wiring wiring{depth};
+  if (crossing) {
+    uint32_t room = kernel::chunkStride(crossing->slots.bytes, first.width);
+    grid.longestSlice = crossing->isCollective
+                            ? std::min<uint64_t>(grid.longestSlice, room)
+                            : room;
+    wiring.slots = crossing->slots;
+    wiring.routes =
+        &gateway->addRoutes({.grid = grid,
+                             .plans = std::move(crossing->plans),
+                             .sharesPayloads = crossing->isCollective});
+  }
+  auto capacityOf = [&](Protocol protocol) {
+    return std::min<uint64_t>(
+        longestSlice(fabric.facts(), protocol, first.width), grid.longestSlice);
+  };
+
+  std::vector<ConnectedPlan> connected;
+  for (const Plan &plan : channels) {
+    auto channel = checkMessagesFit(plan, first, capacityOf).and_then([&] {
+      return connectPlan(plan, sizeOf(connected), wiring);
+    });
+    if (!channel)
+      return tl::unexpected(channel.error());
+    connected.push_back(std::move(*channel));
+  }
+  Result<Table> table = upload(connected, grid);
+  if (table && wiring.routes && !wiring.routes->routes.empty())
+    table->routes = wiring.routes;
+  return table;
+}
+
 Result<const Table *> Tables::forTransfer(uint32_t peer, Direction direction,
                                           uint64_t bytes) {
-  uint32_t channels = fabric.facts().channelsForTransfer(bytes);
+  Job &job = fabric.job();
+  const Facts &facts = fabric.facts();
+  uint32_t channels = job.isLocal(peer)
+                          ? facts.channelsForTransfer(bytes)
+                          : facts.channelsForRemoteTransfer(bytes);
   std::tuple key(peer, direction, channels);
   if (auto found = transfers.find(key); found != transfers.end())
     return &found->second;
@@ -148,14 +188,19 @@ Result<const Table *> Tables::forTransfer(uint32_t peer, Direction direction,
 
   // One protocol for all lengths, so that the first channel sees a mismatch.
   std::optional<LinkEnd> link;
-  if (peer != fabric.job().rank())
+  if (peer != job.rank())
     link = {peer, kTransferPort, Protocol::Simple, direction};
   std::vector<Plan> plans(channels);
   for (uint32_t channel = 0; channel < channels; ++channel)
     plans[channel] = planTransfer(link, channel, channels);
-  Result<Table> table = bind(plans, /*depth=*/1);
+  std::optional<Crossing> crossing;
+  if (!job.isLocal(peer))
+    crossing = {std::vector(channels, networkEndsOf(plans.front(), job.nodeOf(),
+                                                    job.rank())),
+                facts.slotsForRemoteTransfer()};
+  Result<Table> table = bind(plans, /*depth=*/1, std::move(crossing));
   if (!table)
-    return tl::unexpected(fabric.job().fail(table.error()));
+    return tl::unexpected(job.fail(table.error()));
   table->general = kernels->general;
   return &(transfers[key] = std::move(*table));
 }

@@ -8,6 +8,7 @@
 #include "runtime/engine/Geometry.h"
 #include "runtime/gpu/Encoder.h"
 #include "runtime/gpu/Fabric.h"
+#include "runtime/gpu/proxy/Orders.h"
 
 #include <map>
 #include <span>
@@ -16,12 +17,16 @@
 
 namespace ccc {
 
+class Gateway;
+
 struct Table {
   Address lanes = 0;
   uint32_t laneCount = 0;
   Grid grid;
   /// Those of the first channel.
   std::vector<kernel::Link> links;
+  /// Null if this rank has no network links in it.
+  const proxy::Routes *routes = nullptr;
 
   /// Kernels that can run it. Not every general kernel reduces.
   Function general = nullptr;
@@ -36,13 +41,27 @@ struct Table {
 /// Whether the general kernel has room for such plans.
 Status checkKernelLimits(const Outline &outline);
 
+/// What a plan needs besides its rows, if some rank's crosses the network.
+struct Crossing {
+  /// This rank's, for each channel.
+  std::vector<ProxyPlan> plans;
+  /// Equal on all ranks. They may shorten the slices.
+  Slots slots;
+  bool isCollective = false;
+};
+
+/// Unless network links shorten it.
+uint32_t longestSliceOf(const Facts &facts, const Plan &plan);
+
 class Tables {
 public:
-  Tables(Fabric &fabric, uint64_t flagOffset)
-      : fabric(fabric), flagOffset(flagOffset) {}
+  /// On one node there is no `gateway`.
+  Tables(Fabric &fabric, Gateway *gateway, uint64_t flagOffset)
+      : fabric(fabric), gateway(gateway), flagOffset(flagOffset) {}
 
   /// Has no kernels yet. After an error the caller breaks the job.
-  Result<Table> bind(std::span<const Plan> channels, uint32_t depth);
+  Result<Table> bind(std::span<const Plan> channels, uint32_t depth,
+                     std::optional<Crossing> crossing);
   /// Sends the input or receives the output or, if `peer` is this rank, copies
   /// the one to the other. Allocates nothing the second time. An error breaks
   /// the job unless every rank would get it.
@@ -50,12 +69,21 @@ public:
                                     uint64_t bytes);
 
 private:
+  struct Wiring {
+    uint32_t depth = 1;
+    /// These two are for network links.
+    proxy::Routes *routes = nullptr;
+    Slots slots;
+  };
+
   Result<ConnectedPlan> connectPlan(const Plan &plan, uint32_t channel,
-                                    uint32_t depth);
+                                    const Wiring &wiring);
+  Result<Table> upload(std::span<ConnectedPlan> channels, const Grid &grid);
   Status assignScratch(std::span<ConnectedPlan> channels,
                        uint64_t longestSlice);
 
   Fabric &fabric;
+  Gateway *gateway;
   uint64_t flagOffset;
   /// Collectives run one after another, so all shapes that fit share it.
   Address scratch = 0;

@@ -139,6 +139,8 @@ struct CudaApi : EntryTable {
   Entry<PFN_cuOccupancyMaxActiveBlocksPerMultiprocessor_v6050> occupancy =
       required("cuOccupancyMaxActiveBlocksPerMultiprocessor");
   Entry<PFN_cuLaunchKernel_v4000> launchKernel = required("cuLaunchKernel");
+  Entry<PFN_cuLaunchHostFunc_v10000> launchHostFunction =
+      required("cuLaunchHostFunc");
 
   Entry<PFN_cuStreamCreate_v2000> streamCreate = required("cuStreamCreate");
   Entry<PFN_cuStreamCreateWithPriority_v5050> streamCreateWithPriority =
@@ -177,6 +179,9 @@ struct CudaApi : EntryTable {
   Entry<PFN_cuGraphRetainUserObject_v11030> graphRetainUserObject =
       required("cuGraphRetainUserObject");
 
+  /// From CUDA 11.7.
+  Entry<PFN_cuMemGetHandleForAddressRange_v11070> getRangeHandle =
+      optional("cuMemGetHandleForAddressRange");
   /// From CUDA 12.0.
   Entry<PFN_cuCtxGetId_v12000> contextGetId = optional("cuCtxGetId");
 };

@@ -74,6 +74,9 @@ Result<DeviceInfo> describe(const CudaApi &api, CUdevice device, int ordinal) {
                   .multiprocessors = uint32_t(multiprocessors),
                   .ticksPerSecond = 1'000'000'000,
                   .lends = true};
+  info.takesRdma =
+      readAttribute(api, device, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED)
+          .value_or(0);
   std::array<char, 256> model{};
   api.deviceGetName.function(model.data(), model.size() - 1, device);
   completeInfo(info, api.library, driverName(api.library), model.data());
@@ -127,6 +130,19 @@ public:
         return reached;
     }
     return isOpen ? Status() : reachUnopened(peer);
+  }
+
+  Result<FileDescriptor> exportDmabuf(Address base, uint64_t bytes) override {
+    if (!api.getRangeHandle.function ||
+        !readAttribute(api, context().device,
+                       CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED)
+             .value_or(0))
+      return makeError(cccDeviceError, facts.name, " exports no dmabuf");
+    int descriptor = -1;
+    return driver
+        .callAside(api.getRangeHandle, &descriptor, base, bytes,
+                   CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0ULL)
+        .map([&] { return FileDescriptor(descriptor); });
   }
 
   PointerInfo classify(const void *pointer) override {

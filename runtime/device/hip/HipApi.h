@@ -177,6 +177,11 @@ struct HipApi : EntryTable {
       optional("hipUserObjectRelease");
   Entry<Code (*)(Graph, UserObject, unsigned, unsigned)> graphRetainUserObject =
       optional("hipGraphRetainUserObject");
+  Entry<Code (*)(Stream, hipHostFn_t, void *)> launchHostFunction =
+      optional("hipLaunchHostFunc");
+  /// Of the HSA library beneath HIP. It returns 0 for success.
+  Entry<int (*)(const void *, size_t, int *, uint64_t *)> exportDmabuf =
+      optional("hsa_amd_portable_export_dmabuf");
 };
 
 #undef CCC_HIP_ENTRY

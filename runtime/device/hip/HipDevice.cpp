@@ -114,6 +114,8 @@ Result<DeviceInfo> describe(const HipApi &api, int ordinal) {
                   .multiprocessors = uint32_t(properties.multiProcessorCount),
                   .ticksPerSecond = readClockRate(api, ordinal),
                   .lends = managesL2(chip)};
+  // The older chips would need their host data path flushed; see `needsFlush`.
+  info.takesRdma = info.lends && properties.isLargeBar;
   completeInfo(info, api.library, driverName(api.library),
                properties.name[0] ? properties.name : chip);
   return info;
@@ -147,6 +149,20 @@ public:
       if (Status reached = reach(other); !reached)
         return reached;
     return {};
+  }
+
+  Result<FileDescriptor> exportDmabuf(Address base, uint64_t bytes) override {
+    int number = -1;
+    uint64_t offset = 0;
+    if (!api.exportDmabuf.function ||
+        api.exportDmabuf.function(std::bit_cast<void *>(base), bytes, &number,
+                                  &offset) != 0)
+      return makeError(cccDeviceError, facts.name, " exports no dmabuf");
+    FileDescriptor descriptor(number);
+    if (offset != 0)
+      return makeError(cccDeviceError, facts.name,
+                       " put the memory inside a larger dmabuf");
+    return descriptor;
   }
 
   PointerInfo classify(const void *pointer) override {
