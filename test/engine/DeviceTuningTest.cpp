@@ -122,6 +122,55 @@ TEST(DeviceTuning, LongAllreducesGetManyChannelsAndLongSlots) {
   }
 }
 
+/// Nodes of eight ranks, with the default pool.
+Facts acrossNodes(uint32_t ranks, uint32_t rails) {
+  return {.ranks = ranks,
+          .blocks = 264,
+          .linkBytes = kArenaBytes,
+          .network = NetworkFacts{8, ranks - 8, rails, 128 << 20}};
+}
+
+TEST(DeviceTuning, AnAlltoallFitsThePoolHoweverManyPeersItHas) {
+  for (uint32_t ranks : {16, 64, 1024})
+    for (uint32_t rails : {1, 3, 8}) {
+      Facts facts = acrossNodes(ranks, rails);
+      Outline pairs{.incomingLinks = 7, .networkLinks = 2 * (ranks - 8)};
+      uint32_t channels = facts
+                              .tuningFor(Collective::AllToAll, pairs, 16 << 20,
+                                         Protocol::Simple)
+                              .channels;
+      EXPECT_EQ(channels % rails, 0U);
+      Slots slots = facts.networkSlotsFor(pairs, channels, 1, 128 << 10);
+      EXPECT_GE(slots.bytes, ranks <= 64 ? 16U << 10 : 2U << 10);
+      EXPECT_LE(uint64_t{slots.count} * slots.bytes * pairs.networkLinks *
+                    channels,
+                facts.network->collectiveBytes());
+    }
+}
+
+TEST(DeviceTuning, SendsAndReceivesWithAllPeersFitThePool) {
+  for (uint32_t ranks : {16, 64, 1024, 4096}) {
+    Facts facts = acrossNodes(ranks, 4);
+    Slots slots = facts.slotsForRemoteTransfer();
+    EXPECT_LE(uint64_t{slots.count} * slots.bytes * 2 * (ranks - 8) *
+                  facts.channelsForRemoteTransfer(1 << 30),
+              facts.network->poolBytes - facts.network->collectiveBytes());
+  }
+  EXPECT_EQ(acrossNodes(16, 4).channelsForRemoteTransfer(1 << 30), 4U);
+  EXPECT_EQ(acrossNodes(16, 4).channelsForRemoteTransfer(1 << 10), 1U);
+}
+
+TEST(DeviceTuning, ARingKeepsItsLongSlotsInALargeJob) {
+  Facts facts = acrossNodes(1024, 8);
+  Outline ring{.parts = 1024, .incomingLinks = 1, .networkLinks = 2};
+  Tuning tuning =
+      facts.tuningFor(Collective::AllReduce, ring, 1 << 30, Protocol::Simple);
+  EXPECT_EQ(tuning.channels, 16U);
+  uint32_t slice = facts.slotsFor(Protocol::Simple, 1, 1).bytes;
+  EXPECT_EQ(facts.networkSlotsFor(ring, tuning.channels, 2, slice).bytes,
+            128U << 10);
+}
+
 TEST(DeviceTuning, ShortCallsSuitStraightKernelsAndLongOnesFillTheGpu) {
   Facts facts{.ranks = 8, .blocks = 132, .linkBytes = kArenaBytes};
   Outline ring{.parts = 8, .incomingLinks = 1};

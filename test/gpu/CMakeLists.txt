@@ -20,8 +20,8 @@ else()
   add_custom_target(gpu-test-bundle)
 endif()
 
-add_executable(gpu-test FailuresTest.cpp Gpu.cpp PeersTest.cpp
-               SchedulesTest.cpp StreamsTest.cpp)
+add_executable(gpu-test FailuresTest.cpp Gpu.cpp NodesTest.cpp
+               PeersTest.cpp SchedulesTest.cpp StreamsTest.cpp)
 target_link_libraries(gpu-test PRIVATE runtime-fixture ccc-device
                       ccc-builtin-bundle)
 target_compile_definitions(gpu-test PRIVATE CCC_USER_BUNDLE="${bundle}")
@@ -43,15 +43,34 @@ endif()
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set(quick CCC_TEST_QUICK=1)
 endif()
+
+function(add_gpu_test name device filter)
+  add_test(NAME ${name} COMMAND gpu-test --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES LABELS gpu TIMEOUT 900
+    SKIP_RETURN_CODE 77
+    ENVIRONMENT "CCC_TEST_DEVICE=${device};${quick};${ARGN}")
+endfunction()
+
+# These run again across nodes: of one rank, and of two.
+string(JOIN : apart Streams.* Transfers.* Groups.* Graphs.* EmptyCalls.*
+       Failure.Mismatched* Failure.AReceive* Failure.ATimeout Failure.APeer*)
+string(JOIN : paired Transfers.* Groups.AreOne* Graphs.Capture* Barrier.*
+       Flags.* Unforced.CallsFollow* Registration.* Failure.AnAbort*
+       Processes.NameAPeer*)
 foreach(device IN LISTS devices)
   # Both test drivers run the same kernels, so a sanitizer sweeps them once.
   set(filter *)
   if(quick AND device STREQUAL "emulator-hip")
-    set(filter -Builtin.*:User.*:*Arithmetic.*:Failure.TooManyBlocks)
+    set(filter -Builtin.*:User.*:*Arithmetic.*:Failure.TooManyBlocks:Nodes.Run*)
   endif()
-  add_test(NAME gpu-${device} COMMAND gpu-test --gtest_filter=${filter})
-  set_tests_properties(gpu-${device} PROPERTIES LABELS gpu TIMEOUT 900
-    SKIP_RETURN_CODE 77 ENVIRONMENT "CCC_TEST_DEVICE=${device};${quick}")
+  add_gpu_test(gpu-${device} ${device} ${filter})
+  # The proxy differs between the vendors only in how a replay reaches it.
+  if(device STREQUAL "emulator-hip")
+    add_gpu_test(gpu-${device}-apart ${device} Graphs.* CCC_TEST_RANKS_IN_NODE=1)
+    continue()
+  endif()
+  add_gpu_test(gpu-${device}-apart ${device} ${apart} CCC_TEST_RANKS_IN_NODE=1)
+  add_gpu_test(gpu-${device}-paired ${device} ${paired} CCC_TEST_RANKS_IN_NODE=2)
 endforeach()
 
 if(CCC_BUILD_COMPILER AND CCC_HAS_CUDA AND CCC_HAS_HIP)

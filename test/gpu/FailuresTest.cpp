@@ -10,11 +10,6 @@ namespace {
 
 using testing::ContainsRegex;
 
-/// A pattern for "rank 3 (host n17, pid 4411)".
-std::string described(int rank) {
-  return concat("rank ", rank, " \\(host [^,]+, pid [0-9]+\\)");
-}
-
 class Failure : public testing::Test {
 protected:
   void SetUp() override {

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 #include <map>
+#include <random>
 
 namespace ccc::test {
 namespace {
@@ -50,7 +51,10 @@ bool isNvidia() { return !deviceName().ends_with("hip"); }
 
 bool isEmulated() { return deviceName().starts_with("emulator"); }
 
-bool isThin() { return isQuick() || deviceName() == "emulator-hip"; }
+bool isThin() {
+  return isQuick() || deviceName() == "emulator-hip" ||
+         std::getenv("CCC_TEST_RANKS_IN_NODE");
+}
 
 GpuWorkspace &GpuWorkspace::get(int index, int ordinal) {
   return workspaces.try_emplace({index, ordinal}, *gpu(ordinal)).first->second;
@@ -121,11 +125,13 @@ void *GpuComm::registerWorkspace() {
 std::string Scenario::str() const {
   return concat("schedule '", schedule, "', protocol '", protocol, "', ",
                 slices, " slices, ", channels, " channels, ", gpus, " GPUs",
-                registered ? ", registered" : "");
+                registered ? ", registered" : "",
+                nodeOf.empty() ? "" : ", nodes ", commaSeparated(nodeOf));
 }
 
 Options Scenario::optionsOf(int rank) const {
-  return {schedule, bundles, timeout, concat(deviceName(), ':', rank % gpus)};
+  return {schedule, bundles, timeout, concat(deviceName(), ':', rank % gpus),
+          nodeOf};
 }
 
 Forcing::Forcing(const Scenario &scenario)
@@ -133,6 +139,10 @@ Forcing::Forcing(const Scenario &scenario)
       slices("CCC_SLICES", scenario.slices ? concat(scenario.slices) : ""),
       channels("CCC_CHANNELS",
                scenario.channels ? concat(scenario.channels) : "") {}
+
+std::string described(int rank) {
+  return concat("rank ", rank, " \\(host [^,]+, pid [0-9]+\\)");
+}
 
 static void runRank(GpuComm &comm, const Scenario &scenario,
                     const GpuBody &body) {
@@ -233,6 +243,39 @@ uint64_t tileBytes(const Scenario &scenario) {
 }
 
 size_t large() { return tileBytes({.channels = isEmulated() ? 12 : 80}) + 3; }
+
+std::vector<Case> casesFor(Collective collective, int ranks,
+                           const Scenario &scenario) {
+  const CollectiveTraits &traits = traitsOf(collective);
+  bool oneBlock =
+      traits.input != Blocks::PerRank && traits.output != Blocks::PerRank;
+  std::vector<Case> cases;
+  std::minstd_rand random(ranks * 8 + scenario.protocol.size());
+  auto add = [&](uint64_t bytes, uint64_t elements, uint64_t alignedRanks) {
+    const ElementTraits &element =
+        kElementTypes[random() % kElementTypes.size()];
+    uint64_t seed = random() % 1000;
+    cases.push_back({collective, bytes / element.bytes + elements, element.type,
+                     static_cast<Operator>(random() % kOperatorNames.size()),
+                     static_cast<int>(random() % ranks),
+                     kPlacements[(cases.size() + ranks) % 3], seed,
+                     alignedRanks});
+  };
+  // Schedules may cut a single block into a part for each rank.
+  uint64_t parts = oneBlock ? ranks : 1;
+  add(parts * 256, 0, kAllRanks);
+  add(0, 1, 0);
+  add(0, 0, 0);
+  add(parts * 112, 3, 0);
+  add(parts * 3000, 1, /*alignedRanks=*/0b0101);
+  add(parts * tileBytes(scenario) * 9 / 4, 7, ranks % 2 ? 0 : kAllRanks);
+  if (isThin())
+    return cases;
+  add(0, 13, kAllRanks);
+  add(parts * 1024, 0, 0);
+  add(parts * tileBytes(scenario), 0, kAllRanks);
+  return cases;
+}
 
 std::vector<Case> mixedCases() {
   std::vector<Case> cases;

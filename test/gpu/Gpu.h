@@ -32,8 +32,9 @@ const std::string &deviceName();
 Device *gpu(int ordinal = 0);
 bool isNvidia();
 bool isEmulated();
-/// Whether to run fewer cases: under a sanitizer, and for the second of the
-/// emulators, which shares its kernels with the first.
+/// Whether to run fewer cases: under a sanitizer, when the suite is repeated
+/// across nodes, and for the second of the emulators, which shares its kernels
+/// with the first.
 bool isThin();
 
 class GpuWorkspace final : public Workspace {
@@ -102,6 +103,8 @@ struct Scenario {
   /// Whether the workspaces' memory is registered.
   bool registered = false;
   double timeout = 20;
+  /// As in Options.
+  std::vector<int> nodeOf;
 
   std::string str() const;
   Options optionsOf(int rank) const;
@@ -115,6 +118,9 @@ public:
 private:
   ScopedVariable protocol, slices, channels;
 };
+
+/// A pattern for "rank 3 (host n17, pid 4411)".
+std::string described(int rank);
 
 using GpuBody = std::function<void(GpuComm &comm)>;
 
@@ -139,6 +145,10 @@ uint64_t tileBytes(const Scenario &scenario);
 /// More bytes than a link holds, so a send cannot end before its receive
 /// starts.
 size_t large();
+/// Empty, single elements, tails on both sides of a pack and of a line, more
+/// than a block has threads, and several tiles. The other arguments vary too.
+std::vector<Case> casesFor(Collective collective, int ranks,
+                           const Scenario &scenario);
 /// Of every collective, a short call and one of many messages. The root is 1.
 std::vector<Case> mixedCases();
 

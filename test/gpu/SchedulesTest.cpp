@@ -12,41 +12,6 @@
 namespace ccc::test {
 namespace {
 
-/// Empty, single elements, tails on both sides of a pack and of a line, more
-/// than a block has threads, and several tiles. The other arguments vary too.
-std::vector<Case> casesFor(Collective collective, int ranks,
-                           const Scenario &scenario) {
-  const CollectiveTraits &traits = traitsOf(collective);
-  bool oneBlock =
-      traits.input != Blocks::PerRank && traits.output != Blocks::PerRank;
-  std::vector<Case> cases;
-  std::minstd_rand random(ranks * 8 + scenario.protocol.size());
-  auto add = [&](uint64_t bytes, uint64_t elements, uint64_t alignedRanks) {
-    const ElementTraits &element =
-        kElementTypes[random() % kElementTypes.size()];
-    uint64_t seed = random() % 1000;
-    cases.push_back({collective, bytes / element.bytes + elements, element.type,
-                     static_cast<Operator>(random() % kOperatorNames.size()),
-                     static_cast<int>(random() % ranks),
-                     kPlacements[(cases.size() + ranks) % 3], seed,
-                     alignedRanks});
-  };
-  // Schedules may cut a single block into a part for each rank.
-  uint64_t parts = oneBlock ? ranks : 1;
-  add(parts * 256, 0, kAllRanks);
-  add(0, 1, 0);
-  add(0, 0, 0);
-  add(parts * 112, 3, 0);
-  add(parts * 3000, 1, /*alignedRanks=*/0b0101);
-  add(parts * tileBytes(scenario) * 9 / 4, 7, ranks % 2 ? 0 : kAllRanks);
-  if (isThin())
-    return cases;
-  add(0, 13, kAllRanks);
-  add(parts * 1024, 0, 0);
-  add(parts * tileBytes(scenario), 0, kAllRanks);
-  return cases;
-}
-
 /// Five rank counts, each with a tuning of its own. Which goes with which turns
 /// with `turn`, so that the protocols together meet most pairs.
 void sweep(const Program &program, Scenario scenario, size_t turn) {
@@ -77,10 +42,12 @@ void sweep(const Program &program, Scenario scenario, size_t turn) {
   }
 }
 
+/// Those that need several nodes are in NodesTest.cpp.
 std::vector<std::string> builtinNames() {
   std::vector<std::string> names;
   for (const Schedule &schedule : builtinBundle().schedules)
-    names.push_back(schedule.program.name);
+    if (!schedule.program.usesNodes)
+      names.push_back(schedule.program.name);
   return names;
 }
 

@@ -1,0 +1,266 @@
+// Calls whose peers are on other nodes, and the proxy that serves them. Much of
+// the rest of the suite also runs across nodes, with CCC_TEST_RANKS_IN_NODE.
+
+#include "format/planner/Planner.h"
+#include "test/gpu/TestDriver.h"
+
+#include <sched.h>
+
+#include <fstream>
+#include <semaphore>
+
+namespace ccc::test {
+namespace {
+
+using testing::ContainsRegex;
+
+Scenario apart() { return {.nodeOf = {0, 1}}; }
+
+void onNodes(const Scenario &scenario, const GpuBody &body) {
+  onGpu(static_cast<int>(scenario.nodeOf.size()), scenario, body);
+}
+
+/// Even nodes, uneven ones, and nodes of one rank. Which protocol and tuning
+/// goes with which turns from schedule to schedule.
+void sweepLayouts(const Program &program, const std::string &bundles,
+                  size_t turn) {
+  std::vector<std::vector<int>> layouts;
+  for (const std::vector<uint32_t> &nodeOf :
+       {std::vector<uint32_t>{0, 0, 1, 1}, {0, 1, 0}, {0, 1}, {0, 1, 1, 1}})
+    if (applies(program, {.ranks = sizeOf(nodeOf), .nodeOf = nodeOf}).value())
+      layouts.emplace_back(nodeOf.begin(), nodeOf.end());
+  ASSERT_FALSE(layouts.empty()) << program.name;
+  std::vector<std::string> all = protocols();
+  for (size_t i = 0; i < std::min<size_t>(layouts.size(), 3); ++i) {
+    if (isThin() && i != turn % std::min<size_t>(layouts.size(), 3))
+      continue;
+    const std::string &protocol = all[(turn + i) % all.size()];
+    Scenario scenario{.schedule = program.name,
+                      .bundles = bundles,
+                      .protocol = protocol,
+                      .slices = static_cast<int>(1 + (turn / 2 + i) % 2),
+                      .channels = static_cast<int>(1 + (turn + i) % 2),
+                      .registered = protocol == "direct",
+                      .nodeOf = layouts[i]};
+    onNodes(scenario, [&](GpuComm &comm) {
+      for (const Case &call :
+           casesFor(program.collective, comm.ranks, scenario))
+        ASSERT_TRUE(runs(comm, call));
+      EXPECT_EQ(comm.lastCall().schedule, program.name);
+      EXPECT_STREQ(comm.lastCall().kernel, "general");
+    });
+  }
+}
+
+TEST(Nodes, RunEveryBuiltinSchedule) {
+  for (size_t turn = 0; const Schedule &schedule : builtinBundle().schedules)
+    sweepLayouts(schedule.program, "", turn++);
+}
+
+TEST(Nodes, RunGuardsWideRowsAndLanes) {
+  Bundle bundle = readBundle(hostOnlyBundle()).value();
+  size_t turn = 0;
+  for (const Schedule &schedule : bundle.schedules)
+    for (std::string_view name :
+         {"guarded", "overwriting", "guarded_alltoallv", "bruck_allgather",
+          "handing_allreduce", "two_sums_allreduce", "relayed_allreduce"})
+      if (schedule.program.name == name)
+        sweepLayouts(schedule.program, userBundle(), turn++);
+  EXPECT_EQ(turn, 7U);
+}
+
+TEST(Nodes, MixWithLinksInHostMemoryAtAnotherAddress) {
+  CCC_NEEDS_EMULATOR("choose where pinned memory appears");
+  Knob aliases("ALIASES", "1");
+  ScopedVariable access("CCC_PEER_ACCESS", "0");
+  onNodes({.nodeOf = {0, 1, 1}}, [](GpuComm &comm) {
+    for (const Case &call : mixedCases())
+      ASSERT_TRUE(runs(comm, call));
+  });
+}
+
+TEST(Nodes, ExchangeWithAllPeersThroughTheSmallestPool) {
+  ScopedVariable pool("CCC_NET_POOL", "1");
+  onNodes({.nodeOf = {0, 1, 2, 3}}, [](GpuComm &comm) {
+    Traffic traffic(comm);
+    inGroup([&] {
+      for (int peer = 0; peer < comm.ranks; ++peer) {
+        traffic.send(peer, large() / 4);
+        traffic.receive(peer, large() / 4);
+      }
+      for (const Case &call : mixedCases())
+        traffic.call(call);
+    });
+  });
+}
+
+TEST(Nodes, RefuseLinksThatCouldNeverFitThePool) {
+  CCC_NEEDS_EMULATOR("have so small a pool");
+  ScopedVariable pool("CCC_NET_POOL", "1");
+  onNodes({.channels = 24, .nodeOf = {0, 1, 2}}, [](GpuComm &comm) {
+    EXPECT_TRUE(fails(CheckedCall({Collective::AllToAll}, comm).issue(comm),
+                      cccInvalidUsage,
+                      HasSubstr("CCC_NET_POOL or lower CCC_CHANNELS")));
+    Traffic traffic(comm);
+    inGroup([&] {
+      traffic.send((comm.rank + 1) % 3, 100);
+      traffic.receive((comm.rank + 2) % 3, 100);
+    });
+  });
+}
+
+// Rank 0's launches and replays are all made before the first can run.
+TEST(Nodes, KeepTheOrderOfLaunchesAndReplaysBehindOtherWork) {
+  CCC_NEEDS_EMULATOR("block one stream's callback without the others'");
+  onNodes(apart(), [](GpuComm &comm) {
+    std::vector<Case> cases = mixedCases();
+    for (const Case &call : cases)
+      ASSERT_TRUE(runs(comm, call));
+    std::binary_semaphore gate(comm.rank);
+    auto pass = [](void *p) { static_cast<decltype(gate) *>(p)->acquire(); };
+    CheckedCall replayed({.count = 3000}, comm);
+    Traffic traffic(comm);
+    must(gpu()->callOnHost(pass, &gate, comm.space.stream()));
+    for (size_t i = 0; i < cases.size(); ++i) {
+      traffic.call(cases[i]);
+      if (i % 4 == 1)
+        comm.space.replay(comm.space.capture([&] { replayed.issue(comm); }));
+    }
+    comm.meet();
+    EXPECT_FALSE(comm.rank == 0 && comm.space.isIdle());
+    gate.release();
+    EXPECT_TRUE(replayed.verify());
+  });
+}
+
+/// The folders in /proc of this process's proxy threads.
+std::vector<std::filesystem::path> findProxies() {
+  std::vector<std::filesystem::path> found;
+  for (const auto &task :
+       std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string name;
+    if (std::ifstream(task.path() / "comm") >> name && name == "ccc-proxy")
+      found.push_back(task.path());
+  }
+  return found;
+}
+
+/// Those lines of the proxies' status that contain any of `fields`.
+std::string statusOfProxies(std::initializer_list<std::string_view> fields) {
+  std::string text;
+  for (const std::filesystem::path &task : findProxies()) {
+    std::ifstream status(task / "status");
+    for (std::string line; std::getline(status, line);)
+      for (std::string_view field : fields)
+        if (line.find(field) != std::string::npos)
+          text += line + '\n';
+  }
+  return text;
+}
+
+TEST(Proxy, ExistsOnlyAcrossNodesAndSleepsWhenIdle) {
+  onNodes({.nodeOf = {0, 0}},
+          [](GpuComm &) { EXPECT_TRUE(findProxies().empty()); });
+  onNodes(apart(), [](GpuComm &comm) {
+    CheckedCall call({.count = 5000}, comm);
+    Owned graph = comm.space.capture([&] { call.issue(comm); });
+    for (uint64_t round = 0; round < 2; ++round) {
+      call.refill(round);
+      comm.space.replay(graph);
+      ASSERT_TRUE(call.verify());
+      comm.meet();
+      EXPECT_EQ(findProxies().size(), 2U);
+      EXPECT_TRUE(eventually([] {
+        std::string before = statusOfProxies({"State", "ctxt_switches"});
+        std::this_thread::sleep_for(150ms);
+        return before.find("running") == std::string::npos &&
+               statusOfProxies({"State", "ctxt_switches"}) == before;
+      }));
+      comm.meet();
+    }
+  });
+  EXPECT_TRUE(eventually([] { return findProxies().empty(); }));
+}
+
+TEST(Proxy, RunsOnTheCoresThatItIsGiven) {
+  int core = sched_getcpu();
+  ScopedVariable cores("CCC_PROXY_CORES", concat(core, '-', core, ", ", core));
+  onNodes(apart(), [&](GpuComm &comm) {
+    EXPECT_TRUE(runs(comm, {}));
+    std::string line = concat("Cpus_allowed_list:\t", core, '\n');
+    EXPECT_EQ(statusOfProxies({"Cpus_allowed_list"}), line + line);
+  });
+}
+
+TEST(Proxy, RefusesCoresThatAreNone) {
+  for (const char *value : {"x", "3-1", "0,", "0 1", "-1", "4096", "4095"}) {
+    ScopedVariable cores("CCC_PROXY_CORES", value);
+    cccUniqueId id = newId();
+    inThreads(2, [&](int rank) {
+      cccComm_t comm = nullptr;
+      EXPECT_TRUE(fails(tryCreate(&comm, 2, id, rank, apart().optionsOf(rank)),
+                        cccInvalidArgument,
+                        HasSubstr(concat("CCC_PROXY_CORES is '", value))));
+    });
+  }
+}
+
+/// Rank 0's kernel ends before rank 1 has so much as asked for a connection.
+void sendToALatecomer(GpuComm &comm) {
+  if (comm.rank == 1)
+    std::this_thread::sleep_for(300ms);
+  Traffic traffic(comm);
+  for (uint64_t label = 0; label < 2; ++label)
+    comm.rank == 0 ? traffic.send(1, 3000, label)
+                   : traffic.receive(0, 3000, label);
+}
+
+TEST(Proxy, SendsTheLastMessagesBeforeItsCommunicatorGoes) {
+  onNodes(apart(), [](GpuComm &comm) {
+    sendToALatecomer(comm);
+    EXPECT_TRUE(succeeds(comm.destroy()));
+  });
+}
+
+TEST(Proxy, SendsTheLastMessagesBeforeItsProcessExits) {
+  std::vector<int> statuses = inNewProcesses(2, [](int rank,
+                                                   const cccUniqueId &id) {
+    GpuComm comm(2, id, rank, apart().optionsOf(rank), GpuWorkspace::get(0));
+    sendToALatecomer(comm);
+    if (rank == 0)
+      std::exit(testing::Test::HasFailure());
+  });
+  EXPECT_THAT(statuses, testing::Each(0));
+}
+
+TEST(Proxy, NamesAPeerThatLeavesWithoutReceiving) {
+  onNodes(apart(), [](GpuComm &comm) {
+    if (comm.rank == 0)
+      Traffic(comm).send(1, 100);
+    comm.meet();
+    if (comm.rank == 1)
+      EXPECT_TRUE(succeeds(comm.destroy()));
+    else
+      EXPECT_TRUE(fails(comm.destroy(), cccRemoteError,
+                        ContainsRegex(described(1) + " has left")));
+  });
+}
+
+TEST(Proxy, EndsOnEveryRankAfterAnAbort) {
+  onNodes(apart(), [](GpuComm &comm) {
+    ASSERT_TRUE(runs(comm, {.count = large()}));
+    CheckedCall call({.count = large()}, comm);
+    if (comm.rank == 0)
+      EXPECT_TRUE(succeeds(call.issue(comm)));
+    comm.meet();
+    if (comm.rank == 1)
+      EXPECT_TRUE(succeeds(cccCommAbort(comm)));
+    // Rank 0 has done nothing to end its own.
+    EXPECT_TRUE(eventually([] { return findProxies().empty(); }));
+    comm.space.synchronize();
+    comm.expectBroken(cccRemoteError, ContainsRegex(described(1) + " aborted"));
+  });
+}
+
+} // namespace
+} // namespace ccc::test
