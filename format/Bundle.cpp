@@ -42,12 +42,20 @@ constexpr size_t kTagBytes = 4;
 /// The sections with one tag. The nth belongs to the manifest's nth entry.
 struct SectionList {
   std::string_view tag;
+  /// A bundle may have none of these at all.
+  bool isOptional = false;
   std::vector<std::string_view> contents;
+
+  std::string_view operator[](size_t index) const {
+    return contents.empty() ? std::string_view() : contents[index];
+  }
 };
 
 constexpr std::string_view kManifestTag = "MANI";
 constexpr std::string_view kBytecodeTag = "PLAN";
 constexpr std::string_view kProofsTag = "PROF";
+constexpr std::string_view kWindowsTag = "WIND";
+constexpr std::string_view kProxyTag = "PROX";
 constexpr std::string_view kCodeObjectTag = "CODE";
 constexpr std::string_view kSourceTag = "TEXT";
 
@@ -55,6 +63,8 @@ struct Sections {
   SectionList manifests{kManifestTag};
   SectionList bytecodes{kBytecodeTag};
   SectionList proofs{kProofsTag};
+  SectionList windows{kWindowsTag, /*isOptional=*/true};
+  SectionList proxies{kProxyTag, /*isOptional=*/true};
   SectionList codeObjects{kCodeObjectTag};
   SectionList sources{kSourceTag};
 };
@@ -86,6 +96,16 @@ static uint64_t checksumOf(const Header &header, std::string_view body) {
   return XXH3_64bits_withSeed(body.data(), body.size(), seed);
 }
 
+static bool hasWindows(const Schedule &schedule) {
+  return std::ranges::any_of(schedule.proofs, [](const ProvenShape &proof) {
+    return proof.window != 0;
+  });
+}
+
+static bool hasProxy(const Schedule &schedule) {
+  return schedule.proxy.has_value();
+}
+
 std::string encodeBundle(const Bundle &bundle) {
   Header header;
   bundle::ByteWriter sections;
@@ -100,6 +120,13 @@ std::string encodeBundle(const Bundle &bundle) {
     add(kBytecodeTag, bundle::encodeBytecode(schedule.program));
     add(kProofsTag, bundle::encodeProofs(schedule.proofs));
   }
+  if (std::ranges::any_of(bundle.schedules, hasWindows))
+    for (const Schedule &schedule : bundle.schedules)
+      add(kWindowsTag, bundle::encodeWindows(schedule.proofs));
+  if (std::ranges::any_of(bundle.schedules, hasProxy))
+    for (const Schedule &schedule : bundle.schedules)
+      add(kProxyTag,
+          schedule.proxy ? bundle::encodeBytecode(*schedule.proxy) : "");
   for (const CodeObject &object : bundle.codeObjects)
     add(kCodeObjectTag, object.image);
   for (const SourceFile &source : bundle.sources)
@@ -160,7 +187,8 @@ static tl::expected<Sections, std::string> splitSections(std::string_view body,
       return refuse("corrupt bundle: section ", i, " runs past the end");
     for (SectionList *list :
          {&sections.manifests, &sections.bytecodes, &sections.proofs,
-          &sections.codeObjects, &sections.sources})
+          &sections.windows, &sections.proxies, &sections.codeObjects,
+          &sections.sources})
       if (list->tag == tag)
         list->contents.push_back(content);
   }
@@ -170,18 +198,41 @@ static tl::expected<Sections, std::string> splitSections(std::string_view body,
 }
 
 static Outcome expectCount(const SectionList &list, size_t count) {
-  if (list.contents.size() == count)
+  if (list.contents.size() == count ||
+      (list.isOptional && list.contents.empty()))
     return {};
   return refuse("corrupt bundle: expected ",
                 counted(count, concat(list.tag, " section")), ", found ",
                 list.contents.size());
 }
 
-static Outcome fillSchedule(Schedule &schedule, std::string_view bytecode,
-                            std::string_view proofs) {
-  return bundle::decodeBytecode(bytecode, schedule.program)
-      .and_then([&] { return verify(schedule.program); })
-      .and_then([&] { return bundle::decodeProofs(proofs, schedule.program); })
+static Outcome fillProgram(Program &program, std::string_view bytecode) {
+  return bundle::decodeBytecode(bytecode, program).and_then([&] {
+    return verify(program);
+  });
+}
+
+static Outcome fillProxy(Schedule &schedule, std::string_view bytecode) {
+  if (bytecode.empty())
+    return {};
+  const Program &program = schedule.program;
+  Program &proxy = schedule.proxy.emplace();
+  proxy.name = program.name + ".proxy";
+  proxy.collective = program.collective;
+  proxy.parameters = program.parameters;
+  return fillProgram(proxy, bytecode).map_error([](const std::string &error) {
+    return "its proxy program: " + error;
+  });
+}
+
+static Outcome fillSchedule(Schedule &schedule, const Sections &sections,
+                            size_t index) {
+  return fillProgram(schedule.program, sections.bytecodes[index])
+      .and_then([&] { return fillProxy(schedule, sections.proxies[index]); })
+      .and_then([&] {
+        return bundle::decodeProofs(sections.proofs[index],
+                                    sections.windows[index], schedule.program);
+      })
       .map([&](std::vector<ProvenShape> &&decoded) {
         schedule.proofs = std::move(decoded);
       });
@@ -205,15 +256,15 @@ static Outcome fillBundle(Bundle &bundle, const Sections &sections,
   for (const Outcome &matches :
        {expectCount(sections.bytecodes, bundle.schedules.size()),
         expectCount(sections.proofs, bundle.schedules.size()),
+        expectCount(sections.windows, bundle.schedules.size()),
+        expectCount(sections.proxies, bundle.schedules.size()),
         expectCount(sections.codeObjects, bundle.codeObjects.size()),
         expectCount(sections.sources, bundle.sources.size())})
     if (!matches)
       return matches;
 
   for (size_t i = 0; i < bundle.schedules.size(); ++i)
-    if (Outcome filled =
-            fillSchedule(bundle.schedules[i], sections.bytecodes.contents[i],
-                         sections.proofs.contents[i]);
+    if (Outcome filled = fillSchedule(bundle.schedules[i], sections, i);
         !filled)
       return refuse("corrupt bundle: schedule '",
                     bundle.schedules[i].program.name, "': ", filled.error());

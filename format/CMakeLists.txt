@@ -23,9 +23,11 @@ add_library(ccc-format STATIC
   prover/Loans.cpp
   prover/Machine.cpp
   prover/Order.cpp
+  prover/Pool.cpp
   prover/Postconditions.cpp
   prover/Prover.cpp
   prover/Races.cpp
+  prover/Relay.cpp
   prover/Report.cpp
   prover/Subject.cpp
   prover/Trail.cpp

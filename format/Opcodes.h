@@ -102,7 +102,15 @@ enum class Immediate : uint8_t {
   X(Write,      1, Unused)                                                     \
   X(Take,       2, Unused)    /* row a reads the result of row b */            \
   X(Receive,    3, Port)      /* row a, from rank b, by protocol c */          \
-  X(Send,       3, Port)
+  X(Send,       3, Port)                                                       \
+  /* Nodes of team b. A seat is a position within a node. */                   \
+  X(Across,     3, Unused)    /* a = the team of seat c in each node */        \
+  X(Seats,      3, Unused)    /* a = the size of node c */                     \
+  X(Seated,     3, Unused)    /* a = the position at seat a of node c */       \
+  /* For proxy programs. */                                                    \
+  X(Remote,     2, Unused)    /* a = whether rank b is on another node */      \
+  X(Measure,    1, Unused)    /* as Like, unless row a has extents */          \
+  X(Match,      2, Unused)    /* rows a and b have the same extents */
 // clang-format on
 
 enum class Opcode : uint16_t {
@@ -111,7 +119,8 @@ enum class Opcode : uint16_t {
 #undef CCC_OPCODE_ENUMERATOR
 };
 
-static_assert(static_cast<int>(Opcode::Send) == 66,
+static_assert(static_cast<int>(Opcode::Send) == 66 &&
+                  static_cast<int>(Opcode::Match) == 72,
               "bundles that users have stored hold these numbers");
 
 struct OpcodeTraits {

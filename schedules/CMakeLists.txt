@@ -2,17 +2,25 @@
 set(schedules
   allreduce/one_shot.mlir
   allreduce/two_shot.mlir
+  allreduce/leaders.mlir
+  allreduce/hierarchical.mlir
   allreduce/tree.mlir
   allreduce/ring.mlir
   allgather/all_pairs.mlir
+  allgather/hierarchical.mlir
   allgather/ring.mlir
   reduce_scatter/all_pairs.mlir
+  reduce_scatter/hierarchical.mlir
   reduce_scatter/ring.mlir
   alltoall/all_pairs.mlir
+  alltoall/pairwise.mlir
   alltoallv/all_pairs.mlir
+  alltoallv/pairwise.mlir
   broadcast/knomial.mlir
+  broadcast/hierarchical.mlir
   broadcast/chain.mlir
   reduce/knomial.mlir
+  reduce/hierarchical.mlir
   reduce/chain.mlir
   barrier/dissemination.mlir
 )

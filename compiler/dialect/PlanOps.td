@@ -21,7 +21,7 @@ class Plan_Op<string mnemonic, string syntax, list<string> getters,
     : TermOp<Plan_Dialect, mnemonic, syntax, getters, traits>;
 
 def Plan_ProgramOp : ScheduleOp<Plan_Dialect, "program"> {
-  let summary = "the planner of one schedule";
+  let summary = "the planner of one schedule or, if private, its proxy program";
   let hasRegionVerifier = 1;
 }
 
@@ -78,6 +78,14 @@ def Plan_RowOp : Plan_Op<"row", "data|final|signal [ where $index ] $result",
 
 def Plan_LikeOp : Plan_Op<"like", "$row , $chunks", ["Row", "Chunks"]> {
   let summary = "gives a row the extents of these chunks";
+}
+
+def Plan_MeasureOp : Plan_Op<"measure", "$row , $chunks", ["Row", "Chunks"]> {
+  let summary = "in a proxy program, gives extents to a row that has none yet";
+}
+
+def Plan_MatchOp : Plan_Op<"match", "$row , $row", ["Row", "Other"]> {
+  let summary = "in a proxy program, says that two rows have the same extents";
 }
 
 def Plan_ReadOp : Plan_Op<"read", "$row , $chunks", ["Row", "Chunks"]> {

@@ -40,7 +40,8 @@ static LogicalResult verifyFunctionCall(Operation *op, const Term &call) {
 static StringRef whyOutOfScope(Operation *op, size_t index, const Term &term) {
   bool isHeader = isa<AlgorithmOp, plan::ProgramOp>(op);
   auto algorithm = op->getParentOfType<AlgorithmOp>();
-  if (isa<FuncOp>(op) && traitsOf(term.kind).form == Form::OfTeam)
+  if (isa<FuncOp>(op) &&
+      (traitsOf(term.kind).form == Form::OfTeam || term.kind == Kind::Team))
     return "an index function sees only its parameters; pass it in";
   if (term.kind == Kind::Bytes &&
       !(isHeader && index == AlgorithmOp::kPreference))

@@ -102,6 +102,9 @@ enum Precedence : uint8_t {
   X(Rail,         "rail",     OfTeam, kPrimary, Team,  "t",   OP(Rail))        \
   X(Rotate,       "rotate",   Word,   kPrimary, Team,  "ti",  OP(Rotate))      \
   X(Reroot,       "reroot",   Word,   kPrimary, Team,  "ti",  OP(Reroot))      \
+  X(Across,       "across",   Word,   kPrimary, Team,  "ti",  OP(Across))      \
+  X(Seats,        "seats",    Word,   kPrimary, Index, "ti",  OP(Seats))       \
+  X(Seated,       "seated",   Word,   kPrimary, Index, "tii", {})              \
   X(Rank,         "rank",     OfTeam, kPrimary, Index, "t",   OP(Rank))        \
   X(Size,         "size",     OfTeam, kPrimary, Index, "t",   OP(Size))        \
   X(Root,         "root",     OfTeam, kPrimary, Index, "t",   OP(Root))        \
@@ -115,6 +118,7 @@ enum Precedence : uint8_t {
   X(Wanted,       "wanted",   Word,   kPrimary, Index, "",    {})              \
   X(Simple,       "simple",   Word,   kPrimary, Index, "",    {})              \
   X(LL,           "ll",       Word,   kPrimary, Index, "",    {})              \
+  X(Remote,       "remote",   Word,   kPrimary, Index, "ti",  {})              \
   X(Offers,       "offers",   Word,   kPrimary, Index, "tii", {})
 // clang-format on
 

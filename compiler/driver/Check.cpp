@@ -38,12 +38,18 @@ tl::expected<ParsedFile::Lowered, Diagnostic>
 lower(const ParsedFile &file, const Optimisations &optimisations,
       const CheckOptions &options) {
   auto lowered = file.lower(optimisations, options.printPlans);
+  auto setParameters = [&](Program &program) {
+    for (Parameter &parameter : program.parameters)
+      if (auto given = options.parameters.find(parameter.name);
+          given != options.parameters.end())
+        parameter.defaultValue = given->second;
+  };
   if (lowered)
-    for (Program &program : lowered->programs)
-      for (Parameter &parameter : program.parameters)
-        if (auto given = options.parameters.find(parameter.name);
-            given != options.parameters.end())
-          parameter.defaultValue = given->second;
+    for (Schedule &schedule : lowered->schedules) {
+      setParameters(schedule.program);
+      if (schedule.proxy)
+        setParameters(*schedule.proxy);
+    }
   return lowered;
 }
 
@@ -86,10 +92,10 @@ bool proveShape(Verdict &verdict, const Shape &shape) {
     if (auto preferred = prefers(program, shape, uint64_t{1} << bits >> 1);
         !preferred)
       return refuteCondition(preferred.error());
-  auto proof = prove(program, shape);
+  auto proof = prove(program, verdict.schedule.proxy, shape);
   if (!proof)
     return refute(proof.error());
-  verdict.schedule.proofs.push_back({shape, proof->depth});
+  verdict.schedule.proofs.push_back({shape, proof->depth, proof->window});
   if (shape.tuning.protocol == Protocol::Direct)
     noteStaging(verdict, shape);
   return true;
@@ -99,11 +105,12 @@ bool proveShape(Verdict &verdict, const Shape &shape) {
 bool proveRanks(Verdict &verdict, uint32_t ranks,
                 const std::vector<Tuning> &tunings) {
   const Program &program = verdict.schedule.program;
-  for (Shape &shape : shapesFor(program, ranks)) {
+  bool isFirst = verdict.schedule.proofs.empty();
+  for (Shape &shape : shapesFor(program, ranks, isFirst)) {
     for (const Tuning &tuning : tunings) {
       shape.tuning = tuning;
       shape.withinNode = Shape().withinNode | setOf(tuning.protocol);
-      if (!proveShape(verdict, shape))
+      if (isWorthProving(program, shape) && !proveShape(verdict, shape))
         return false;
     }
   }
@@ -154,7 +161,7 @@ Verdict judge(Candidate &candidate, const CheckOptions &options) {
     auto lowered = lower(*candidate.file, fewer, options);
     if (!lowered)
       continue;
-    Verdict fallback{{lowered->programs[candidate.index]},
+    Verdict fallback{lowered->schedules[candidate.index],
                      lowered->plans[candidate.index]};
     if (!proveOptimised(fallback, options))
       continue;
@@ -188,11 +195,11 @@ tl::expected<void, Diagnostic> addCandidates(const SourceFile &file,
   auto optimised = lower(*shared, options.optimisations, options);
   if (!optimised)
     return tl::unexpected(optimised.error());
-  for (size_t i = 0; i < asWritten->programs.size(); ++i)
+  for (size_t i = 0; i < asWritten->schedules.size(); ++i)
     out.push_back({shared,
                    i,
-                   asWritten->programs[i],
-                   {{optimised->programs[i]}, optimised->plans[i]}});
+                   asWritten->schedules[i].program,
+                   {optimised->schedules[i], optimised->plans[i]}});
   return {};
 }
 

@@ -176,13 +176,21 @@ ParsedFile::lower(const Optimisations &optimisations, bool print) const {
 
   Lowered lowered;
   for (auto source : module->getOps<plan::ProgramOp>()) {
+    plan::ProgramOp ends = proxyAfter(source);
+    if (!ends)
+      continue;
     FailureOr<Program> program = emitBytecode(source);
-    if (failed(program))
+    FailureOr<Program> proxy = emitBytecode(ends);
+    if (failed(program) || failed(proxy))
       return state->takeError();
-    lowered.programs.push_back(std::move(*program));
+    lowered.schedules.push_back(
+        {.program = std::move(*program), .proxy = std::move(*proxy)});
     llvm::raw_string_ostream os(lowered.plans.emplace_back());
-    if (print)
-      source->print(os, OpPrintingFlags().assumeVerified().useLocalScope());
+    if (!print)
+      continue;
+    auto flags = OpPrintingFlags().assumeVerified().useLocalScope();
+    source->print(os, flags);
+    ends->print(os << '\n', flags);
   }
   return lowered;
 }

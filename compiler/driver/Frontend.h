@@ -5,7 +5,7 @@
 
 #include "compiler/driver/Sources.h"
 #include "compiler/passes/Optimisations.h"
-#include "format/Program.h"
+#include "format/Bundle.h"
 
 #include <memory>
 #include <string>
@@ -17,8 +17,9 @@ namespace ccc {
 class ParsedFile {
 public:
   struct Lowered {
-    /// One for each of the file's own public algorithms, in order.
-    std::vector<Program> programs;
+    /// One for each of the file's own public algorithms, in order, as yet
+    /// without proofs.
+    std::vector<Schedule> schedules;
     /// The same, in the `plan` dialect.
     std::vector<std::string> plans;
   };

@@ -11,6 +11,8 @@ namespace ccc {
 
 /// Up to here, every root is tried, and also other orders and channels.
 static constexpr uint32_t kSmall = 8;
+/// Up to here, rows that depend on nodes are tried on many layouts.
+static constexpr uint32_t kMedium = 16;
 
 tl::expected<std::vector<uint32_t>, std::string>
 parseRankCounts(std::string_view text) {
@@ -46,13 +48,26 @@ static std::vector<uint32_t> tabulate(uint32_t ranks, Entry entry) {
 }
 
 /// One node first. Where the count does not divide, the nodes are uneven.
-static std::set<std::vector<uint32_t>> layoutsFor(uint32_t ranks) {
+static std::set<std::vector<uint32_t>>
+layoutsFor(const Program &program, uint32_t ranks, bool isFirst) {
   std::set<std::vector<uint32_t>> layouts{{}};
-  if (ranks == 1)
-    return layouts;
-  for (uint32_t perNode : {1U, 2U, 3U, 8U, (ranks + 1) / 2})
+  auto addRunsOf = [&](uint32_t perNode) {
     if (perNode < ranks)
       layouts.insert(tabulate(ranks, [&](uint32_t r) { return r / perNode; }));
+  };
+  // Even rows that do not depend on nodes get a few, for their proxy program.
+  if (ranks <= kSmall)
+    addRunsOf(1);
+  if (ranks <= kMedium)
+    addRunsOf((ranks + 1) / 2);
+  else if (isFirst || program.usesNodes)
+    addRunsOf(kSmall);
+  // A requirement may hold for only one of the rest, so then all are tried.
+  if (!program.usesNodes || ranks == 1 ||
+      (ranks > kMedium && !isFirst && !program.requirement))
+    return layouts;
+  for (uint32_t perNode : {1U, 2U, 3U, 8U, (ranks + 1) / 2})
+    addRunsOf(perNode);
   layouts.insert(tabulate(ranks, [](uint32_t r) { return r % 2; }));
   layouts.insert(tabulate(ranks, [](uint32_t r) { return r != 0; }));
   return layouts;
@@ -65,22 +80,24 @@ static std::set<uint32_t> rootsFor(uint32_t ranks) {
   return {all.begin(), all.end()};
 }
 
-std::vector<Shape> shapesFor(const Program &program, uint32_t ranks) {
+std::vector<Shape> shapesFor(const Program &program, uint32_t ranks,
+                             bool isFirst) {
   std::vector<std::vector<uint32_t>> orders{{}};
   if (ranks > 1 && ranks <= kSmall)
     // The odd ranks, then the even ones.
     orders.push_back(tabulate(ranks, [&](uint32_t at) {
       return at < ranks / 2 ? 2 * at + 1 : 2 * (at - ranks / 2);
     }));
-  auto layouts = layoutsFor(program.usesNodes ? ranks : 1);
+  auto layouts = layoutsFor(program, ranks, isFirst);
   auto roots = rootsFor(traitsOf(program.collective).rooted() ? ranks : 1);
 
   std::vector<Shape> shapes;
   for (const std::vector<uint32_t> &order : orders)
     for (const std::vector<uint32_t> &layout : layouts)
       for (uint32_t root : roots)
-        shapes.push_back(
-            {.ranks = ranks, .root = root, .nodeOf = layout, .order = order});
+        if (layout.empty() || program.usesNodes || (order.empty() && root == 0))
+          shapes.push_back(
+              {.ranks = ranks, .root = root, .nodeOf = layout, .order = order});
   return shapes;
 }
 
@@ -93,6 +110,14 @@ std::vector<Tuning> tuningsFor(uint32_t ranks, bool hasChannels, bool all) {
   if (ranks <= kSmall && hasChannels)
     tunings.push_back({Protocol::Simple, 3, 2});
   return tunings;
+}
+
+bool isWorthProving(const Program &program, const Shape &shape) {
+  if (shape.tuning == Tuning{})
+    return true;
+  if (shape.nodeOf.empty())
+    return !program.usesNodes || shape.ranks <= kMedium;
+  return shape.ranks <= kSmall && shape.root == 0 && shape.order.empty();
 }
 
 } // namespace ccc

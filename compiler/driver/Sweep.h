@@ -23,12 +23,18 @@ parseRankCounts(std::string_view text);
 std::string formatRankCounts(const std::vector<uint32_t> &counts);
 
 /// Roots, node layouts and team orders for one rank count, plainest first.
-std::vector<Shape> shapesFor(const Program &program, uint32_t ranks);
+/// Large counts get fewer layouts, unless they are the first of their sweep.
+std::vector<Shape> shapesFor(const Program &program, uint32_t ranks,
+                             bool isFirst);
 
 /// Those that the runtime chooses among on the host, plainest first; past the
 /// size that it could prove itself, only the first. `all` lifts that bound, and
 /// adds the protocols that only GPUs have.
 std::vector<Tuning> tuningsFor(uint32_t ranks, bool hasChannels, bool all);
+
+/// Where nodes multiply the shapes, most get only the plainest tuning. The
+/// runtime proves the others when it needs them.
+bool isWorthProving(const Program &program, const Shape &shape);
 
 } // namespace ccc
 

@@ -5,6 +5,7 @@ add_library(ccc-passes STATIC
   AssignChannels.cpp
   ChooseProtocols.cpp
   CutChunks.cpp
+  ExtractProxy.cpp
   FuseRows.cpp
   InlineCalls.cpp
   LowerToPlan.cpp

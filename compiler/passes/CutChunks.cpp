@@ -16,13 +16,25 @@ using namespace sched;
 
 namespace {
 
+/// The team that `team` is made across, if it has one rank of each node.
+Term spannedBy(const Term &team) {
+  if (team.kind == Kind::Operand)
+    return spannedBy(getTerms(team.value.getDefiningOp()).front());
+  if (team.kind == Kind::Rotate || team.kind == Kind::Reroot)
+    return spannedBy(team.arguments[0]);
+  return team.kind == Kind::Across ? team.arguments[0] : Term();
+}
+
 /// `term` in a form that is valid at the top of the program and does not depend
 /// on the rank, or None if it has no such form.
 Term hoist(Term term, unsigned &budget) {
   if (budget == 0 || term.kind == Kind::Rank || term.kind == Kind::Root ||
-      term.kind == Kind::Count)
+      term.kind == Kind::Count || term.kind == Kind::Across)
     return {};
   --budget;
+  if (term.kind == Kind::Size)
+    if (Term whole = spannedBy(term.arguments[0]))
+      return hoist({Kind::Nodes, {whole}}, budget);
   if (term.kind == Kind::Reroot)
     return hoist(term.arguments[0], budget);
   if (term.kind == Kind::Operand) {
@@ -68,6 +80,26 @@ Term whereItRuns(Operation *op, Term term) {
     if (Term condition = hoist(conditionOf(op->getParentRegion())))
       term = {Kind::Select, {condition, term, 1}};
   return term;
+}
+
+/// A bound on the entries of a list, or None.
+Term mostEntries(const Term &list) {
+  const std::vector<Term> &of = list.arguments;
+  if (of[kGatherFirst].is(0) && of[kGatherStride].is(1))
+    return hoist(of[kGatherEnd]);
+  return hoist({Kind::CeilDivide,
+                {{Kind::Subtract, {of[kGatherEnd], of[kGatherFirst]}},
+                 of[kGatherStride]}});
+}
+
+/// Whether `list` can be cut into `need` without cutting its entries.
+bool hasEntriesFor(const Term &list, const Term &need) {
+  if (need.kind == Kind::Select)
+    return hasEntriesFor(list, need.arguments[1]) &&
+           hasEntriesFor(list, need.arguments[2]);
+  return need.is(1) ||
+         (list.kind == Kind::Gather && list.arguments[kGatherFilter].is(1) &&
+          mostEntries(list) == need);
 }
 
 /// What is known of a buffer, or of a list of chunks. A None is unknown.
@@ -152,8 +184,11 @@ private:
       return isa<SplitOp>(op) ? upper(Kind::Lcm, cuts, need)
                               : product(cuts, need);
     }
-    if (getTerms(op).front().kind == Kind::All)
+    Term chunks = getTerms(op).front();
+    if (chunks.kind == Kind::All)
       return need;
+    if (hasEntriesFor(chunks, need))
+      return 1;
     Term pieces = extents[sourceOf(op)].pieces;
     return pieces ? product(pieces, need) : pieces;
   }
@@ -165,11 +200,7 @@ private:
     if (chunks.kind == Kind::Pick)
       return {1, source.pieceWidth, source.pieceWidth};
     // A list may repeat chunks and so be wider. The planner then splits it.
-    Term most = hoist(
-        {Kind::CeilDivide,
-         {{Kind::Subtract,
-           {chunks.arguments[kGatherEnd], chunks.arguments[kGatherFirst]}},
-          chunks.arguments[kGatherStride]}});
+    Term most = mostEntries(chunks);
     return {{},
             source.pieceWidth,
             most && source.pieceWidth ? product(most, source.pieceWidth)

@@ -16,6 +16,13 @@ namespace ccc {
 /// Begins the names of the ports and lanes that stages get.
 inline constexpr llvm::StringLiteral kStagePrefix = "stage.";
 
+/// The proxy program that was extracted from `program`, or null.
+inline plan::ProgramOp proxyAfter(plan::ProgramOp program) {
+  auto next =
+      llvm::dyn_cast_if_present<plan::ProgramOp>(program->getNextNode());
+  return next && next.isPrivate() ? next : nullptr;
+}
+
 void buildPipeline(mlir::OpPassManager &manager,
                    const Optimisations &optimisations);
 /// For `ccc-opt`: every pass, and the whole pipeline as `--sched-compile`.

@@ -79,4 +79,13 @@ def ChooseProtocols : PlanPass<"plan-choose-protocols"> {
   }];
 }
 
+def ExtractProxy : Pass<"plan-extract-proxy", "::mlir::ModuleOp"> {
+  let summary = "Follow each program with one that has only its network ends";
+  let description = [{
+    The proxy program is private, and named after its planner. Its rows have
+    extents and links to other nodes, but no data. Lanes go too, since a proxy
+    relays each link by itself.
+  }];
+}
+
 #endif // CCC_PASSES_TD

@@ -24,6 +24,7 @@ void buildPipeline(OpPassManager &manager, const Optimisations &optimisations) {
     plans.addPass(createAssignChannels());
   if (optimisations.protocols)
     plans.addPass(createChooseProtocols());
+  manager.addPass(createExtractProxy());
 }
 
 void registerPasses() {

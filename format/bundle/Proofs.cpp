@@ -105,6 +105,13 @@ std::string encodeProofs(const std::vector<ProvenShape> &proofs) {
   return out.take();
 }
 
+std::string encodeWindows(const std::vector<ProvenShape> &proofs) {
+  ByteWriter out;
+  for (const ProvenShape &proof : proofs)
+    out.number(proof.window);
+  return out.take();
+}
+
 /// Nothing, if the shape has a protocol or a trailing field from a later
 /// version: no call of this version has that shape.
 static std::optional<ProvenShape> decodeProof(ByteReader &in,
@@ -150,6 +157,8 @@ static const char *findImpossibleField(const ProvenShape &proof,
   };
   if (!within(proof.depth, limits::kDepth))
     return "depth";
+  if (proof.window > (shape.nodeOf.empty() ? limits::kRows : limits::kWindow))
+    return "window";
   if (!within(shape.ranks, limits::kRanks))
     return "rank count";
   if (shape.root >= shape.ranks)
@@ -170,8 +179,9 @@ static const char *findImpossibleField(const ProvenShape &proof,
 }
 
 tl::expected<std::vector<ProvenShape>, std::string>
-decodeProofs(std::string_view bytes, const Program &program) {
-  ByteReader in(bytes);
+decodeProofs(std::string_view bytes, std::string_view windows,
+             const Program &program) {
+  ByteReader in(bytes), windowReader(windows);
   ProtocolTable protocols(in);
   uint32_t count = in.length(kLeastProofBytes);
   std::vector<ProvenShape> proofs;
@@ -181,8 +191,10 @@ decodeProofs(std::string_view bytes, const Program &program) {
     std::optional<ProvenShape> proof = decodeProof(record, protocols);
     if (record.failed())
       return tl::unexpected(concat("its proof ", i, " is malformed"));
+    uint32_t window = windows.empty() ? 0 : windowReader.number();
     if (!proof)
       continue;
+    proof->window = window;
     if (const char *field = findImpossibleField(*proof, program))
       return tl::unexpected(
           concat("its proof ", i, " has an impossible ", field));
@@ -190,6 +202,8 @@ decodeProofs(std::string_view bytes, const Program &program) {
   }
   if (in.failed() || !in.atEnd())
     return tl::unexpected<std::string>("its proof section is malformed");
+  if (windowReader.failed() || !windowReader.atEnd())
+    return tl::unexpected<std::string>("its window section is malformed");
   return proofs;
 }
 

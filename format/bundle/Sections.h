@@ -24,9 +24,12 @@ tl::expected<void, std::string> decodeBytecode(std::string_view bytes,
                                                Program &program);
 
 std::string encodeProofs(const std::vector<ProvenShape> &proofs);
-/// Leaves out proofs of shapes that this version cannot express.
+std::string encodeWindows(const std::vector<ProvenShape> &proofs);
+/// Leaves out proofs of shapes that this version cannot express. `windows` is
+/// empty if the bundle has none.
 tl::expected<std::vector<ProvenShape>, std::string>
-decodeProofs(std::string_view bytes, const Program &program);
+decodeProofs(std::string_view bytes, std::string_view windows,
+             const Program &program);
 
 } // namespace ccc::bundle
 

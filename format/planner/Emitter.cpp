@@ -7,11 +7,11 @@
 
 namespace ccc::planner {
 
-Emitter::Emitter(Evaluator &evaluator, PlanTrace *trace)
+Emitter::Emitter(Evaluator &evaluator, PlanTrace *trace, Role role)
     : evaluator(evaluator), tracing(trace != nullptr),
       chunkBudget(limits::kChunks, "chunks and operands"), views(chunkBudget),
       lanes(plan, evaluator.program.laneNames, evaluator.fuel),
-      step(plan, chunkBudget, trace) {}
+      step(plan, chunkBudget, trace, role) {}
 
 Origin Emitter::originOf(const Instruction &instruction) {
   if (!tracing)
@@ -145,6 +145,8 @@ void Emitter::execute(const Instruction &now, int64_t *frame) {
     return;
   case Opcode::Take:
     return step.addTake(a, b, originOf(now));
+  case Opcode::Match:
+    return step.shareShape(a, b);
   case Opcode::Receive:
     return addLink(now, frame, Direction::Receive);
   case Opcode::Send:
@@ -162,6 +164,9 @@ void Emitter::execute(const Instruction &now, int64_t *frame) {
     break;
   case Opcode::Like:
     step.setShape(a, views.list(), views.listWidth());
+    break;
+  case Opcode::Measure:
+    step.offerShape(a, views.list(), views.listWidth(), now.site);
     break;
   case Opcode::Read:
   case Opcode::Write:

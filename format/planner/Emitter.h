@@ -18,7 +18,7 @@ namespace ccc::planner {
 
 class Emitter {
 public:
-  Emitter(Evaluator &evaluator, PlanTrace *trace);
+  Emitter(Evaluator &evaluator, PlanTrace *trace, Role role);
 
   /// Throws Fault.
   void execute(const Instruction &instruction, int64_t *frame);

@@ -142,6 +142,10 @@ int64_t Evaluator::run(uint32_t entry, Emitter *emitter) {
     case Opcode::Uniform:    a = teams.hasUniformNodes(b); break;
     case Opcode::Member:     a = teams[b].member(c()); break;
     case Opcode::Offers:     a = teams.offers(b, c()); break;
+    case Opcode::Across:     a = teams.across(b, c()); break;
+    case Opcode::Seats:      a = teams.seats(b, c()); break;
+    case Opcode::Seated:     a = teams.seated(b, c(), a); break;
+    case Opcode::Remote:     a = teams.isRemote(b); break;
     default:
       if (!emitter)
         fault("builds rows in a condition");

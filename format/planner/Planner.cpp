@@ -3,6 +3,8 @@
 #include "format/planner/Emitter.h"
 #include "format/planner/Evaluator.h"
 
+#include <numeric>
+
 namespace ccc {
 
 using planner::Evaluator;
@@ -35,11 +37,11 @@ tl::expected<bool, Diagnostic> prefers(const Program &program,
   return evaluate(program, *program.preference, shape, bytes);
 }
 
-tl::expected<Plan, Diagnostic> makePlan(const Program &program,
-                                        const Shape &shape, uint32_t rank,
-                                        uint32_t channel, PlanOptions options) {
+static tl::expected<Plan, Diagnostic>
+emitRows(const Program &program, planner::Role role, const Shape &shape,
+         uint32_t rank, uint32_t channel, PlanOptions options) {
   Evaluator evaluator(program, shape, rank, channel, /*bytes=*/0);
-  planner::Emitter emitter(evaluator, options.trace);
+  planner::Emitter emitter(evaluator, options.trace, role);
   try {
     evaluator.run(0, &emitter);
     if (options.fuelUsed)
@@ -50,12 +52,23 @@ tl::expected<Plan, Diagnostic> makePlan(const Program &program,
   }
 }
 
+tl::expected<Plan, Diagnostic> makePlan(const Program &program,
+                                        const Shape &shape, uint32_t rank,
+                                        uint32_t channel, PlanOptions options) {
+  return emitRows(program, planner::Role::Planner, shape, rank, channel,
+                  options);
+}
+
 tl::expected<ProxyPlan, Diagnostic>
 makeProxyPlan(const Program &proxy, const Shape &shape, uint32_t rank,
               uint32_t channel, PlanOptions options) {
-  return makePlan(proxy, shape, rank, channel, options)
-      .map([&](const Plan &plan) {
-        return networkEndsOf(plan, shape.nodeOf, rank);
+  // Every link that the program makes counts, so that the prover sees any that
+  // it should have left out.
+  std::vector<uint32_t> allApart(shape.ranks);
+  std::iota(allApart.begin(), allApart.end(), 0);
+  return emitRows(proxy, planner::Role::Proxy, shape, rank, channel, options)
+      .map([&](const Plan &ends) {
+        return networkEndsOf(ends, allApart, rank);
       });
 }
 

@@ -6,9 +6,10 @@
 
 namespace ccc::planner {
 
-StepBuilder::StepBuilder(Plan &plan, Budget &chunkBudget, PlanTrace *trace)
+StepBuilder::StepBuilder(Plan &plan, Budget &chunkBudget, PlanTrace *trace,
+                         Role role)
     : plan(plan), chunkBudget(chunkBudget), rowBudget(limits::kRows, "rows"),
-      trace(trace) {}
+      trace(trace), role(role) {}
 
 int64_t StepBuilder::addRow(RowKind kind, uint32_t guard, Origin origin) {
   rowBudget.spend(1);
@@ -25,6 +26,7 @@ int64_t StepBuilder::addRow(RowKind kind, uint32_t guard, Origin origin) {
   row.sources.clear();
   row.destinations.clear();
   row.after.clear();
+  row.alike.clear();
   return rowCount++;
 }
 
@@ -56,6 +58,17 @@ void StepBuilder::setShape(int64_t row, std::span<const Run> runs,
   draft.shape = shape;
 }
 
+void StepBuilder::offerShape(int64_t row, std::span<const Run> runs,
+                             uint32_t width, SiteId site) {
+  adoptShape(drafts[indexOf(row)], store(runs), width, site);
+}
+
+void StepBuilder::shareShape(int64_t row, int64_t other) {
+  chunkBudget.spend(1);
+  drafts[indexOf(row)].alike.push_back(indexOf(other));
+  sharesShapes = true;
+}
+
 void StepBuilder::addLocal(int64_t row, Side side, std::span<const Run> runs,
                            uint32_t width, Origin origin) {
   chunkBudget.spend(1);
@@ -80,12 +93,11 @@ void StepBuilder::addLink(int64_t row, Side side, uint32_t link,
 }
 
 void StepBuilder::addTake(int64_t row, int64_t producer, Origin origin) {
-  chunkBudget.spend(1);
+  shareShape(row, producer);
   DraftRow &draft = drafts[indexOf(row)];
   draft.sources.push_back(
       {{kNone, {}, origin.site}, origin.context, indexOf(producer)});
   draft.after.push_back(indexOf(producer));
-  hasTakes = true;
 }
 
 /// Rows that a value flows between have one shape, whichever of them knows it.
@@ -95,11 +107,10 @@ void StepBuilder::spreadShapes() {
   for (uint32_t index = 0; index < rowCount; ++index) {
     if (drafts[index].hasShape)
       known.push_back(index);
-    for (const DraftOperand &source : drafts[index].sources)
-      if (source.producer != kNone) {
-        neighbours[index].push_back(source.producer);
-        neighbours[source.producer].push_back(index);
-      }
+    for (uint32_t other : drafts[index].alike) {
+      neighbours[index].push_back(other);
+      neighbours[other].push_back(index);
+    }
   }
   while (!known.empty()) {
     uint32_t index = known.back();
@@ -213,11 +224,12 @@ void StepBuilder::emit(const DraftRow &draft) {
 }
 
 Range StepBuilder::finish() {
-  if (hasTakes)
+  if (sharesShapes)
     spreadShapes();
   Range range{sizeOf(plan.rows), 0};
   for (DraftRow &row : rows()) {
-    if (row.sources.empty() && row.kind != RowKind::Signal)
+    if (row.sources.empty() && row.kind != RowKind::Signal &&
+        role == Role::Planner)
       faultAt(row.origin.site, "reduces nothing: no 'take' ran");
     if (!row.hasShape)
       faultAt(row.origin.site,
@@ -226,7 +238,7 @@ Range StepBuilder::finish() {
     range.count += countPieces(row);
     row.lastPiece = range.end() - 1;
   }
-  if (hasTakes)
+  if (sharesShapes)
     allocateTemporaries();
   for (const DraftRow &row : rows())
     emit(row);
@@ -236,7 +248,7 @@ Range StepBuilder::finish() {
       if (plan.operands[i].isLink())
         lastUser[plan.operands[i].link] = kNone;
   rowCount = 0;
-  hasTakes = false;
+  sharesShapes = false;
   return range;
 }
 

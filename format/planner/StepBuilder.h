@@ -27,12 +27,19 @@ struct Origin {
 
 enum class Side : uint8_t { Source, Destination };
 
+/// A proxy program's rows have only extents and links.
+enum class Role : uint8_t { Planner, Proxy };
+
 class StepBuilder {
 public:
-  StepBuilder(Plan &plan, Budget &chunkBudget, PlanTrace *trace);
+  StepBuilder(Plan &plan, Budget &chunkBudget, PlanTrace *trace, Role role);
 
   int64_t addRow(RowKind kind, uint32_t guard, Origin origin);
   void setShape(int64_t row, std::span<const Run> runs, uint32_t width);
+  /// As an operand does, this yields to a shape that the row has.
+  void offerShape(int64_t row, std::span<const Run> runs, uint32_t width,
+                  SiteId site);
+  void shareShape(int64_t row, int64_t other);
   void addLocal(int64_t row, Side side, std::span<const Run> runs,
                 uint32_t width, Origin origin);
   void addLink(int64_t row, Side side, uint32_t link, Origin origin);
@@ -67,6 +74,8 @@ private:
     uint32_t lastPiece = 0;
     std::vector<DraftOperand> sources, destinations;
     std::vector<uint32_t> after;
+    /// Rows that have its shape.
+    std::vector<uint32_t> alike;
 
     std::vector<DraftOperand> &operands(Side side) {
       return side == Side::Source ? sources : destinations;
@@ -90,10 +99,11 @@ private:
   Budget &chunkBudget;
   Budget rowBudget;
   PlanTrace *trace;
+  Role role;
   /// Only the first `rowCount` are in use; the rest keep their capacity.
   std::vector<DraftRow> drafts;
   uint32_t rowCount = 0;
-  bool hasTakes = false;
+  bool sharesShapes = false;
   /// For each link, the draft that used it last in this step, or kNone.
   std::vector<uint32_t> lastUser;
 };

@@ -2,8 +2,9 @@
 
 #include "format/Limits.h"
 #include "format/prover/Deadlock.h"
-#include "format/prover/Links.h"
+#include "format/prover/Pool.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace ccc::prover {
@@ -34,6 +35,8 @@ struct LaneState {
   uint32_t wait = kNone;
   std::vector<Task> tasks;
   std::vector<LaneState *> waiters;
+  Pool pool;
+  bool waitsForPool = false;
 };
 
 /// Counts messages. A task claims its messages and slots one by one, and takes
@@ -44,10 +47,18 @@ struct Fifo {
   Task *senders = nullptr, *receivers = nullptr;
 };
 
+struct Message {
+  /// The event that sent it.
+  uint32_t event = 0;
+  /// From the pool of that event's lane.
+  uint32_t ticket = 0;
+};
+
 class Scheduler {
 public:
   Scheduler(const Subject &subject, const Links &links);
-  tl::expected<Order, Refutation> run();
+  tl::expected<Order, Refutation> findOrder();
+  tl::expected<uint32_t, Refutation> findWindow(uint32_t depth);
 
 private:
   static void park(Task &task, Task *&list) {
@@ -61,26 +72,34 @@ private:
     return fifos[links.ofRank[rank][operand.link]];
   }
 
+  bool sendsIn(uint32_t rank, const Step &step) const;
   void startStep(LaneState &lane);
   void finishStep(LaneState &lane);
   bool claim(Task &task, const Operand &operand, bool sends);
   bool isReady(Task &task);
-  void moveMessages(uint32_t rank, const Row &row, uint32_t event);
+  void release(const Message &message);
+  void moveMessages(LaneState &lane, const Row &row, uint32_t event);
   void runRow(Task &task);
+  void startLanes();
+  bool runToEnd();
   bool deepen();
+  void widen();
   StuckLane describe(const LaneState &lane) const;
+  FullPool describePool(const LaneState &lane) const;
 
   const Subject &subject;
   const Links &links;
   Order order;
   std::vector<std::vector<LaneState>> lanes;
   std::vector<Fifo> fifos;
-  /// The event that sent each message. A fifo's counts start at its part.
-  std::vector<uint32_t> messages;
+  /// A fifo's counts start at its part.
+  std::vector<Message> messages;
   /// For each rank, its next entry of Order::rowsAsRun.
   std::vector<uint32_t> nextAsRun;
   Task *runnable = nullptr;
   size_t lanesLeft = 0;
+  /// 0 if there are no pools.
+  uint32_t window = 0;
 };
 
 } // namespace
@@ -106,6 +125,15 @@ Scheduler::Scheduler(const Subject &subject, const Links &links)
   }
 }
 
+bool Scheduler::sendsIn(uint32_t rank, const Step &step) const {
+  const Plan &plan = subject.plans[rank];
+  return std::ranges::any_of(step.rows.of(plan.rows), [&](const Row &row) {
+    return subject.runs(rank, row) &&
+           std::ranges::any_of(row.destinations.of(plan.operands),
+                               &Operand::isLink);
+  });
+}
+
 void Scheduler::startStep(LaneState &lane) {
   const Plan &plan = subject.plans[lane.rank];
   const std::vector<Step> &steps = plan.lanes[lane.index].steps;
@@ -127,6 +155,10 @@ void Scheduler::startStep(LaneState &lane) {
     }
   }
   lane.wait = kNone;
+  lane.waitsForPool =
+      window != 0 && sendsIn(lane.rank, step) && !lane.pool.tryStep(window);
+  if (lane.waitsForPool)
+    return;
   lane.slice = step.slice;
   lane.rowsLeft = step.rows.count;
   for (uint32_t row = step.rows.first; row < step.rows.end(); ++row)
@@ -187,18 +219,28 @@ bool Scheduler::isReady(Task &task) {
   return true;
 }
 
-void Scheduler::moveMessages(uint32_t rank, const Row &row, uint32_t event) {
-  const Plan &plan = subject.plans[rank];
+void Scheduler::release(const Message &message) {
+  const Event &sent = order.events[message.event];
+  LaneState &sender = lanes[sent.rank][sent.lane];
+  if (sender.pool.release(message.ticket) && sender.waitsForPool)
+    startStep(sender);
+}
+
+void Scheduler::moveMessages(LaneState &lane, const Row &row, uint32_t event) {
+  const Plan &plan = subject.plans[lane.rank];
   for (const Operand &source : row.sources.of(plan.operands))
     if (source.isLink()) {
-      Fifo &fifo = fifoOf(rank, source);
-      order.senders.push_back(messages[fifo.received++]);
+      Fifo &fifo = fifoOf(lane.rank, source);
+      const Message &message = messages[fifo.received++];
+      order.senders.push_back(message.event);
       wake(fifo.senders);
+      if (window != 0)
+        release(message);
     }
   for (const Operand &destination : row.destinations.of(plan.operands))
     if (destination.isLink()) {
-      Fifo &fifo = fifoOf(rank, destination);
-      messages[fifo.sent++] = event;
+      Fifo &fifo = fifoOf(lane.rank, destination);
+      messages[fifo.sent++] = {event, window != 0 ? lane.pool.hold() : 0};
       wake(fifo.receivers);
     }
 }
@@ -215,11 +257,27 @@ void Scheduler::runRow(Task &task) {
 
   const Row &row = subject.plans[lane.rank].rows[task.row];
   if (subject.runs(lane.rank, row))
-    moveMessages(lane.rank, row, event);
+    moveMessages(lane, row, event);
   task.done = true;
   wake(task.followers);
   if (--lane.rowsLeft == 0)
     finishStep(lane);
+}
+
+void Scheduler::startLanes() {
+  for (size_t rank = lanes.size(); rank--;)
+    for (size_t lane = lanes[rank].size(); lane--;)
+      startStep(lanes[rank][lane]);
+}
+
+/// False if some lane gets stuck.
+bool Scheduler::runToEnd() {
+  while (runnable) {
+    Task &task = *std::exchange(runnable, runnable->next);
+    if (isReady(task))
+      runRow(task);
+  }
+  return lanesLeft == 0;
 }
 
 /// Whether one more slot lets something try again. All that has run so far
@@ -231,6 +289,14 @@ bool Scheduler::deepen() {
   for (Fifo &fifo : fifos)
     wake(fifo.senders);
   return runnable != nullptr;
+}
+
+void Scheduler::widen() {
+  ++window;
+  for (std::vector<LaneState> &ofRank : lanes)
+    for (LaneState &lane : ofRank)
+      if (lane.waitsForPool)
+        startStep(lane);
 }
 
 StuckLane Scheduler::describe(const LaneState &lane) const {
@@ -248,17 +314,32 @@ StuckLane Scheduler::describe(const LaneState &lane) const {
   return stuck;
 }
 
-tl::expected<Order, Refutation> Scheduler::run() {
-  for (size_t rank = lanes.size(); rank--;)
-    for (size_t lane = lanes[rank].size(); lane--;)
-      startStep(lanes[rank][lane]);
+FullPool Scheduler::describePool(const LaneState &lane) const {
+  const Plan &plan = subject.plans[lane.rank];
+  FullPool full{lane.index, lane.step, lane.pool.messages()};
+  for (uint32_t own = 0; own < plan.links.size(); ++own) {
+    uint32_t link = links.ofRank[lane.rank][own];
+    const Fifo &fifo = fifos[link];
+    if (plan.links[own].direction != Direction::Send ||
+        links.all[link].sender.lane != lane.index ||
+        fifo.received == fifo.sent ||
+        messages[fifo.received].ticket != lane.pool.oldestTicket())
+      continue;
+    uint32_t row = order.events[messages[fifo.received].event].row;
+    full.oldest = {lane.rank, row, plan.rows[row].destinations.first};
+    while (plan.operands[full.oldest.operand].link != own)
+      ++full.oldest.operand;
+    full.receiverLane = links.all[link].receiver.lane;
+    full.receiverStep = lanes[plan.links[own].peer][full.receiverLane].step;
+    break;
+  }
+  return full;
+}
+
+tl::expected<Order, Refutation> Scheduler::findOrder() {
+  startLanes();
   do {
-    while (runnable) {
-      Task &task = *std::exchange(runnable, runnable->next);
-      if (isReady(task))
-        runRow(task);
-    }
-    if (lanesLeft == 0)
+    if (runToEnd())
       return std::move(order);
   } while (deepen());
 
@@ -269,10 +350,35 @@ tl::expected<Order, Refutation> Scheduler::run() {
   return tl::unexpected(explainDeadlock(subject, links, stuck));
 }
 
+/// The links are deep enough, so whenever lanes are stuck, one waits for its
+/// pool.
+tl::expected<uint32_t, Refutation> Scheduler::findWindow(uint32_t depth) {
+  order.depth = depth;
+  window = 1;
+  for (startLanes(); !runToEnd(); widen()) {
+    if (window < limits::kWindow || !subject.spansNodes())
+      continue;
+    for (const std::vector<LaneState> &ofRank : lanes)
+      for (const LaneState &lane : ofRank)
+        if (lane.waitsForPool)
+          return tl::unexpected(explainFullPool(subject, describePool(lane)));
+  }
+  return window;
+}
+
 tl::expected<Order, Refutation> findOrder(const Subject &subject) {
-  return joinLinks(subject).and_then([&subject](const Links &links) {
-    return Scheduler(subject, links).run();
-  });
+  auto links = joinLinks(subject);
+  if (!links)
+    return tl::unexpected(std::move(links.error()));
+  auto order = Scheduler(subject, *links).findOrder();
+  if (order)
+    order->links = std::move(*links);
+  return order;
+}
+
+tl::expected<uint32_t, Refutation>
+findWindow(const Subject &subject, const Order &order, uint32_t depth) {
+  return Scheduler(subject, order.links).findWindow(depth);
 }
 
 } // namespace ccc::prover

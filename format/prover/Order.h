@@ -10,10 +10,15 @@
 // every link empty, so running tiles one after the other is an execution that
 // ends; and if one execution ends, all do. Rows that drop out of later tiles do
 // so at both ends of a link, which only removes things to wait for.
+//
+// A pool changes none of this: what a step waits for there, too, stays true
+// once it holds. A step that stops sending, or whose links are not network
+// ones, only moves the window's start further back.
 
 #ifndef CCC_FORMAT_PROVER_ORDER_H
 #define CCC_FORMAT_PROVER_ORDER_H
 
+#include "format/prover/Links.h"
 #include "format/prover/Subject.h"
 
 namespace ccc::prover {
@@ -30,6 +35,7 @@ struct Event {
 };
 
 struct Order {
+  Links links;
   std::vector<Event> events;
   /// For each event's link sources, in turn, the event that sent the message.
   std::vector<uint32_t> senders;
@@ -51,6 +57,11 @@ struct Order {
 };
 
 tl::expected<Order, Refutation> findOrder(const Subject &subject);
+
+/// Proof::window for links of `depth` slots, which is at least the order's. On
+/// one node nothing is pooled, so there it has no limit.
+tl::expected<uint32_t, Refutation>
+findWindow(const Subject &subject, const Order &order, uint32_t depth);
 
 } // namespace ccc::prover
 

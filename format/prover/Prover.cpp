@@ -5,6 +5,7 @@
 #include "format/prover/Order.h"
 #include "format/prover/Postconditions.h"
 #include "format/prover/Races.h"
+#include "format/prover/Relay.h"
 #include "format/prover/Report.h"
 #include "format/prover/Subject.h"
 
@@ -63,24 +64,24 @@ static Finding checkData(const Subject &subject, const Order &order) {
   return outcome->overwrittenInput;
 }
 
-static tl::expected<Proof, Refutation> proveChannel(Subject &subject) {
-  auto cases = sizesToTry(subject);
-  if (!cases)
-    return tl::unexpected(std::move(cases.error()));
-  Proof proof;
-  for (BlockSizes &sizes : *cases) {
-    subject.sizes = std::move(sizes);
-    auto order = findOrder(subject);
-    if (!order)
-      return tl::unexpected(std::move(order.error()));
-    if (Finding found = checkData(subject, *order))
-      return tl::unexpected(std::move(*found));
-    proof.depth = std::max(proof.depth, order->depth);
-  }
-  return proof;
-}
-
 namespace {
+
+/// What the channels and block sizes so far need of the runtime.
+struct Needs {
+  void take(const Subject &subject, const Order &order) {
+    isStale |= order.depth > proof.depth && (proof.window > 1 || fullPool);
+    proof.depth = std::max(proof.depth, order.depth);
+    if (auto window = findWindow(subject, order, proof.depth))
+      proof.window = std::max(proof.window, *window);
+    else if (!fullPool)
+      fullPool = std::move(window.error());
+  }
+
+  Proof proof;
+  Finding fullPool;
+  /// Some window was found for a smaller depth, and so may be too large.
+  bool isStale = false;
+};
 
 /// Checks that the channels cut chunks alike, and each move their own share.
 /// Then they touch different bytes over different links, and cannot interfere.
@@ -121,13 +122,49 @@ private:
 
 } // namespace
 
+static Finding proveChannel(Subject &subject, Needs &needs) {
+  auto cases = sizesToTry(subject);
+  if (!cases)
+    return std::move(cases.error());
+  for (BlockSizes &sizes : *cases) {
+    subject.sizes = std::move(sizes);
+    auto order = findOrder(subject);
+    if (!order)
+      return std::move(order.error());
+    if (Finding found = checkData(subject, *order))
+      return found;
+    needs.take(subject, *order);
+  }
+  return std::nullopt;
+}
+
+static Finding proveChannels(const Program &program,
+                             const std::optional<Program> &proxy,
+                             const Shape &shape, Needs &needs) {
+  Spending spending;
+  Shares shares;
+  for (uint32_t channel = 0; channel < shape.tuning.channels; ++channel) {
+    auto subject = planAllRanks(program, shape, channel, spending);
+    if (!subject)
+      return std::move(subject.error());
+    Finding found = shares.take(*subject);
+    if (!found)
+      found = proveChannel(*subject, needs);
+    if (!found && proxy && subject->spansNodes())
+      found = checkProxy(*subject, *proxy);
+    if (found)
+      return found;
+  }
+  return std::nullopt;
+}
+
 tl::expected<Proof, Refutation> prove(const Program &program,
                                       const Shape &shape) {
   return prove(program, std::nullopt, shape);
 }
 
 tl::expected<Proof, Refutation> prove(const Program &program,
-                                      const std::optional<Program> & /*proxy*/,
+                                      const std::optional<Program> &proxy,
                                       const Shape &shape) {
   if (shape.ranks == 0 || shape.tuning.channels == 0)
     return tl::unexpected(
@@ -136,21 +173,15 @@ tl::expected<Proof, Refutation> prove(const Program &program,
             .error(kScheduleSite, "the shape has no rank or no channel")
             .finish());
 
-  Proof proof;
-  Spending spending;
-  Shares shares;
-  for (uint32_t channel = 0; channel < shape.tuning.channels; ++channel) {
-    auto subject = planAllRanks(program, shape, channel, spending);
-    if (!subject)
-      return tl::unexpected(std::move(subject.error()));
-    if (Finding found = shares.take(*subject))
+  Needs needs;
+  do {
+    needs = {{needs.proof.depth}};
+    if (Finding found = proveChannels(program, proxy, shape, needs))
       return tl::unexpected(std::move(*found));
-    auto part = proveChannel(*subject);
-    if (!part)
-      return part;
-    proof.depth = std::max(proof.depth, part->depth);
-  }
-  return proof;
+  } while (needs.isStale);
+  if (needs.fullPool)
+    return tl::unexpected(std::move(*needs.fullPool));
+  return needs.proof;
 }
 
 /// Fills in the verdicts that are still open. Returns what stopped it, if

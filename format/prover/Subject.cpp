@@ -9,6 +9,11 @@
 
 namespace ccc::prover {
 
+bool Subject::spansNodes() const {
+  return std::ranges::adjacent_find(shape.nodeOf, std::not_equal_to()) !=
+         shape.nodeOf.end();
+}
+
 bool Subject::has(uint32_t rank, Buffer buffer) const {
   if (buffer == Buffer::Scratch)
     return true;

@@ -49,6 +49,7 @@ struct Subject {
 
   uint32_t ranks() const { return shape.ranks; }
   bool mayBeInPlace() const { return program.worksInPlace && !traits.uneven; }
+  bool spansNodes() const;
   bool has(uint32_t rank, Buffer buffer) const;
 
   /// Whether the row's guard, if it has one, lets it run.

@@ -5,7 +5,7 @@
 // Wins on medium and long messages while the links, size - 1 a rank, are few.
 
 sched.algorithm @two_shot_allreduce(%in, %out) allreduce chunks(size)
-    prefer(size <= 16) {
+    prefer(size <= 16 and (nodes == 1 or nodes == size)) {
   step {
     for %k = 1 to size { send %in[rank + %k] to (rank + %k) }
   }

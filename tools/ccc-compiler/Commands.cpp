@@ -89,7 +89,7 @@ int runCheck(const CompilerOptions &options) {
 static Text listRows(const Schedule &schedule) {
   std::string text;
   uint32_t latest = 0;
-  for (const auto &[shape, depth] : schedule.proofs) {
+  for (const auto &[shape, depth, window] : schedule.proofs) {
     if (std::exchange(latest, shape.ranks) == shape.ranks)
       continue;
     for (uint32_t rank = 0; rank < shape.ranks; ++rank) {

@@ -39,6 +39,7 @@ struct Coverage {
       if (ranks.empty() || ranks.back() != proof.shape.ranks)
         ranks.push_back(proof.shape.ranks);
       depth = std::max(depth, proof.depth);
+      window = std::max(window, proof.window);
       if (proof.shape.tuning.slices == 1)
         unslicedDepth = std::max(unslicedDepth, proof.depth);
     }
@@ -47,6 +48,7 @@ struct Coverage {
   std::vector<uint32_t> ranks;
   uint32_t depth = 1;
   uint32_t unslicedDepth = 1;
+  uint32_t window = 1;
 };
 } // namespace
 
@@ -67,7 +69,8 @@ static Json toJson(const Verdict &verdict) {
                  {"shapes", verdict.schedule.proofs.size()},
                  {"in_place",
                   program.worksInPlace && !traitsOf(program.collective).uneven},
-                 {"depth", coverage.depth}});
+                 {"depth", coverage.depth},
+                 {"window", coverage.window}});
   if (verdict.warning)
     result["warning"] = toJson(*verdict.warning);
   if (verdict.stagesInPlace)
@@ -86,7 +89,8 @@ static std::string describeProof(const Schedule &schedule) {
                 counted(coverage.unslicedDepth, "slot"),
                 coverage.depth > coverage.unslicedDepth
                     ? concat(", or ", coverage.depth, " when pipelined")
-                    : "");
+                    : "",
+                "; the pool's window is ", counted(coverage.window, "step"));
 }
 
 void Report::error(const Diagnostic &diagnostic) const {

@@ -17,7 +17,10 @@ using Json = nlohmann::ordered_json;
 /// The proofs that differ only in their ranks, roots and tables.
 struct ProofGroup {
   std::map<uint32_t, std::set<uint32_t>> rootsByRanks;
+  const Shape *example = nullptr;
+  std::set<uint32_t> nodeCounts;
   uint32_t depth = 0;
+  uint32_t window = 0;
 };
 
 } // namespace
@@ -36,11 +39,12 @@ static std::vector<std::string_view> namesOf(ProtocolSet set) {
   return names;
 }
 
-static uint32_t greatestDepth(const Schedule &schedule) {
-  uint32_t depth = 0;
+static uint32_t greatest(const Schedule &schedule,
+                         uint32_t ProvenShape::*need) {
+  uint32_t most = 0;
   for (const ProvenShape &proof : schedule.proofs)
-    depth = std::max(depth, proof.depth);
-  return depth;
+    most = std::max(most, proof.*need);
+  return most;
 }
 
 /// "1-33,63-65", as `ccc check --ranks` takes them.
@@ -73,7 +77,8 @@ static std::string describeRoots(const ProofGroup &group) {
 }
 
 /// Mentions the protocol, and whatever else is not the default.
-static std::string describeVariant(const Shape &shape, const Program &program) {
+static std::string describeVariant(const Shape &shape, const Program &program,
+                                   std::string_view nodeCounts) {
   std::string text(nameOf(shape.tuning.protocol));
   if (shape.tuning.slices != 1)
     text += concat(", ", shape.tuning.slices, " slices");
@@ -82,10 +87,8 @@ static std::string describeVariant(const Shape &shape, const Program &program) {
   for (size_t i = 0; i < shape.parameters.size(); ++i)
     text +=
         concat(", ", program.parameters[i].name, " = ", shape.parameters[i]);
-  if (!shape.nodeOf.empty()) {
-    std::set<uint32_t> nodes(shape.nodeOf.begin(), shape.nodeOf.end());
-    text += concat(", ", counted(nodes.size(), "node"));
-  }
+  if (!shape.nodeOf.empty())
+    text += concat(", ", nodeCounts, nodeCounts == "1" ? " node" : " nodes");
   if (!shape.order.empty())
     text += ", reordered";
   if (shape.withinNode != Shape().withinNode)
@@ -115,9 +118,13 @@ static std::string describeProofs(const Schedule &schedule) {
     return field("  proven", "no shapes");
   std::map<std::string, ProofGroup> groups;
   for (const auto &[shape, depth, window] : schedule.proofs) {
-    ProofGroup &group = groups[describeVariant(shape, schedule.program)];
+    ProofGroup &group = groups[describeVariant(shape, schedule.program, "")];
+    group.example = &shape;
+    group.nodeCounts.insert(
+        std::set(shape.nodeOf.begin(), shape.nodeOf.end()).size());
     group.rootsByRanks[shape.ranks].insert(shape.root);
     group.depth = std::max(group.depth, depth);
+    group.window = std::max(group.window, window);
   }
   std::string text =
       field("  proven",
@@ -125,10 +132,14 @@ static std::string describeProofs(const Schedule &schedule) {
                    schedule.program.worksInPlace ? ", in place and out of place"
                                                  : ", out of place only"));
   bool rooted = traitsOf(schedule.program.collective).rooted();
-  for (const auto &[variant, group] : groups)
-    text += field("", concat("ranks ", describeRanks(group),
-                             rooted ? ", " + describeRoots(group) : "", ": ",
-                             variant, "; depth ", group.depth));
+  for (const auto &[key, group] : groups)
+    text += field(
+        "", concat("ranks ", describeRanks(group),
+                   rooted ? ", " + describeRoots(group) : "", ": ",
+                   describeVariant(*group.example, schedule.program,
+                                   describeRanks(group.nodeCounts)),
+                   "; depth ", group.depth,
+                   group.window != 0 ? concat(", window ", group.window) : ""));
   return text;
 }
 
@@ -144,6 +155,9 @@ static std::string describeSchedule(const Schedule &schedule) {
   for (const Parameter &parameter : program.parameters)
     text += field("  parameter",
                   concat(parameter.name, " = ", parameter.defaultValue));
+  if (schedule.proxy)
+    text += field("  proxy program",
+                  counted(schedule.proxy->code.size(), "instruction"));
   text += describeProofs(schedule);
   for (const auto &[ranks, slots, symbol] : schedule.straightKernels)
     text +=
@@ -171,6 +185,14 @@ std::string reportAsText(const Bundle &bundle) {
   return text;
 }
 
+static Json jsonOfWindow(uint32_t window) {
+  return window != 0 ? Json(window) : Json();
+}
+
+static Json jsonOfProxy(const std::optional<Program> &proxy) {
+  return proxy ? Json{{"instructions", proxy->code.size()}} : Json();
+}
+
 static Json jsonOf(const ProvenShape &proof) {
   const Shape &shape = proof.shape;
   return {{"ranks", shape.ranks},
@@ -183,7 +205,8 @@ static Json jsonOf(const ProvenShape &proof) {
           {"order", shape.order},
           {"withinNode", namesOf(shape.withinNode)},
           {"betweenNodes", namesOf(shape.betweenNodes)},
-          {"depth", proof.depth}};
+          {"depth", proof.depth},
+          {"window", jsonOfWindow(proof.window)}};
 }
 
 static Json jsonOf(const Parameter &parameter) {
@@ -233,7 +256,9 @@ static Json jsonOf(const Schedule &schedule) {
           {"parameters", jsonOf(program.parameters)},
           {"worksInPlace", program.worksInPlace},
           {"provenRanks", describeRanks(ranks)},
-          {"depth", greatestDepth(schedule)},
+          {"depth", greatest(schedule, &ProvenShape::depth)},
+          {"window", jsonOfWindow(greatest(schedule, &ProvenShape::window))},
+          {"proxy", jsonOfProxy(schedule.proxy)},
           {"straightKernels", jsonOf(schedule.straightKernels)},
           {"proofs", jsonOf(schedule.proofs)}};
 }

@@ -37,6 +37,8 @@ public:
            (outer = outer->getParentOfType<sched::LaneOp>());)
         innerLanes[outer.getLabel().name].insert(inner.getLabel().name);
     });
+    if (source.isPrivate())
+      numberPortsAs(source->getPrevNode());
     out.locate(source.getLoc());
     {
       Assembler::Scope scope(out);
@@ -58,6 +60,14 @@ public:
   }
 
 private:
+  /// A proxy program lacks some of its planner's ports, but not their numbers.
+  void numberPortsAs(Operation *planner) {
+    planner->walk([&](Operation *op) {
+      TypeSwitch<Operation *>(op).Case<plan::RecvOp, plan::SendOp>(
+          [&](auto link) { ports[link.getPort().name]; });
+    });
+  }
+
   LogicalResult checkLimit(size_t count, size_t limit, StringRef what) {
     if (count <= limit)
       return success();
@@ -258,6 +268,11 @@ private:
           out.emit(Opcode::Take,
                    {evaluate(take.getRow()), evaluate(take.getProducer())});
         })
+        .Case([&](MatchOp match) {
+          out.emit(Opcode::Match,
+                   {evaluate(match.getRow()), evaluate(match.getOther())});
+        })
+        .Case([&](MeasureOp measure) { emitLocal(measure, Opcode::Measure); })
         .Case([&](LikeOp like) { emitLocal(like, Opcode::Like); })
         .Case([&](ReadOp read) { emitLocal(read, Opcode::Read); })
         .Case([&](WriteOp write) { emitLocal(write, Opcode::Write); })
@@ -274,11 +289,17 @@ private:
   DenseMap<StringAttr, llvm::SetVector<StringAttr>> innerLanes;
 };
 
+/// `prefer` does not count. Only index functions follow its code, and they see
+/// no team.
 bool usesNodes(const Program &program) {
-  return llvm::any_of(program.code, [](const Instruction &instruction) {
-    return llvm::is_contained(
-        {Opcode::Node, Opcode::Rail, Opcode::Nodes, Opcode::Uniform},
-        static_cast<Opcode>(instruction.opcode));
+  ArrayRef code(program.code);
+  if (program.preference)
+    code = code.take_front(program.preference->entry);
+  return llvm::any_of(code, [](const Instruction &instruction) {
+    return llvm::is_contained({Opcode::Node, Opcode::Rail, Opcode::Nodes,
+                               Opcode::Uniform, Opcode::Across, Opcode::Seats,
+                               Opcode::Seated},
+                              static_cast<Opcode>(instruction.opcode));
   });
 }
 

@@ -8,7 +8,8 @@
 
 namespace ccc {
 
-/// Failures are reported as MLIR diagnostics.
+/// A proxy program must directly follow its planner. Failures are reported as
+/// MLIR diagnostics.
 mlir::FailureOr<Program> emitBytecode(plan::ProgramOp source);
 
 } // namespace ccc

@@ -86,6 +86,15 @@ Register TermCodegen::evaluate(const Term &term) {
     return out.constant(0);
   case Kind::Uniform:
     return out.compute(Opcode::Uniform, {evaluate(of[0].arguments[0])});
+  case Kind::Seated: {
+    Register result = out.compute(Opcode::Move, {evaluate(of[2])});
+    out.emit(Opcode::Seated, {result, evaluate(of[0]), evaluate(of[1])});
+    return result;
+  }
+  case Kind::Remote:
+    return out.compute(
+        Opcode::Remote,
+        {out.compute(Opcode::Member, {evaluate(of[0]), evaluate(of[1])})});
   case Kind::Offers:
     return out.compute(
         Opcode::Offers,

@@ -1,0 +1,27 @@
+// Allreduce through leaders. The first rank of each node collects the node's
+// sum, adds it up with the other leaders', and hands the result back.
+//
+// Cost: one hop between two nodes, and 2 * log(nodes) between more; the nodes
+// send 2 * (nodes - 1) * n bytes in all, which is the least possible.
+// Wins on short messages over nodes of several ranks.
+
+sched.import "../broadcast/knomial.mlir"
+sched.import "../reduce/knomial.mlir"
+sched.import "one_shot.mlir"
+sched.import "tree.mlir"
+
+sched.algorithm @leaders_allreduce(%in, %out) allreduce
+    prefer(nodes > 1 and nodes < size and
+           (nodes == 2 and bytes <= 65536 or bytes <= 8192 * nodes)) {
+  stages {
+    call partial @knomial_reduce on node (%in, %out, root = 0, radix = 8)
+    if (rank(node) == 0) {
+      if (nodes == 2) {
+        call @one_shot_allreduce on rail (%out, %out)
+      } else {
+        call @tree_allreduce on rail (%out, %out, radix = 4)
+      }
+    }
+    call @knomial_broadcast on node (%out, %out, root = 0, radix = 8)
+  }
+}
