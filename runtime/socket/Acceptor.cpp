@@ -53,8 +53,9 @@ struct Client {
   Digest expected{};
 };
 
-/// One socket for IPv4 and IPv6, or for IPv4 where there is no IPv6.
-Result<FileDescriptor> listenOn(int family, uint16_t port) {
+Result<FileDescriptor> listenOn(const Address &address, uint16_t port) {
+  SocketAddress local = address.withPort(port);
+  int family = local.storage.ss_family;
   FileDescriptor listener(
       socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!listener)
@@ -62,17 +63,17 @@ Result<FileDescriptor> listenOn(int family, uint16_t port) {
   tuneSocket(listener.get());
   if (family == AF_INET6)
     setOption(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
-  // The last job's connections may linger on a fixed port.
-  setOption(listener.get(), SOL_SOCKET, SO_REUSEADDR, port != 0);
   // The kernel holds a client until it speaks, so a rank is seldom a stranger.
   setOption(listener.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT,
             kLongestVisit.count());
-  Address any = family == AF_INET6 ? Address{} : *Address::parse("0.0.0.0");
-  SocketAddress local = any.withPort(port);
+  // The last job's connections may linger on the port. Both listeners must
+  // allow it, but one that does so before it is bound may be given a used port.
+  setOption(listener.get(), SOL_SOCKET, SO_REUSEADDR, port != 0);
   // The kernel cuts the backlog to net.core.somaxconn.
   if (bind(listener.get(), local.get(), local.length) < 0 ||
       listen(listener.get(), UINT16_MAX) < 0)
     return makeSystemError("cannot listen on TCP port ", port);
+  setOption(listener.get(), SOL_SOCKET, SO_REUSEADDR, 1);
   return listener;
 }
 
@@ -265,15 +266,21 @@ private:
 };
 
 Result<Acceptor> Acceptor::open(Interfaces own, uint16_t port) {
-  auto listener = listenOn(AF_INET6, port);
-  if (!listener) {
-    listener = listenOn(AF_INET, port);
-    std::erase_if(own.usable, [](const Interface &interface) {
-      return !interface.address.isV4();
-    });
-  }
+  bool onlyLoopback =
+      own.isFiltered &&
+      std::ranges::all_of(own.usable, [](const Interface &each) {
+        return each.address.isLoopback();
+      });
+  // One socket for IPv6 and IPv4, or for IPv4 where there is no IPv6.
+  auto listener =
+      listenOn(onlyLoopback ? Address::loopback() : Address{}, port);
+  if (!listener && !onlyLoopback)
+    listener = listenOn(*Address::parse("0.0.0.0"), port);
   if (!listener)
     return tl::unexpected(listener.error());
+  if (localAddressOf(listener->get()).isV4())
+    std::erase_if(own.usable,
+                  [](const Interface &each) { return !each.address.isV4(); });
   return Acceptor(
       std::make_unique<State>(std::move(*listener), std::move(own)));
 }

@@ -28,6 +28,7 @@ using SecretFinder = std::function<std::optional<std::string>(const Hello &)>;
 
 class Acceptor {
 public:
+  /// It binds every address, unless a filter leaves only loopback.
   /// With port 0 the system picks one. Clients queue until `watch` or `advance`
   /// is first called, so it can be opened long before, by another thread.
   static Result<Acceptor> open(Interfaces own, uint16_t port = 0);

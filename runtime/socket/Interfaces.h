@@ -33,7 +33,7 @@ struct Interfaces {
   std::vector<Interface> usable;
   /// `networkNamespace()`, or 0 if the filter rules out loopback.
   uint32_t network = 0;
-  /// Whether there is a filter. If so, no other address is listened on.
+  /// Whether there is a filter. If so, nobody is admitted by another address.
   bool isFiltered = false;
 };
 

@@ -207,6 +207,12 @@ TEST_F(Hosts, AFilteredListenerRefusesOtherInterfaces) {
               HasSubstr("CCC_SOCKET_IFNAME rules this address out"));
 }
 
+TEST_F(Hosts, AListenerForLoopbackCannotBeSeenFromOutside) {
+  listenOnSecond("lo");
+  EXPECT_THAT(finish(dial(requestAt({"10.9.0.2"}), list())).error,
+              HasSubstr("Connection refused"));
+}
+
 TEST_F(Hosts, ASenderNoticesThatTheHostIsGone) {
   listenOnSecond();
   int socket = finish(dial(requestAt({"10.9.0.2"}), list()))

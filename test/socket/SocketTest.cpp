@@ -128,6 +128,19 @@ TEST_F(Sockets, AdmitAHolderOfTheSecret) {
   EXPECT_EQ(await<char>(near.descriptor), 'x');
 }
 
+TEST_F(Sockets, APortCanBeOpenedAgainAtOnce) {
+  uint16_t port = 0;
+  for (int job = 0; job < 2; ++job) {
+    Loop loop;
+    Server &opened = loop.listen(own, port);
+    port = opened.contact().port;
+    ASSERT_EQ(loop.finish(loop.dial(requestFor(opened.contact()), own)).error,
+              "");
+    // The end that closes first is the one that lingers.
+    opened.admitted.clear();
+  }
+}
+
 TEST_F(Sockets, SayWhyADialerIsRefused) {
   std::array requests = {request(), request(), request(), request()};
   requests[0].secret += '!';
