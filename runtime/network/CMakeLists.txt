@@ -1,3 +1,4 @@
+add_subdirectory(plugin)
 add_subdirectory(tcp)
 add_subdirectory(verbs)
 
@@ -9,5 +10,5 @@ add_library(ccc-network STATIC
   Transports.cpp
 )
 target_link_libraries(ccc-network PUBLIC ccc-bootstrap)
-target_link_libraries(ccc-network PRIVATE ccc-net-tcp)
+target_link_libraries(ccc-network PRIVATE ccc-net-plugin ccc-net-tcp)
 target_link_libraries(ccc-network PRIVATE ccc-net-verbs)

@@ -3,6 +3,7 @@
 #include "runtime/base/Log.h"
 #include "runtime/bootstrap/Exchange.h"
 #include "runtime/bootstrap/Job.h"
+#include "runtime/network/plugin/Plugin.h"
 #include "runtime/network/tcp/Tcp.h"
 #include "runtime/network/verbs/Verbs.h"
 
@@ -115,7 +116,7 @@ Result<std::unique_ptr<Transport>>
 openTransport(TransportKind kind, const NetworkSettings &settings) {
   switch (kind) {
   case TransportKind::Plugin:
-    break;
+    return openPlugin(settings);
 
   case TransportKind::Verbs:
     return openVerbs(settings);

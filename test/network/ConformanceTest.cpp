@@ -1,6 +1,7 @@
 // What runtime/network/Transport.h promises, on every transport that opens.
 // CCC_TEST_TRANSPORT=NAME picks those whose names start so, and they must open.
 
+#include "runtime/network/plugin/Plugin.h"
 #include "runtime/network/tcp/Tcp.h"
 #include "runtime/socket/Stream.h"
 #include "test/network/Allocations.h"
@@ -35,6 +36,9 @@ std::string_view wantedSubjects() {
 std::vector<Subject> subjects() {
   std::vector<Subject> all = {
       {"tcp", [] { return openTcp({}); }},
+      {"loopback11", [] { return openPlugin({.plugin = CCC_LOOPBACK_V11}); }},
+      {"loopback12", [] { return openPlugin({.plugin = CCC_LOOPBACK_V12}); }},
+      {"plugin", [] { return openPlugin(must(readSettings()).network); }},
   };
   std::erase_if(all, [](const Subject &subject) {
     return !subject.name.starts_with(wantedSubjects());

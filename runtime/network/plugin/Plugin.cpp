@@ -1,0 +1,82 @@
+#include "runtime/network/plugin/Plugin.h"
+
+#include "runtime/base/System.h"
+#include "runtime/network/plugin/PluginConnection.h"
+#include "runtime/network/plugin/Retirement.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+namespace ccc::net {
+namespace {
+
+using namespace plugin;
+
+class PluginTransport final : public Transport {
+public:
+  explicit PluginTransport(std::shared_ptr<Context> given)
+      : context(std::move(given)), guard(*context) {}
+
+  std::string describe() const override {
+    return concat(
+        "the plugin ", context->name(), " (version ", context->version, ") on ",
+        commaSeparated(context->devices(), [](const Device &device) {
+          return concat(device.name, " (", device.megabits, " Mbit/s)");
+        }));
+  }
+
+  uint32_t rails() const override { return context->devices().size(); }
+
+  Result<std::unique_ptr<Connection>> connect(Socket socket,
+                                              const Path &path) override {
+    return openConnection(context, registry, std::move(socket), path);
+  }
+
+  Result<std::unique_ptr<Region>> enrol(std::span<std::byte> memory) override {
+    return registry.enrol(memory, false, {});
+  }
+
+  /// Plugins offer GPU memory if either way works, so one that offers dmabuf
+  /// may well fail without it. NCCL too prefers it.
+  GpuDirect gpuDirect() const override {
+    auto allTake = [&](int kind) {
+      return std::ranges::all_of(context->devices(), [&](const Device &device) {
+        return (device.memoryKinds & kind) != 0;
+      });
+    };
+    return {.byDmabuf = allTake(abi::kDmabuf),
+            .byAddress = allTake(abi::kGpuMemory)};
+  }
+
+  Result<std::unique_ptr<Region>>
+  enrol(const DeviceMemoryRange &memory) override {
+    bool byDmabuf = memory.dmabuf >= 0;
+    if (!(byDmabuf ? gpuDirect().byDmabuf : gpuDirect().byAddress))
+      return Transport::enrol(memory);
+    // Later connections need it too.
+    FileDescriptor dmabuf(byDmabuf ? fcntl(memory.dmabuf, F_DUPFD_CLOEXEC, 0)
+                                   : -1);
+    if (byDmabuf && !dmabuf)
+      return makeSystemError("cannot keep a dmabuf");
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): plugins take pointers.
+    auto *data = reinterpret_cast<std::byte *>(memory.address);
+    return registry.enrol({data, memory.bytes}, true, std::move(dmabuf));
+  }
+
+private:
+  std::shared_ptr<Context> context;
+  RetirementGuard guard;
+  Registry registry;
+};
+
+} // namespace
+
+Result<std::unique_ptr<Transport>> openPlugin(const NetworkSettings &settings) {
+  auto context = Context::open(settings.plugin);
+  if (!context)
+    return tl::unexpected(context.error());
+  return std::make_unique<PluginTransport>(std::move(*context));
+}
+
+} // namespace ccc::net
