@@ -49,7 +49,7 @@ Address localAddressOf(int socket) {
 
 Result<size_t> sendSome(int socket, std::span<const std::byte> bytes) {
   return countMoved(
-      send(socket, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL));
+      ::send(socket, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL));
 }
 
 Result<size_t> receiveSome(int socket, std::span<std::byte> bytes) {
