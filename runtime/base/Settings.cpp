@@ -134,6 +134,29 @@ Parsed<cccUniqueId> parseId(std::string_view text) {
   return tl::unexpected(concat(2 * sizeof(id.internal), " hexadecimal digits"));
 }
 
+Parsed<HostAndPort> parseHostAndPort(std::string_view text) {
+  // PyTorch's users write tcp://HOST:PORT.
+  if (constexpr std::string_view kScheme = "tcp://"; text.starts_with(kScheme))
+    text.remove_prefix(kScheme.size());
+  std::string_view host = text;
+  Parsed<uint32_t> port = 0;
+  // Without brackets, several colons are all an IPv6 address's.
+  if (size_t colon = text.rfind(':');
+      colon != std::string_view::npos &&
+      (colon == text.find(':') || text[colon - 1] == ']')) {
+    host = trim(text.substr(0, colon));
+    port = parseInteger(trim(text.substr(colon + 1)), 1, UINT16_MAX);
+  }
+  if (host.starts_with('[') && host.ends_with(']'))
+    host = host.substr(1, host.size() - 2);
+  if (!port || host.empty() ||
+      host.find_first_of(" \t\n,/[]\"'$") != std::string_view::npos)
+    return tl::unexpected<std::string>(
+        "one host with an optional port from 1 to 65535, such as n17, "
+        "10.0.0.7:29000 or [fd00::7]:29000");
+  return HostAndPort{std::string(host), static_cast<uint16_t>(*port)};
+}
+
 template <typename Field, typename T>
 Parsed<void> store(Field &field, const Parsed<T> &parsed) {
   return parsed.map([&field](const T &value) { field = value; });
@@ -285,25 +308,46 @@ constexpr const char *kRanksName = "CCC_RANKS";
 constexpr const char *kRankName = "CCC_RANK";
 constexpr const char *kIdName = "CCC_ID";
 
-constexpr auto kLaunchSettings = std::to_array<Setting<LaunchSettings>>({
+constexpr auto kLaunchSettings = std::to_array<Setting<LaunchVariables>>({
     {{kRanksName, "", "The number of ranks. Set by `ccc run`."},
-     [](std::string_view text, LaunchSettings &launch) {
+     [](std::string_view text, LaunchVariables &launch) {
        return store(launch.ranks, parseInteger(text, 1, limits::kRanks));
      }},
     {{kRankName, "", "This process's rank, from 0. Set by `ccc run`."},
-     [](std::string_view text, LaunchSettings &launch) {
-       return store(launch.rank, parseInteger(text, 0, launch.ranks - 1));
+     [](std::string_view text, LaunchVariables &launch) {
+       uint32_t last = launch.ranks.value_or(limits::kRanks) - 1;
+       return store(launch.rank, parseInteger(text, 0, last));
      }},
     {{kIdName, "", "The job's unique id, in hexadecimal. Set by `ccc run`."},
-     [](std::string_view text, LaunchSettings &launch) {
+     [](std::string_view text, LaunchVariables &launch) {
        return store(launch.id, parseId(text));
+     }},
+    {{"CCC_SECRET", "",
+      "Any text that only the job's ranks know, for a launcher that cannot "
+      "pass an id between machines. Letter case matters."},
+     [](std::string_view text, LaunchVariables &launch) -> Parsed<void> {
+       launch.secret = text;
+       return {};
+     }},
+    {{"CCC_ROOT", "",
+      "With `CCC_SECRET`, where nodes meet: rank 0's `HOST` or `HOST:PORT`. If "
+      "unset, `MASTER_ADDR` or Slurm's first node."},
+     [](std::string_view text, LaunchVariables &launch) {
+       return store(launch.root, parseHostAndPort(text));
      }},
 });
 
 std::string_view valueOf(const SettingInfo &info) {
-  const char *value = std::getenv(info.name);
-  std::string_view text = trim(value ? value : "");
+  std::string_view text = readVariable(info.name);
   return text.empty() ? info.defaultValue : text;
+}
+
+Error badValue(std::string_view name, std::string_view text,
+               const std::string &expected) {
+  // The id is a secret, and messages end up in logs.
+  return {cccInvalidUsage,
+          concat(name, " must be ", expected,
+                 name == kIdName ? "" : concat(", not '", text, '\''))};
 }
 
 template <typename Target, size_t Size>
@@ -313,13 +357,8 @@ Result<Target> readAll(const std::array<Setting<Target>, Size> &table) {
     std::string_view text = valueOf(setting.info);
     if (text.empty())
       continue;
-    Parsed<void> read = setting.read(text, target);
-    if (read)
-      continue;
-    // The id is a secret, and messages end up in logs.
-    bool secret = std::string_view(setting.info.name) == kIdName;
-    return makeError(cccInvalidUsage, setting.info.name, " must be ",
-                     read.error(), secret ? "" : concat(", not '", text, '\''));
+    if (Parsed<void> read = setting.read(text, target); !read)
+      return tl::unexpected(badValue(setting.info.name, text, read.error()));
   }
   return target;
 }
@@ -328,24 +367,51 @@ Result<Target> readAll(const std::array<Setting<Target>, Size> &table) {
 
 Result<Settings> readSettings() { return readAll(kSettings); }
 
-Result<LaunchSettings> readLaunchSettings() {
-  for (const auto &setting : kLaunchSettings)
-    if (valueOf(setting.info).empty())
-      return makeError(cccInvalidUsage, setting.info.name,
-                       " is not set: start the program with "
-                       "`ccc run -n RANKS -- PROGRAM`");
+Result<LaunchVariables> readLaunchVariables() {
   return readAll(kLaunchSettings);
 }
 
 std::vector<std::string> toEnvironment(const LaunchSettings &launch) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string id;
-  for (char character : launch.id.internal) {
-    auto byte = static_cast<uint8_t>(character);
-    id += {kDigits[byte / 16], kDigits[byte % 16]};
-  }
   return {concat(kRankName, '=', launch.rank),
-          concat(kRanksName, '=', launch.ranks), concat(kIdName, '=', id)};
+          concat(kRanksName, '=', launch.ranks),
+          concat(kIdName, '=', toHexadecimal(launch.id))};
+}
+
+std::string_view readVariable(const char *name) {
+  const char *value = std::getenv(name);
+  return trim(value ? value : "");
+}
+
+Result<uint32_t> readNumber(const char *name, uint32_t least, uint32_t most) {
+  std::string_view text = readVariable(name);
+  if (text.empty())
+    return makeError(cccInvalidUsage, name, " is not set");
+  return parseInteger(text, least, most).map_error([&](const auto &expected) {
+    return badValue(name, text, expected);
+  });
+}
+
+Result<HostAndPort> readHostAndPort(const char *name) {
+  std::string_view text = readVariable(name);
+  if (text.empty())
+    return HostAndPort{};
+  return parseHostAndPort(text).map_error(
+      [&](const auto &expected) { return badValue(name, text, expected); });
+}
+
+std::string toHexadecimal(const cccUniqueId &id) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text;
+  for (char character : id.internal) {
+    auto byte = static_cast<uint8_t>(character);
+    text += {kDigits[byte / 16], kDigits[byte % 16]};
+  }
+  return text;
+}
+
+std::optional<cccUniqueId> toUniqueId(std::string_view text) {
+  Parsed<cccUniqueId> id = parseId(text);
+  return id ? std::optional(*id) : std::nullopt;
 }
 
 std::vector<std::string> splitPaths(std::string_view list) {

@@ -75,17 +75,43 @@ struct Settings {
 /// Reads the environment afresh. The caller passes `log` to setLogLevel.
 Result<Settings> readSettings();
 
-/// What `ccc run` tells each rank.
+/// A rank's place in a job.
 struct LaunchSettings {
   uint32_t rank = 0;
   uint32_t ranks = 1;
   cccUniqueId id{};
 };
 
-/// Fails unless CCC_RANK, CCC_RANKS and CCC_ID are all set and valid.
-Result<LaunchSettings> readLaunchSettings();
-/// The entries NAME=value that `readLaunchSettings` reads back.
+struct HostAndPort {
+  std::string host;
+  /// 0 if none was given.
+  uint16_t port = 0;
+};
+
+/// Those of ccc's own variables that only cccCommInitFromEnv reads.
+struct LaunchVariables {
+  std::optional<uint32_t> ranks;
+  std::optional<uint32_t> rank;
+  std::optional<cccUniqueId> id;
+  std::string secret;
+  HostAndPort root;
+};
+
+Result<LaunchVariables> readLaunchVariables();
+/// The entries NAME=value that `readLaunchVariables` reads back.
 std::vector<std::string> toEnvironment(const LaunchSettings &launch);
+
+// For the variables of other programs, such as launchers.
+
+/// Without the blanks around it. Empty if it is not set.
+std::string_view readVariable(const char *name);
+Result<uint32_t> readNumber(const char *name, uint32_t least, uint32_t most);
+/// As CCC_ROOT. The host is empty if it is not set.
+Result<HostAndPort> readHostAndPort(const char *name);
+
+/// An id as CCC_ID has it, and back.
+std::string toHexadecimal(const cccUniqueId &id);
+std::optional<cccUniqueId> toUniqueId(std::string_view text);
 
 /// Splits at colons, and drops blanks and empty entries.
 std::vector<std::string> splitPaths(std::string_view list);

@@ -18,6 +18,7 @@ add_library(ccc-runtime SHARED
   Registration.cpp
 )
 target_link_libraries(ccc-runtime PRIVATE ccc-catalog ccc-engine ccc-gpu)
+target_link_libraries(ccc-runtime PRIVATE ccc-launch)
 target_include_directories(ccc-runtime INTERFACE
                            ${PROJECT_SOURCE_DIR}/runtime/include)
 

@@ -4,6 +4,7 @@
 #include "runtime/base/Log.h"
 #include "runtime/comm/Boundary.h"
 #include "runtime/comm/Group.h"
+#include "runtime/launch/Place.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -98,15 +99,15 @@ Result<LaunchSettings> checkPlace(std::string_view function, int nranks,
                         static_cast<uint32_t>(nranks), id};
 }
 
-/// `findPlace` returns a Result<LaunchSettings>.
-template <typename FindPlace>
+/// `getPlace` returns a Result<LaunchSettings>.
+template <typename GetPlace>
 cccResult_t initialize(std::string_view function, cccComm_t *comm,
-                       const cccConfig_t *config, FindPlace &&findPlace) {
+                       const cccConfig_t *config, GetPlace &&getPlace) {
   return atSubmission([&]() -> Status {
     if (!comm)
       return tl::unexpected(nullArgument(function, "comm"));
     *comm = nullptr;
-    Result<LaunchSettings> place = findPlace();
+    Result<LaunchSettings> place = getPlace();
     if (!place)
       return tl::unexpected(place.error());
     Result<Settings> settings = settingsFor(function, config);
@@ -237,7 +238,12 @@ cccResult_t cccCommInitRankConfig(cccComm_t *comm, int nranks, cccUniqueId id,
 }
 
 cccResult_t cccCommInitFromEnv(cccComm_t *comm, const cccConfig_t *config) {
-  return initialize(__func__, comm, config, readLaunchSettings);
+  std::string_view function = __func__;
+  return initialize(function, comm, config, [&] {
+    return settingsFor(function, config).and_then([](const Settings &settings) {
+      return findPlace(settings.timeout);
+    });
+  });
 }
 
 cccResult_t cccCommInitAll(cccComm_t *comms, int ndev, const int *devlist) {

@@ -84,22 +84,22 @@ TEST_F(Environment, BadValuesAreNamed) {
 }
 
 TEST_F(Environment, LaunchSettingsRoundTrip) {
-  expectError(readLaunchSettings(), cccInvalidUsage, HasSubstr("ccc run"));
   LaunchSettings sent{2, 5, makeUniqueId().value()};
   for (const std::string &entry : toEnvironment(sent)) {
     size_t equals = entry.find('=');
     set(entry.substr(0, equals).c_str(), &entry[equals + 1]);
   }
-  LaunchSettings read = readLaunchSettings().value();
+  LaunchVariables read = readLaunchVariables().value();
   EXPECT_EQ(read.rank, 2U);
   EXPECT_EQ(read.ranks, 5U);
-  EXPECT_EQ(std::memcmp(&read.id, &sent.id, sizeof(sent.id)), 0);
+  EXPECT_EQ(toHexadecimal(read.id.value_or(cccUniqueId{})),
+            toHexadecimal(sent.id));
 
   set("CCC_ID", "abcd");
-  expectError(readLaunchSettings(), cccInvalidUsage,
+  expectError(readLaunchVariables(), cccInvalidUsage,
               "CCC_ID must be 256 hexadecimal digits");
   set("CCC_RANK", "5");
-  expectError(readLaunchSettings(), cccInvalidUsage, HasSubstr("0 to 4"));
+  expectError(readLaunchVariables(), cccInvalidUsage, HasSubstr("0 to 4"));
 }
 
 TEST(Docs, ListExactlyTheSettings) {

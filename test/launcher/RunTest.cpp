@@ -1,11 +1,14 @@
-// `ccc run`, driven through a shell as a user would.
+// `ccc run`, driven through a shell as a user would, and the reading of other
+// launchers' variables.
 
 #include "format/Text.h"
+#include "runtime/launch/Origin.h"
 #include "tools/ccc/CoreShares.h"
 
 #include <gmock/gmock.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 namespace ccc {
 namespace {
@@ -40,6 +43,13 @@ TEST(Run, RanksGetTheirNumberAndOneId) {
               testing::MatchesRegex(" *3 [0-9a-f]{256}\nstatus 0\n"));
 }
 
+TEST(Run, NodesAreBlocksOnLoopback) {
+  EXPECT_EQ(shell(R"(unset CCC_SOCKET_IFNAME; ccc run -n 5 --nodes 3 -- sh -c '
+              echo $CCC_RANK $CCC_NODE $CCC_SOCKET_IFNAME' | sort)"),
+            "0 node0 =lo\n1 node0 =lo\n2 node1 =lo\n3 node1 =lo\n4 node2 =lo\n"
+            "status 0\n");
+}
+
 TEST(Run, ArgumentsArriveUnchanged) {
   EXPECT_EQ(shell("ccc run -n 1 -- printf '<%s>' '[a,b]' '' -- -n run --help"),
             "<[a,b]><><--><-n><run><--help>status 0\n");
@@ -55,8 +65,10 @@ TEST(Run, BadUsageGivesStatusTwo) {
   EXPECT_EQ(shell("ccc run -n 2 -- ./no-such-program"),
             "ccc: error: cannot start './no-such-program': No such file or "
             "directory\nstatus 2\n");
-  for (const char *arguments : {"-n 0 -- true", "-n -1 -- true", "-n 2",
-                                "-- true", "-n 2 --bind socket -- true"})
+  for (const char *arguments :
+       {"-n 0 -- true", "-n -1 -- true", "-n 2", "-- true",
+        "-n 2 --bind socket -- true", "-n 2 --nodes 3 -- true",
+        "-n 2 --nodes 0 -- true"})
     EXPECT_THAT(shell(concat("ccc run ", arguments)), EndsWith("status 2\n"));
 }
 
@@ -113,6 +125,42 @@ TEST(CoreShares, KeepPhysicalCoresWholeWhileTheyLast) {
   EXPECT_THAT(shareCores(cores, 7, Binding::Auto), testing::Each(Cpus{}));
   EXPECT_THAT(shareCores({{0}, {1}}, 4, Binding::Core),
               ElementsAre(Cpus{0}, Cpus{0}, Cpus{1}, Cpus{1}));
+}
+
+TEST(Slurm, TheFirstHostOfAList) {
+  for (auto [list, host] : {std::pair{"n17", "n17"},
+                            {"a,b[1-2]", "a"},
+                            {"n[007-009,12],m3", "n007"},
+                            {"n[3,5-6]", "n3"},
+                            {"rack[1-2]-gpu[08-11].ib,x", "rack1-gpu08.ib"},
+                            {"10.0.0.[7-8]", "10.0.0.7"},
+                            {"n[1-", ""},
+                            {"n[]", ""},
+                            {"n[", ""}})
+    EXPECT_EQ(firstHostOf(list), host) << list;
+}
+
+TEST(Root, AsUsersWriteIt) {
+  auto read = [](const char *text) {
+    setenv("CCC_ROOT", text, /*overwrite=*/1);
+    Result<LaunchVariables> own = readLaunchVariables();
+    unsetenv("CCC_ROOT");
+    return own ? concat(own->root.host, ' ', own->root.port)
+               : own.error().message;
+  };
+  for (auto [text, expected] : {std::pair{"n17", "n17 0"},
+                                {" n17.ib:29000\r\n", "n17.ib 29000"},
+                                {"n17 : 80", "n17 80"},
+                                {"tcp://10.0.0.7:1", "10.0.0.7 1"},
+                                {"[fd00::7]:65535", "fd00::7 65535"},
+                                {"[::1]", "::1 0"},
+                                {"fd00::7", "fd00::7 0"}})
+    EXPECT_EQ(read(text), expected);
+  for (const char *text :
+       {"n17:", ":80", "n17:0", "n17:65536", "n17:http", "a b", "a,b", "n[1-4]",
+        "\"n17\"", "$HEAD:80", "http://n17"})
+    EXPECT_THAT(read(text),
+                AllOf(HasSubstr("CCC_ROOT must be"), HasSubstr(text)));
 }
 
 } // namespace
