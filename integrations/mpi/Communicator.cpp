@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdio>
+#include <cstring>
 #include <utility>
 
 namespace ccc::mpi {
@@ -18,7 +19,11 @@ Outcome outcomeOf(cccResult_t result) {
   case cccTimeout:
     return kPeerFailed;
   case cccInvalidUsage:
-    return kMisconfigured;
+    // This is how a user leaves the network to MPI.
+    return std::strstr(cccGetLastError(nullptr),
+                       "CCC_TRANSPORTS allows only shm")
+               ? kUnavailable
+               : kMisconfigured;
   default:
     return kUnavailable;
   }
@@ -41,7 +46,7 @@ Communicator::Communicator(MPI_Comm user) : user(user) {
   PMPI_Comm_test_inter(user, &isInter);
   PMPI_Comm_rank(user, &ownRank);
   PMPI_Comm_size(user, &ranks);
-  if (!isInter && sharesMachine())
+  if (!isInter && makeTwin())
     settle(join());
   if (forwarding && twinComm != MPI_COMM_NULL)
     PMPI_Comm_free(&twinComm);
@@ -54,13 +59,13 @@ Communicator::~Communicator() {
     PMPI_Comm_free(&twinComm);
 }
 
-bool Communicator::sharesMachine() {
+bool Communicator::makeTwin() {
   // Running out of communicators is a reason to forward, not to end the job.
   MPI_Errhandler usersHandler = MPI_ERRHANDLER_NULL;
   PMPI_Comm_get_errhandler(user, &usersHandler);
   PMPI_Comm_set_errhandler(user, MPI_ERRORS_RETURN);
-  int split = PMPI_Comm_split_type(user, MPI_COMM_TYPE_SHARED, ownRank,
-                                   MPI_INFO_NULL, &twinComm);
+  // A duplicate would run the copy callbacks of the application's attributes.
+  int split = PMPI_Comm_split(user, 0, ownRank, &twinComm);
   PMPI_Comm_set_errhandler(user, usersHandler);
   PMPI_Errhandler_free(&usersHandler);
   if (split != MPI_SUCCESS) {
@@ -68,9 +73,7 @@ bool Communicator::sharesMachine() {
     return false;
   }
   PMPI_Comm_set_errhandler(twinComm, MPI_ERRORS_RETURN);
-  int neighbours = 0;
-  PMPI_Comm_size(twinComm, &neighbours);
-  return neighbours == ranks;
+  return true;
 }
 
 cccResult_t Communicator::join() {

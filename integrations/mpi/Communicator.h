@@ -53,7 +53,7 @@ public:
   int abandon(int code, const char *reason);
 
 private:
-  bool sharesMachine();
+  bool makeTwin();
   cccResult_t join();
   void settle(cccResult_t joined);
   /// Prints the message, calls the error handler and returns `code`.

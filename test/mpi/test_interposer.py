@@ -22,10 +22,13 @@ COUNTS = r": rank (\d+) ran (\d+) calls and forwarded (\d+)"
 
 
 class Interposer(unittest.TestCase):
-    def launch(self, ranks, tests, **settings):
-        """Returns stderr, once every rank has passed."""
+    def launch(self, ranks, tests, nodes=0, **settings):
+        """Returns stderr, once every rank has passed. They are dealt out to `nodes` in turn."""
         settings = {"CCC_TIMEOUT": "30", "LD_PRELOAD": os.environ["INTERPOSER"], **settings}
         command = ["timeout", "--kill-after=5", "120", os.environ["MPIEXEC"], "-n", str(ranks)]
+        if nodes:
+            node = f"$((${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}} % {nodes}))"
+            command += ["sh", "-c", f'CCC_NODE={node} CCC_SOCKET_IFNAME=lo exec "$@"', "sh"]
         command += ["env", *(f"{name}={value}" for name, value in settings.items())]
         command += [os.environ["PROGRAM"], f"--gtest_filter={tests}", "--gtest_brief=1"]
         command += ["--gtest_color=no"]
@@ -64,6 +67,20 @@ class Interposer(unittest.TestCase):
 
     def test_progress_without_single_copy(self):
         self.check(3, "Progress.*", OMPI_MCA_btl_vader_single_copy_mechanism="none")
+
+    def test_nothing_is_forwarded_across_nodes(self):
+        log = self.check(3, "*Collectives.*:Broadcasts.*", nodes=2, CCC_TRANSPORTS="shm,tcp")
+        self.assertIn("reaches 1 other node", log)
+        counts = re.findall("ccc-mpi" + COUNTS, log)
+        self.assertTrue(all(ran != "0" and forwarded == "0" for _, ran, forwarded in counts), log)
+
+    def test_communicators_and_progress_across_nodes(self):
+        self.assertIn("other node", self.check(4, "Communicators.*:Progress.*", nodes=2))
+
+    def test_the_network_can_be_left_to_mpi(self):
+        log = self.launch(2, "Broadcasts.*", nodes=2, CCC_TRANSPORTS="shm", CCC_LOG="info")
+        self.assertIn("warning: MPI runs this communicator's collectives", log)
+        self.assertEqual(re.findall(r"ccc-mpi: rank \d ran (\d+)", log), ["0", "0"])
 
     def test_all_ranks_forward_if_one_cannot_start(self):
         log = self.check(3, "Fallback.*", CCC_TIMEOUT="3")
