@@ -2,7 +2,7 @@
 # for each MPI.
 cmake_minimum_required(VERSION 3.25)
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
-  project(ccc-bench LANGUAGES C)
+  project(ccc-bench LANGUAGES C CXX)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endif()
 
@@ -14,4 +14,11 @@ find_package(MPI 3.0 COMPONENTS C)
 if(MPI_C_FOUND)
   add_executable(mpi_latency mpi_latency.c)
   target_link_libraries(mpi_latency PRIVATE MPI::MPI_C)
+endif()
+
+find_library(GLOO_LIBRARY gloo)
+if(GLOO_LIBRARY)
+  add_executable(gloo_latency EXCLUDE_FROM_ALL gloo_latency.cpp)
+  target_compile_features(gloo_latency PRIVATE cxx_std_20)
+  target_link_libraries(gloo_latency PRIVATE ${GLOO_LIBRARY})
 endif()

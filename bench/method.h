@@ -1,4 +1,4 @@
-// How mpi_latency.c and floor.c measure, so that their figures can be compared.
+// How the programs here measure, so that their figures can be compared.
 //
 // A figure is the median of kBatches batches, after one that warms up. Each
 // rank rewrites its input before every call, as an application does; without
@@ -46,7 +46,7 @@ static inline double median(double batches[kBatches]) {
   return batches[kBatches / 2];
 }
 
-/// The command line of both programs: [NAME,...|all [BYTES,...]].
+/// The command line of each program: [NAME,...|all [BYTES,...]].
 typedef struct {
   /// Bit i stands for the program's i-th name.
   unsigned chosen;

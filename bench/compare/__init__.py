@@ -1,1 +1,1 @@
-"""Compares ccc with the MPI libraries on two pinned ranks. See scripts/compare."""
+"""Compares ccc with the MPI libraries and Gloo on two pinned ranks. See scripts/compare."""

@@ -6,10 +6,10 @@ import re
 import sys
 from collections.abc import Callable, Collection
 
-from . import paired, report
+from . import paired, report, tcp
 from .commands import CompareError, progress
 from .contenders import PEERS, RANKS, measure
-from .install import OPEN_MPI, prepare
+from .install import OPEN_MPI, prepare, prepare_gloo
 
 COLLECTIVES = ("allreduce", "allgather", "reduce_scatter", "alltoall", "broadcast", "reduce")
 
@@ -19,6 +19,7 @@ SIZE_RANGE = range(4 * RANKS, (32 << 20) + 1, 4 * RANKS)
 
 EXAMPLES = """examples:
   scripts/compare
+  scripts/compare --transport tcp
   scripts/compare --paired --collectives allreduce --rounds 15
   scripts/compare --collectives allreduce --sizes 8,256,4K --peers ucx,mpich --rounds 51
 """
@@ -69,10 +70,22 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--rounds", type=_rounds, default=7, help="runs of each contender (default: %(default)s)"
     )
+    parser.add_argument(
+        "--transport",
+        type=str.lower,
+        choices=("shm", "tcp"),
+        default="shm",
+        help=f"tcp: allreduce over loopback, with the peers {' and '.join(tcp.PEERS)}",
+    )
+    # The transport decides what the other options may be.
+    early = argparse.ArgumentParser(add_help=False)
+    early.add_argument("--transport", type=str.lower, nargs="?")
+    over_tcp = early.parse_known_args()[0].transport == "tcp"
+    collectives, peers = (("allreduce",), tcp.PEERS) if over_tcp else (COLLECTIVES, tuple(PEERS))
     for flag, parse, default in (
-        ("--collectives", _names_from(COLLECTIVES), ", ".join(COLLECTIVES)),
+        ("--collectives", _names_from(collectives), ", ".join(collectives)),
         ("--sizes", _sizes, "8, 256, 4K, 64K, 1M, 32M"),
-        ("--peers", _names_from(PEERS), ", ".join(PEERS)),
+        ("--peers", _names_from(peers), ", ".join(peers)),
     ):
         parser.add_argument(
             flag, type=parse, default=default, metavar="LIST", help="default: %(default)s"
@@ -83,12 +96,28 @@ def _parse_arguments() -> argparse.Namespace:
         help="alternate ccc and each peer within one run; steadier on a virtual machine",
     )
     parser.add_argument("--json", action="store_true", help="print JSON, with every sample")
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if over_tcp and arguments.paired:
+        parser.error("--paired needs peers that are MPI libraries, so not --transport tcp")
+    return arguments
+
+
+def _compare_over_tcp(arguments: argparse.Namespace) -> str:
+    prepare([OPEN_MPI])
+    versions = {"openmpi": OPEN_MPI.versions()["openmpi"]}
+    if tcp.GLOO in arguments.peers:
+        prepare_gloo()
+        versions[tcp.GLOO] = tcp.gloo_version()
+    samples, variants = tcp.measure(arguments.peers, arguments.sizes, arguments.rounds)
+    write = report.as_json if arguments.json else report.as_text
+    return write(samples, versions, "tcp", variants)
 
 
 def _compare(arguments: argparse.Namespace) -> str:
     if len(os.sched_getaffinity(0)) < RANKS:
         raise CompareError(f"{RANKS} pinned ranks need {RANKS} cores")
+    if arguments.transport == "tcp":
+        return _compare_over_tcp(arguments)
     libraries = list(dict.fromkeys([OPEN_MPI, *(PEERS[name].mpi for name in arguments.peers)]))
     prepare(libraries)
     versions = {name: version for mpi in libraries for name, version in mpi.versions().items()}

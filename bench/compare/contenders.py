@@ -3,7 +3,7 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,8 @@ class Cell(NamedTuple):
 
 # Microseconds, one for each round, by contender.
 Samples = dict[Cell, dict[str, list[float]]]
+# Which of a contender's settings its samples are of.
+Variants = Mapping[Cell, Mapping[str, str]]
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,9 @@ class Contender:
         ]
 
 
-_PINNED = "--allow-run-as-root --bind-to hwthread --map-by hwthread --mca mpi_yield_when_idle 0"
-_OB1 = f"{_PINNED} --mca pml ob1"
-_UCX = f"{_PINNED} --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
+PINNED = "--allow-run-as-root --bind-to hwthread --map-by hwthread --mca mpi_yield_when_idle 0"
+_OB1 = f"{PINNED} --mca pml ob1"
+_UCX = f"{PINNED} --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
 _UCC = f"{_UCX} --mca coll_ucc_enable 1 --mca coll_ucc_priority 100"
 
 PEERS = {
@@ -78,15 +80,22 @@ def check_not_forwarded(log: str) -> None:
         raise CompareError(f"libccc-mpi.so did not run every call itself:\n{log}")
 
 
+def check_transport(log: str, expected: str) -> None:
+    found = re.search(r"reaches \d+ other nodes? by (\w+)", log)
+    if (found[1].lower() if found else "shm") != expected:
+        raise CompareError(f"ccc did not run over {expected}:\n{log}")
+
+
 def run_benchmark(contender: Contender, collectives: Sequence[str], sizes: Sequence[int]) -> str:
     request = [",".join(collectives), ",".join(map(str, sizes))]
     output = run([*contender.command(), *request], timeout=TIMEOUT_SECONDS)
     if contender.name == OURS:
         check_not_forwarded(output.stderr)
+        check_transport(output.stderr, contender.environment.get("CCC_TRANSPORTS", "shm"))
     return output.stdout
 
 
-def _time_mpi(
+def time_mpi(
     contender: Contender, collectives: Sequence[str], sizes: Sequence[int]
 ) -> dict[Cell, float]:
     output = run_benchmark(contender, collectives, sizes)
@@ -106,26 +115,30 @@ def _time_floor(sizes: Sequence[int]) -> dict[Cell, float]:
     }
 
 
+def interleave(names: Sequence[str], rounds: int) -> Iterator[str]:
+    """Every contender once a round, so that all see the machine's slow spells."""
+    for index in range(rounds):
+        # A run inherits where the one before left the cores, so none always follows another.
+        order = random.Random(index).sample(names, len(names))
+        progress(f"Round {index + 1} of {rounds}: {' '.join(order)}")
+        yield from order
+
+
 def measure(
     peers: Sequence[str], collectives: Sequence[str], sizes: Sequence[int], rounds: int
 ) -> Samples:
-    """Runs every contender once a round, so that all see the machine's slow spells."""
     names = [*peers, OURS, *([FLOOR] if "allreduce" in collectives else [])]
     contenders = {**PEERS, OURS: _PRELOADED}
     samples: Samples = {
         Cell(name, size): defaultdict(list) for name in collectives for size in sizes
     }
-    for index in range(rounds):
-        # A run inherits where the one before left the cores, so none always follows another.
-        order = random.Random(index).sample(names, len(names))
-        progress(f"Round {index + 1} of {rounds}: {' '.join(order)}")
-        for name in order:
-            if name == FLOOR:
-                times = _time_floor(sizes)
-            else:
-                times = _time_mpi(contenders[name], collectives, sizes)
-            for cell, time in times.items():
-                samples[cell][name].append(time)
+    for name in interleave(names, rounds):
+        if name == FLOOR:
+            times = _time_floor(sizes)
+        else:
+            times = time_mpi(contenders[name], collectives, sizes)
+        for cell, time in times.items():
+            samples[cell][name].append(time)
     return {
         cell: {name: times[name] for name in names if name in times}
         for cell, times in samples.items()

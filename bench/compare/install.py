@@ -86,3 +86,8 @@ def prepare(libraries: list[Mpi]) -> None:
     for mpi in libraries:
         _build_for(mpi, "bench", "bench")
         _build_for(mpi, "integrations/mpi", "interposer")
+
+
+def prepare_gloo() -> None:
+    """After `prepare`. The program uses no MPI, but is built beside Open MPI's."""
+    run(["cmake", "--build", OPEN_MPI.build_folder / "bench", "--target", "gloo_latency"])

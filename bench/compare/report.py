@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean, median
 
-from .contenders import FLOOR, OURS, RANKS, Cell, Samples
+from .contenders import FLOOR, OURS, RANKS, Cell, Samples, Variants
 
 
 @dataclass(frozen=True)
@@ -89,19 +89,34 @@ def _table(collective: str, results: Sequence[Result]) -> list[str]:
     return lines
 
 
-def as_text(samples: Samples, versions: Mapping[str, str]) -> str:
+def _variant_lines(variants: Variants) -> list[str]:
+    return [
+        f"{format_size(cell.size):>15}    " + ", ".join(" ".join(pair) for pair in chosen.items())
+        for cell, chosen in variants.items()
+    ]
+
+
+def as_text(
+    samples: Samples,
+    versions: Mapping[str, str],
+    transport: str = "shm",
+    variants: Variants | None = None,
+) -> str:
     groups = _by_collective(samples)
     results = [result for group in groups.values() for result in group]
     rounds = len(results[0].samples[OURS])
     lines = [
-        f"float32 on {RANKS} pinned ranks; microseconds, the median of {rounds} "
+        f"float32 on {RANKS} pinned ranks over {transport}; microseconds, the median of {rounds} "
         + ("round." if rounds == 1 else "interleaved rounds."),
-        "A gain is the best peer's time over ccc's or the floor's.",
+        "A gain is the best peer's time over ccc's"
+        + (" or the floor's." if FLOOR in results[0].samples else "."),
         "Q1 compares lower quartiles. If it differs much, the machine is noisy: add --rounds.",
         "Peers: " + ", ".join(f"{name} {version}" for name, version in versions.items()),
     ]
     for collective, group in groups.items():
         lines += ["", *_table(collective, group)]
+    if variants:
+        lines += ["", "Each peer's best variant:", *_variant_lines(variants)]
     losses = [result for result in results if result.ratios[OURS] < 1]
     lines += [
         "",
@@ -116,17 +131,24 @@ def as_text(samples: Samples, versions: Mapping[str, str]) -> str:
     return "\n".join(lines)
 
 
-def as_json(samples: Samples, versions: Mapping[str, str]) -> str:
+def as_json(
+    samples: Samples,
+    versions: Mapping[str, str],
+    transport: str = "shm",
+    variants: Variants | None = None,
+) -> str:
     groups = _by_collective(samples)
     results = [result for group in groups.values() for result in group]
     document = {
         "ranks": RANKS,
+        "transport": transport,
         "versions": versions,
         "cells": [
             {
                 **result.cell._asdict(),
                 "median_us": {name: result.time(name) for name in result.samples},
                 "best_peer": result.best_peer,
+                **({"variants": variants[result.cell]} if variants else {}),
                 "gain": result.ratios,
                 "lower_quartile_gain": result.quartile_ratio,
                 "samples_us": result.samples,

@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 CCC = Path(os.environ["CCC"])
 EXAMPLE = Path(__file__).parents[2] / "examples" / "recursive_doubling.mlir"
+SLOW_LINK = Path(__file__).parents[2] / "bench" / "slow_link.py"
 QUICK = ["-n", "2", "-w", "0"]
 
 
@@ -69,12 +71,15 @@ class Command(Base):
 
 
 class Bench(Base):
-    def results(self, command, *arguments):
-        result = ccc("bench", *command.split(), *arguments, *QUICK, "--json")
+    def report(self, command, *arguments, before=()):
+        result = ccc(*before, "bench", *command.split(), *arguments, *QUICK, "--json")
         self.assertEqual(result.returncode, 0, result.stderr)
         report = json.loads(result.stdout)
         self.assertEqual(report["wrong"], 0)
-        return report["results"]
+        return report
+
+    def results(self, command, *arguments):
+        return self.report(command, *arguments)["results"]
 
     def test_every_collective_and_its_bus_factor(self):
         factors = {"allreduce": 3 / 2, "broadcast": 1, "reduce": 1, "sendrecv": 1}
@@ -130,6 +135,45 @@ class Bench(Base):
         rows = self.results("allreduce --ranks 4 -e 8", "--bundle", bundle)
         self.assertEqual(rows[0]["out_of_place"]["schedule"], "doubling_allreduce")
 
+    def test_nodes_and_transports(self):
+        for options, expected in {
+            "--ranks 2": (1, "shm"),
+            "--ranks 2 --transport SHM": (1, "shm"),
+            "--ranks 3 --transport tcp": (3, "tcp"),
+            "--ranks 3 --nodes 2 --transport tcp": (2, "tcp"),
+            "--ranks 4 --nodes 2 --transport tcp --device emulator": (2, "tcp"),
+        }.items():
+            with self.subTest(options):
+                report = self.report(f"allreduce {options} -e 32K -f 64")
+                self.assertEqual((report["nodes"], report["transport"]), expected)
+
+    def test_the_table_names_the_transport_that_was_chosen(self):
+        command = "bench barrier --ranks 2 --nodes 2"
+        result = ccc(*command.split(), *QUICK, CCC_TRANSPORTS="shm,tcp")
+        self.assertIn("2 ranks on this machine, as 2 nodes over tcp\n", result.stdout)
+
+    def test_as_one_rank_of_a_job(self):
+        run = ["run", "-n", "3", "--nodes", "2", "--", CCC]
+        for device in ("host", "emulator"):
+            with self.subTest(device):
+                options = f"--launched --transport tcp --device {device} -e 64 --schedule ring"
+                report = self.report(f"allreduce {options}", before=run)
+                self.assertEqual((report["ranks"], report["nodes"]), (3, 2))
+                self.assertEqual(report["results"][0]["in_place"]["schedule"], "ring_allreduce")
+        result = ccc(*run, "bench", "barrier", "--launched", "--ranks", "4")
+        self.assertIn("--ranks is 4, but the job has 3 ranks", result.stderr)
+
+    def test_namespaces_are_nodes_and_little_crosses_between_them(self):
+        options = ["--ccc", CCC, "--size", "8M", "--calls", "1", "--json"]
+        result = ccc(SLOW_LINK, *options, program=sys.executable)
+        if result.returncode == 77:
+            self.skipTest(result.stderr.strip())
+        self.assertEqual(result.returncode, 0, result.stderr)
+        found = json.loads(result.stdout)
+        self.assertEqual((found["nodes"], found["wrong"]), (2, 0))
+        for sent in found["payload_bytes"]:
+            self.assertTrue(0.99 < sent / found["size"] < 1.05, found)
+
     def test_bad_requests_give_one_error(self):
         for command, text in {
             "allreduce": "--ranks",
@@ -146,6 +190,7 @@ class Bench(Base):
             "allreduce --ranks 2 --nodes 2 --transport shm": "cannot join 2 nodes",
             "allreduce --ranks 2 --nodes 1 --transport tcp": "only used between nodes",
             "allreduce --launched --nodes 2": "--launched",
+            "allreduce --launched": "mpirun",
             "allreduce --ranks 2 --device tpu": "--device",
             "reduce --ranks 2 --root 2": "out of range",
             "sendrecv --ranks 2 --schedule ring": "runs no schedule",

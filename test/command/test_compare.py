@@ -3,9 +3,9 @@
 import json
 import unittest
 
-from compare import paired, report
+from compare import paired, report, tcp
 from compare.commands import CompareError
-from compare.contenders import Cell, check_not_forwarded
+from compare.contenders import Cell, check_not_forwarded, check_transport
 
 SAMPLES = {
     Cell("allreduce", 8): {
@@ -48,6 +48,26 @@ class Compare(unittest.TestCase):
         self.assertEqual(found["cells"][0]["gain"], {"ob1": 2, "mpich": 3})
         self.assertAlmostEqual(found["geometric_mean_gain"]["reduce"], 2)
         self.assertIn("loses 0 of 1 cells", paired.as_text({cell: pairs}, {}))
+
+    def test_a_peer_counts_with_its_best_variant_for_each_size(self):
+        small = {"ob1/ring": [9, 1, 9], "ob1/default": [6] * 3, "gloo/ring_busy": [4] * 3}
+        large = {"ob1/ring": [16] * 3, "ob1/default": [20] * 3, "gloo/ring": [30] * 3}
+        ours = {"ccc": [2] * 3}
+        samples, variants = tcp.keep_best(
+            {Cell("allreduce", 8): small | ours, Cell("allreduce", 4096): large | ours}
+        )
+        found = json.loads(report.as_json(samples, {}, "tcp", variants))
+        self.assertEqual([cell["best_peer"] for cell in found["cells"]], ["gloo", "ob1"])
+        self.assertEqual(found["cells"][0]["variants"], {"ob1": "default", "gloo": "ring_busy"})
+        self.assertAlmostEqual(found["geometric_mean_gain"]["all"]["ccc"], 4)
+        self.assertIn("4 KiB    ob1 ring, gloo ring", report.as_text(samples, {}, "tcp", variants))
+
+    def test_our_times_must_be_of_the_right_transport(self):
+        log = "ccc: rank 0 reaches 1 other node by TCP\n"
+        check_transport(log, "tcp")
+        for wrong in ((log, "shm"), ("", "tcp")):
+            with self.assertRaises(CompareError):
+                check_transport(*wrong)
 
     def test_our_times_must_be_ours(self):
         line = "ccc-mpi: rank {} ran {} calls and forwarded {}\n".format
