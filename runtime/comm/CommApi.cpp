@@ -154,8 +154,7 @@ Status initializeAll(std::string_view function, cccComm_t *comms, int ndev,
   });
 }
 
-/// `make` takes the communicator's Registry, and returns a
-/// Result<Registration>.
+/// `make` takes the Communicator, and returns a Result<Registration>.
 template <typename Make>
 cccResult_t changeRegistration(std::string_view function, cccComm_t comm,
                                Make &&make) {
@@ -165,9 +164,8 @@ cccResult_t changeRegistration(std::string_view function, cccComm_t comm,
     cccComm::Visit visit(*comm);
     if (!visit.get())
       return tl::unexpected(visit.refusal());
-    DeviceCalls *gpu = visit.get()->gpu();
-    Result<Registration> registration = visit.get()->checkJob().and_then(
-        [&] { return make(gpu ? gpu->registry() : nullptr); });
+    Result<Registration> registration =
+        visit.get()->checkJob().and_then([&] { return make(*visit.get()); });
     if (!registration)
       return tl::unexpected(registration.error());
     if (Group *group = Group::ifOpen())
@@ -326,18 +324,18 @@ cccResult_t cccCommRegister(cccComm_t comm, void *buff, size_t size,
                             void **handle) {
   std::string_view function = __func__;
   return changeRegistration(
-      function, comm, [&](Registry *registry) -> Result<Registration> {
+      function, comm, [&](Communicator &communicator) -> Result<Registration> {
         if (!handle || (size && !buff))
           return tl::unexpected(
               nullArgument(function, handle ? "buff" : "handle"));
         *handle = nullptr;
-        return Registration::of(registry, buff, size, handle);
+        return Registration::of(communicator, buff, size, handle);
       });
 }
 
 cccResult_t cccCommDeregister(cccComm_t comm, void *handle) {
-  return changeRegistration(__func__, comm, [&](Registry *registry) {
-    return Registration::ending(registry, handle);
+  return changeRegistration(__func__, comm, [&](Communicator &communicator) {
+    return Registration::ending(communicator, handle);
   });
 }
 

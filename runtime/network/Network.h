@@ -5,6 +5,7 @@
 #define CCC_RUNTIME_NETWORK_NETWORK_H
 
 #include "runtime/base/Backoff.h"
+#include "runtime/network/Adoptions.h"
 #include "runtime/network/NetLink.h"
 #include "runtime/network/Transports.h"
 
@@ -23,6 +24,7 @@ public:
   const TransportChoice &choice() const { return chosen.choice; }
   Transport &transport() { return *chosen.transport; }
   Pool &pool() { return buffers; }
+  Adoptions &adoptions() { return adopted; }
 
   /// Starts to connect, and does not wait. Both ends pass the same `variant`,
   /// which tells apart links of one port. Allocates nothing the second time.
@@ -35,6 +37,7 @@ private:
   Job &job;
   ChosenTransport chosen;
   Pool buffers;
+  Adoptions adopted{transport()};
   /// Other ranks of this node may ring the doorbell.
   bool hasNeighbours;
   /// By peer and key.
