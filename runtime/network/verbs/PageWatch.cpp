@@ -26,14 +26,16 @@ class PageWatch::Monitor {
 public:
   Status add(PageWatch &watch);
   void remove(PageWatch &watch);
-  bool isIntact(const PageWatch &watch);
+  /// If true, all changes that were made before the call are in the watches.
+  bool catchUp();
 
 private:
   Status start();
   void run();
+  void record(const uffd_msg &message);
   bool subscribe(AddressRange pages) const;
   void unsubscribeUnwatched(AddressRange pages) const;
-  bool awaitQuiet() const;
+  bool isKernelQuiet() const;
 
   const pid_t owner = getpid();
   std::once_flag startOnce;
@@ -45,6 +47,8 @@ private:
   /// Its holder must not allocate or free, which could unmap watched memory.
   std::mutex mutex;
   PageWatch *watches = nullptr;
+  /// While the thread holds `mutex` and may have an event in hand.
+  std::atomic<bool> isReading{false};
 };
 
 Status PageWatch::Monitor::start() {
@@ -86,18 +90,26 @@ void PageWatch::Monitor::run() {
   pollfd source{events.get(), POLLIN, 0};
   // It ends only if the application closes the descriptor.
   while (poll(&source, 1, -1) < 0 || source.revents == POLLIN) {
-    // The read lets the unmapping call return, so the lock comes first.
     std::lock_guard lock(mutex);
+    // Sequentially consistent, with the load in `catchUp`: it must show before
+    // the read lets the unmapping call return.
+    isReading.store(true);
     uffd_msg message{};
-    if (read(events.get(), &message, sizeof message) != sizeof message)
-      continue;
-    AddressRange gone{message.arg.remove.start, message.arg.remove.end};
-    if (message.event == UFFD_EVENT_REMAP)
-      gone = {message.arg.remap.from,
-              message.arg.remap.from + message.arg.remap.len};
-    for (PageWatch *watch = watches; watch; watch = watch->next)
-      watch->hasChanged |= watch->pages.overlaps(gone);
+    if (read(events.get(), &message, sizeof message) == sizeof message)
+      record(message);
+    // The release pairs with that load too, and publishes the watches.
+    isReading.store(false, std::memory_order_release);
   }
+}
+
+void PageWatch::Monitor::record(const uffd_msg &message) {
+  AddressRange gone{message.arg.remove.start, message.arg.remove.end};
+  if (message.event == UFFD_EVENT_REMAP)
+    gone = {message.arg.remap.from,
+            message.arg.remap.from + message.arg.remap.len};
+  for (PageWatch *watch = watches; watch; watch = watch->next)
+    if (watch->pages.overlaps(gone))
+      watch->changed.store(true, std::memory_order_relaxed);
 }
 
 bool PageWatch::Monitor::subscribe(AddressRange pages) const {
@@ -127,16 +139,26 @@ void PageWatch::Monitor::unsubscribeUnwatched(AddressRange pages) const {
 
 /// One thread can map an address again while another's munmap has yet to post
 /// its event. The kernel refuses to change protections for all of that time.
-bool PageWatch::Monitor::awaitQuiet() const {
-  constexpr int kTries = 100;
+bool PageWatch::Monitor::isKernelQuiet() const {
   uffdio_writeprotect request{.range = {probePage.begin, probePage.bytes()},
                               .mode = UFFDIO_WRITEPROTECT_MODE_DONTWAKE};
-  for (int tries = 0; tries < kTries; ++tries) {
-    if (ioctl(events.get(), UFFDIO_WRITEPROTECT, &request) == 0)
-      return true;
+  return ioctl(events.get(), UFFDIO_WRITEPROTECT, &request) == 0;
+}
+
+bool PageWatch::Monitor::catchUp() {
+  constexpr int kTries = 100;
+  if (getpid() != owner)
+    return false;
+  for (int tries = 1; !isKernelQuiet(); ++tries) {
+    if (tries == kTries)
+      return false;
     sched_yield();
   }
-  return false;
+  // Pairs with both stores in `run`.
+  if (isReading.load()) {
+    std::lock_guard awaitRecord(mutex);
+  }
+  return true;
 }
 
 Status PageWatch::Monitor::add(PageWatch &watch) {
@@ -144,7 +166,7 @@ Status PageWatch::Monitor::add(PageWatch &watch) {
   if (!started)
     return started;
   // Or an event for what was here before would count against it.
-  awaitQuiet();
+  catchUp();
   std::unique_lock lock(mutex);
   if (!subscribe(watch.pages)) {
     lock.unlock();
@@ -165,15 +187,8 @@ void PageWatch::Monitor::remove(PageWatch &watch) {
     return;
   *link = watch.next;
   // What is mapped there now may be another userfaultfd's.
-  if (!watch.hasChanged)
+  if (!watch.isSpoilt())
     unsubscribeUnwatched(watch.pages);
-}
-
-bool PageWatch::Monitor::isIntact(const PageWatch &watch) {
-  if (getpid() != owner || !awaitQuiet())
-    return false;
-  std::lock_guard lock(mutex);
-  return !watch.hasChanged;
 }
 
 Result<std::unique_ptr<PageWatch>> PageWatch::start(AddressRange pages) {
@@ -185,7 +200,7 @@ Result<std::unique_ptr<PageWatch>> PageWatch::start(AddressRange pages) {
 
 PageWatch::~PageWatch() { monitor.remove(*this); }
 
-bool PageWatch::isIntact() const { return monitor.isIntact(*this); }
+bool PageWatch::isIntact() const { return monitor.catchUp() && !isSpoilt(); }
 
 bool isAnonymous(AddressRange pages) {
   // "7f10-7f20 rw-p 00000000 00:00 0 [heap]", in order of address.

@@ -11,6 +11,7 @@
 
 #include "runtime/base/Error.h"
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -41,6 +42,8 @@ public:
 
   /// True only if the pages are still those that it started with.
   bool isIntact() const;
+  /// True only if they are not. It needs no system call.
+  bool isSpoilt() const { return changed.load(std::memory_order_relaxed); }
 
   const AddressRange pages;
 
@@ -50,9 +53,10 @@ private:
       : pages(pages), monitor(monitor) {}
 
   Monitor &monitor;
-  // The monitor's mutex guards these.
+  /// The monitor's mutex guards it.
   PageWatch *next = nullptr;
-  bool hasChanged = false;
+  /// Relaxed throughout: Monitor::catchUp orders it where that matters.
+  std::atomic<bool> changed{false};
 };
 
 /// Whether no file lies behind any of these pages. A file's can also be dropped

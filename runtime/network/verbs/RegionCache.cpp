@@ -21,9 +21,9 @@ Status RegionCache::adopt(std::span<std::byte> memory) {
   if (range.end < range.begin || pages.end < range.end)
     return makeError(cccInvalidArgument, "it runs past the last address");
 
-  entries.remove_if([](Entry &entry) { return !entry.watch->isIntact(); });
-  auto known = std::ranges::find_if(
-      entries, [&](Entry &entry) { return entry.watch->pages.holds(pages); });
+  auto known = std::ranges::find_if(entries, [&](Entry &entry) {
+    return entry.watch->pages.holds(pages) && entry.watch->isIntact();
+  });
   if (known != entries.end())
     entries.splice(entries.begin(), entries, known);
   else if (Status added = add(pages); !added)
@@ -33,6 +33,7 @@ Status RegionCache::adopt(std::span<std::byte> memory) {
 }
 
 Status RegionCache::add(AddressRange pages) {
+  entries.remove_if([](Entry &entry) { return entry.watch->isSpoilt(); });
   auto fits = [&] {
     uint64_t bytes = 0;
     for (const Entry &entry : entries)
@@ -68,7 +69,7 @@ void RegionCache::disown(std::span<std::byte> memory) {
       continue;
     entry->adoptions.erase(adoption);
     if (entry->adoptions.empty() &&
-        !(entry->mayIdle && entry->watch->isIntact()))
+        (!entry->mayIdle || entry->watch->isSpoilt()))
       entries.erase(entry);
     else
       entries.splice(entries.begin(), entries, entry);
