@@ -1,6 +1,6 @@
 ccc_add_test(network-test LABELS runtime
   SOURCES Allocations.cpp ConformanceTest.cpp Harness.cpp PluginTest.cpp
-  LIBRARIES ccc-net-plugin ccc-net-tcp)
+  LIBRARIES ccc-net-plugin ccc-net-tcp ccc-net-verbs)
 # Its time goes into compiling, not into running.
 target_compile_options(network-test PRIVATE -O0)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")

@@ -3,6 +3,7 @@
 
 #include "runtime/network/plugin/Plugin.h"
 #include "runtime/network/tcp/Tcp.h"
+#include "runtime/network/verbs/Verbs.h"
 #include "runtime/socket/Stream.h"
 #include "test/network/Allocations.h"
 #include "test/network/Harness.h"
@@ -39,6 +40,7 @@ std::vector<Subject> subjects() {
       {"loopback11", [] { return openPlugin({.plugin = CCC_LOOPBACK_V11}); }},
       {"loopback12", [] { return openPlugin({.plugin = CCC_LOOPBACK_V12}); }},
       {"plugin", [] { return openPlugin(must(readSettings()).network); }},
+      {"verbs", [] { return openVerbs(must(readSettings()).network); }},
   };
   std::erase_if(all, [](const Subject &subject) {
     return !subject.name.starts_with(wantedSubjects());
