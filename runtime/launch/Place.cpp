@@ -78,7 +78,9 @@ Result<cccUniqueId> IdFinder::find() {
     way = "by itself";
     return makeLocalId();
   }
-  if (!choseRoot && openPmix())
+  // A launcher's store may not serve a second program that a script starts.
+  std::string name = nameOnMachine();
+  if (!choseRoot && name.empty() && openPmix())
     return share("PMIx", makeUniqueId, shareByPmix);
   if (origin.ranks == 0)
     return tl::unexpected(store.error());
@@ -90,7 +92,7 @@ Result<cccUniqueId> IdFinder::find() {
     return derive(*root);
   if (choseRoot)
     return tl::unexpected(explainLack(*root));
-  if (std::string name = nameOnMachine(); !name.empty())
+  if (!name.empty())
     return share("a local socket", makeLocalId, [&](const Sharing &sharing) {
       return shareOnMachine(sharing, name);
     });

@@ -17,6 +17,9 @@ class TorchStore(socketserver.ThreadingTCPServer):
         self.lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
+    def handle_error(self, request, client_address):
+        """A test may kill a client."""
+
     def server_close(self):
         self.shutdown()
         super().server_close()

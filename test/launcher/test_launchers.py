@@ -20,6 +20,8 @@ BASE |= {"CCC_TRANSPORTS": "shm,tcp"}
 # Names jobs, so that two runs of these tests do not meet.
 JOB = str(os.getpid())
 
+LOCAL_SIZE = "OMPI_COMM_WORLD_LOCAL_SIZE"
+
 ONE_NODE = [f"rank {rank}/3 node 0/1 local {rank}/3 sum 3" for rank in range(3)]
 TWO_NODES = [
     "rank 0/3 node 0/2 local 0/2 sum 3",
@@ -200,13 +202,20 @@ class Mpirun(Base):
             self.skipTest("the system's mpirun is not Open MPI's")
 
     def launch(self, script, *command):
+        """Without the count of local ranks, the job seems to span machines."""
         variables = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader"}
         variables |= {"OMPI_MCA_mpi_yield_when_idle": "1"}
-        script = f'export CCC_NODE=$((PMIX_RANK % 2)); {script}; exec "$@"'
+        script = f'{script}; export CCC_NODE=$((PMIX_RANK % 2)); unset {LOCAL_SIZE}; exec "$@"'
         return [self.start(0, variables, command=[*self.mpirun, "sh", "-c", script, "-", *command])]
 
     def test_pmix(self):
         self.check(self.launch(":", PROBE), TWO_NODES, "mpirun has its id through PMIx")
+
+    def test_one_machine_runs_programs_in_turn(self):
+        job = self.start(0, {}, command=[*self.mpirun, "sh", "-c", '"$0" && "$0"', PROBE])
+        lines, log = self.finish([job])
+        self.assertEqual(lines, sorted(ONE_NODE * 2))
+        self.assertNotIn("PMIx", log)
 
     def test_pmix_alone_gives_the_size(self):
         job = self.launch("unset OMPI_COMM_WORLD_RANK", PROBE)
@@ -216,7 +225,7 @@ class Mpirun(Base):
         for when in ("before", "around", "after"):
             with self.subTest(when):
                 job = self.launch(":", os.environ["MPI_PROBE"], when)
-                self.check(job, ["MPI counts 3"] * 3 + TWO_NODES, "has its id")
+                self.check(job, ["MPI counts 3"] * 3 + TWO_NODES, "id through PMIx")
 
 
 if __name__ == "__main__":
