@@ -2,7 +2,7 @@
 
 #include "runtime/base/System.h"
 
-#include <array>
+#include <span>
 
 namespace ccc {
 namespace {
@@ -26,10 +26,16 @@ private:
 } // namespace
 
 struct alignas(Doorbell) Board::Header {
-  /// One more than the rank whose record has the first error.
+  /// One more than the seat whose record has the first error.
   std::atomic<uint32_t> failure;
   /// A JobPhase, as a word for futexes.
   std::atomic<uint32_t> phase;
+  std::atomic<uint32_t> seats;
+  // Relaxed, both: a change of phase publishes them.
+  std::atomic<uint64_t> session;
+  std::atomic<uint32_t> startRounds;
+  std::atomic<Outlook> outlook;
+  Text<512> whyRootIsOutOfReach;
 };
 
 /// Small, since watchdogs read every seat.
@@ -40,88 +46,168 @@ struct Board::Seat {
 
 /// Only its own rank writes it.
 struct Board::Record {
+  uint32_t rank;
+  std::chrono::nanoseconds timeout, patience;
   CoreSet cores;
   Text<128> description;
+  std::atomic<bool> hasCard;
+  /// The longest is under 1,000 bytes.
+  Text<1024> card;
   cccResult_t code;
   Text<3072> message;
 };
 
 size_t Board::bytesFor(uint32_t ranks) {
-  return sizeof(Header) +
-         ranks * (sizeof(Doorbell) + sizeof(Seat) + sizeof(Record));
+  Extent last = extentsOf(ranks, ranks).back();
+  return last.offset + last.bytes;
+}
+
+std::array<Board::Extent, 3> Board::extentsOf(uint32_t seats, uint32_t ranks) {
+  size_t afterBells = sizeof(Header) + ranks * sizeof(Doorbell);
+  return {{{sizeof(Header), seats * sizeof(Doorbell)},
+           {afterBells, seats * sizeof(Seat)},
+           {afterBells + ranks * sizeof(Seat), seats * sizeof(Record)}}};
 }
 
 Board::Board(std::byte *memory, uint32_t ranks)
-    : header(reinterpret_cast<Header *>(memory)),
-      bells(reinterpret_cast<Doorbell *>(header + 1), ranks),
-      seats(reinterpret_cast<Seat *>(bells.data() + ranks)),
-      records(reinterpret_cast<Record *>(seats + ranks)) {}
+    : rankCount(ranks), header(reinterpret_cast<Header *>(memory)),
+      bells(reinterpret_cast<Doorbell *>(header + 1)),
+      places(reinterpret_cast<Seat *>(bells + ranks)),
+      records(reinterpret_cast<Record *>(places + ranks)) {}
 
-Lifeline &Board::lifeline(uint32_t rank) const { return seats[rank].lifeline; }
-
-void Board::arrive(uint32_t rank, std::string_view description) const {
-  records[rank].cores = allowedCores();
-  records[rank].description.assign(description);
-  // Release publishes the record to `presence`.
-  seats[rank].presence.store(Presence::Present, std::memory_order_release);
+uint32_t Board::seats() const {
+  // Acquire pairs with `addSeat`, after which the seat has memory.
+  return header->seats.load(std::memory_order_acquire);
 }
 
-void Board::announceExit(uint32_t rank) const {
+void Board::addSeat() const {
+  // Release pairs with `seats`.
+  header->seats.fetch_add(1, std::memory_order_release);
+}
+
+Lifeline &Board::lifeline(uint32_t seat) const { return places[seat].lifeline; }
+
+void Board::arrive(uint32_t seat, const Arrival &arrival) const {
+  Record &record = records[seat];
+  record.rank = arrival.rank;
+  record.timeout = arrival.timeout;
+  record.patience = arrival.patience;
+  record.cores = allowedCores();
+  record.description.assign(arrival.description);
+  // Release publishes the record to `presence`.
+  places[seat].presence.store(Presence::Present, std::memory_order_release);
+}
+
+void Board::announceExit(uint32_t seat) const {
   Presence expected = Presence::Present;
   // Relaxed: it is acted on only after the lifeline is seen to be cut.
-  seats[rank].presence.compare_exchange_strong(expected, Presence::Exiting,
-                                               std::memory_order_relaxed);
+  places[seat].presence.compare_exchange_strong(expected, Presence::Exiting,
+                                                std::memory_order_relaxed);
 }
 
-void Board::leave(uint32_t rank) const {
+void Board::leave(uint32_t seat) const {
   // Release publishes the rank's last messages to `presence`.
-  seats[rank].presence.store(Presence::Left, std::memory_order_release);
+  places[seat].presence.store(Presence::Left, std::memory_order_release);
   wakeAll();
 }
 
-Presence Board::presence(uint32_t rank) const {
+Presence Board::presence(uint32_t seat) const {
   // Acquire pairs with `arrive` and `leave`.
-  return seats[rank].presence.load(std::memory_order_acquire);
+  return places[seat].presence.load(std::memory_order_acquire);
 }
 
-std::string Board::describe(uint32_t rank) const {
-  return records[rank].description.get();
+Arrival Board::arrival(uint32_t seat) const {
+  return {rankAt(seat), describe(seat), records[seat].timeout,
+          records[seat].patience};
 }
 
-const CoreSet &Board::cores(uint32_t rank) const { return records[rank].cores; }
+uint32_t Board::rankAt(uint32_t seat) const { return records[seat].rank; }
 
-std::string Board::describeAbsent() const {
-  std::string list;
-  uint32_t absent = 0;
-  for (uint32_t first = 0; first < ranks(); ++first) {
-    uint32_t end = first;
-    while (end < ranks() && presence(end) == Presence::Absent)
-      ++end;
-    if (end > first)
-      list += concat(list.empty() ? "" : ", ", first);
-    if (end > first + 1)
-      list += concat(end == first + 2 ? ", " : "-", end - 1);
-    absent += end - first;
-    first = end;
-  }
-  return absent == 0 ? "" : concat(absent == 1 ? "rank " : "ranks ", list);
+std::string Board::describe(uint32_t seat) const {
+  return records[seat].description.get();
+}
+
+const CoreSet &Board::cores(uint32_t seat) const { return records[seat].cores; }
+
+bool Board::isLifelineCut(uint32_t rank) const {
+  for (uint32_t seat = 0; seat < seats(); ++seat)
+    if (rankAt(seat) == rank)
+      return lifeline(seat).isCut();
+  return false;
+}
+
+void Board::postCard(uint32_t seat, std::string_view card) const {
+  records[seat].card.assign(card);
+  // Release publishes it to `card`.
+  records[seat].hasCard.store(true, std::memory_order_release);
+}
+
+std::string Board::card(uint32_t seat) const {
+  // Acquire pairs with `postCard`.
+  return records[seat].hasCard.load(std::memory_order_acquire)
+             ? records[seat].card.get()
+             : "";
+}
+
+void Board::noteRootOutOfReach(std::string_view cause) const {
+  if (whyRootIsOutOfReach().empty())
+    header->whyRootIsOutOfReach.assign(cause);
+  setOutlook(Outlook::RootIsOutOfReach);
+}
+
+void Board::setOutlook(Outlook outlook) const {
+  // Release publishes the cause to `outlook`.
+  header->outlook.store(outlook, std::memory_order_release);
+}
+
+Outlook Board::outlook() const {
+  // Acquire pairs with `setOutlook`.
+  return header->outlook.load(std::memory_order_acquire);
+}
+
+std::string Board::whyRootIsOutOfReach() const {
+  return header->whyRootIsOutOfReach.get();
 }
 
 JobPhase Board::phase() const {
-  // Acquire pairs with `endGathering`.
+  // Acquire pairs with `enter`.
   return static_cast<JobPhase>(header->phase.load(std::memory_order_acquire));
 }
 
-void Board::endGathering(JobPhase outcome) const {
-  auto expected = static_cast<uint32_t>(JobPhase::Gathering);
-  // Release passes every rank's record, or the error, on to `phase`.
-  if (header->phase.compare_exchange_strong(
-          expected, static_cast<uint32_t>(outcome), std::memory_order_release))
-    futexWakeAll(header->phase);
+void Board::enter(JobPhase next) const {
+  for (auto current = static_cast<uint32_t>(phase());
+       current < static_cast<uint32_t>(JobPhase::Started);) {
+    // Release passes every rank's record, or the error, on to `phase`.
+    if (header->phase.compare_exchange_weak(
+            current, static_cast<uint32_t>(next), std::memory_order_release))
+      return futexWakeAll(header->phase);
+  }
 }
 
-void Board::waitWhileGathering(std::chrono::nanoseconds limit) const {
-  futexWait(header->phase, static_cast<uint32_t>(JobPhase::Gathering), limit);
+void Board::beginLinking(uint64_t session) const {
+  header->session.store(session, std::memory_order_relaxed);
+  enter(JobPhase::Linking);
+}
+
+void Board::start(uint32_t rounds) const {
+  uint32_t none = 0;
+  header->startRounds.compare_exchange_strong(none, rounds,
+                                              std::memory_order_relaxed);
+  enter(JobPhase::Started);
+}
+
+void Board::abandon() const { enter(JobPhase::Abandoned); }
+
+uint64_t Board::session() const {
+  return header->session.load(std::memory_order_relaxed);
+}
+
+uint32_t Board::startRounds() const {
+  return header->startRounds.load(std::memory_order_relaxed);
+}
+
+void Board::waitWhile(JobPhase current, std::chrono::nanoseconds limit) const {
+  futexWait(header->phase, static_cast<uint32_t>(current), limit);
 }
 
 const std::atomic<uint32_t> &Board::failureFlag() const {
@@ -141,21 +227,21 @@ Error Board::failure() const {
   return {records[poster - 1].code, records[poster - 1].message.get()};
 }
 
-void Board::fail(uint32_t rank, const Error &error) const {
+void Board::fail(uint32_t seat, const Error &error) const {
   if (!failed()) {
-    records[rank].code = error.code;
-    records[rank].message.assign(error.message);
+    records[seat].code = error.code;
+    records[seat].message.assign(error.message);
     uint32_t none = 0;
     // Release publishes the record to `failure`.
-    header->failure.compare_exchange_strong(none, rank + 1,
+    header->failure.compare_exchange_strong(none, seat + 1,
                                             std::memory_order_release);
   }
-  endGathering(JobPhase::Abandoned);
+  abandon();
   wakeAll();
 }
 
 void Board::wakeAll() const {
-  for (Doorbell &bell : bells)
+  for (Doorbell &bell : std::span(bells, seats()))
     bell.wake();
 }
 

@@ -16,7 +16,7 @@ namespace ccc {
 class Directory {
 public:
   /// The table starts at `offset`, and regions follow it. `file` must outlive
-  /// the result.
+  /// the result. `ranks` are those of the node.
   static Result<Directory> open(const SharedFile &file, uint64_t offset,
                                 uint32_t ranks);
 

@@ -2,6 +2,7 @@
 
 #include "runtime/base/System.h"
 #include "runtime/bootstrap/Job.h"
+#include "runtime/bootstrap/Mesh.h"
 
 #include <algorithm>
 #include <array>
@@ -28,11 +29,13 @@ struct PostedStatus {
 Result<Exchange> Exchange::open(Job &job, uint64_t name, size_t messageBytes,
                                 std::chrono::nanoseconds timeout) {
   messageBytes = (messageBytes + 3) / 4 * 4;
+  if (job.mesh())
+    return Exchange(job, name, nullptr, messageBytes, timeout);
   auto region = job.attach({kExchangeRegion, name, 0},
                            job.ranks() * seatBytes(messageBytes));
   if (!region)
     return tl::unexpected(job.fail(region.error()));
-  return Exchange(job, region->data(), messageBytes, timeout);
+  return Exchange(job, name, region->data(), messageBytes, timeout);
 }
 
 std::byte *Exchange::seatOf(uint32_t rank) const {
@@ -43,8 +46,28 @@ std::byte *Exchange::messageOf(uint32_t rank) const {
   return seatOf(rank) + sizeof(Round) + round % 2 * messageBytes;
 }
 
+uint64_t Exchange::topic() const {
+  return kFirstExchangeTopic + 2 * name + round % 2;
+}
+
+void Exchange::copyOut(uint32_t rank, size_t offset,
+                       std::span<std::byte> to) const {
+  if (region)
+    std::copy_n(messageOf(rank) + offset, to.size(), to.begin());
+  else
+    job->mesh()->read(topic(), rank, offset, to);
+}
+
 void Exchange::post(std::span<const std::byte> message) {
   ++round;
+  if (!region) {
+    // Readers put the zeros back.
+    std::string_view bytes(reinterpret_cast<const char *>(message.data()),
+                           message.size());
+    return job->mesh()->publish(
+        topic(), round,
+        std::string(bytes.substr(0, bytes.find_last_not_of('\0') + 1)));
+  }
   std::ranges::copy(message, messageOf(job->rank()));
   // Release: pairs with the load in `hasPosted`.
   reinterpret_cast<Round *>(seatOf(job->rank()))
@@ -53,7 +76,14 @@ void Exchange::post(std::span<const std::byte> message) {
     job->doorbell(rank).ring();
 }
 
+bool Exchange::hasLeft(uint32_t rank) const {
+  // The board may know of a neighbour's leaving before its post has come round.
+  return region ? job->hasLeft(rank) : job->mesh()->hasLeft(rank);
+}
+
 bool Exchange::hasPosted(uint32_t rank) const {
+  if (!region)
+    return job->mesh()->versionOf(topic(), rank) >= round;
   // Acquire: pairs with the store in `post`.
   return reinterpret_cast<Round *>(seatOf(rank))
              ->load(std::memory_order_acquire) >= round;
@@ -66,7 +96,7 @@ Status Exchange::awaitRank(uint32_t rank, std::string_view activity) {
       continue;
     if (job->failed())
       return tl::unexpected(job->failure());
-    if (job->hasLeft(rank) && !hasPosted(rank))
+    if (hasLeft(rank) && !hasPosted(rank))
       return tl::unexpected(job->fail(
           {cccRemoteError, concat(activity, " cannot finish: ",
                                   job->describe(rank), " has left")}));

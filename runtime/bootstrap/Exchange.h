@@ -1,5 +1,7 @@
 // Rounds in which every rank of a job posts a message and reads those of all
-// the others, through shared memory. Only the rank's own thread uses it.
+// the others: through shared memory on one node, and otherwise as notices that
+// the service threads spread along the mesh. Only the rank's own thread uses
+// it.
 
 #ifndef CCC_RUNTIME_BOOTSTRAP_EXCHANGE_H
 #define CCC_RUNTIME_BOOTSTRAP_EXCHANGE_H
@@ -9,7 +11,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -29,7 +30,7 @@ public:
   /// What `agree` needs.
   static constexpr size_t kStatusBytes = 1024;
 
-  /// Ranks that pass one `name` pass the same `messageBytes`.
+  /// Ranks that pass one `name` pass the same `messageBytes`. A name is small.
   static Result<Exchange> open(Job &job, uint64_t name, size_t messageBytes,
                                std::chrono::nanoseconds timeout);
 
@@ -46,7 +47,8 @@ public:
   template <typename T>
   T read(uint32_t rank, size_t index = 0) const {
     T value;
-    std::memcpy(&value, messageOf(rank) + index * sizeof value, sizeof value);
+    copyOut(rank, index * sizeof value,
+            std::as_writable_bytes(std::span(&value, 1)));
     return value;
   }
 
@@ -54,17 +56,22 @@ public:
   Status agree(const Status &own, std::string_view activity);
 
 private:
-  Exchange(Job &job, std::byte *region, size_t messageBytes,
+  Exchange(Job &job, uint64_t name, std::byte *region, size_t messageBytes,
            std::chrono::nanoseconds timeout)
-      : job(&job), region(region), messageBytes(messageBytes),
+      : job(&job), name(name), region(region), messageBytes(messageBytes),
         timeout(timeout) {}
 
   std::byte *seatOf(uint32_t rank) const;
   std::byte *messageOf(uint32_t rank) const;
+  uint64_t topic() const;
+  void copyOut(uint32_t rank, size_t offset, std::span<std::byte> to) const;
+  bool hasLeft(uint32_t rank) const;
   bool hasPosted(uint32_t rank) const;
   Status awaitRank(uint32_t rank, std::string_view activity);
 
   Job *job;
+  uint64_t name;
+  /// Null if there are several nodes.
   std::byte *region;
   size_t messageBytes;
   std::chrono::nanoseconds timeout;

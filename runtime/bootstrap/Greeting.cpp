@@ -1,5 +1,7 @@
 #include "runtime/bootstrap/Greeting.h"
 
+#include "runtime/base/System.h"
+
 #include <unistd.h>
 
 #include <array>
@@ -10,8 +12,9 @@
 namespace ccc {
 namespace {
 
-/// Raise it when the meaning of shared memory changes within one version.
-constexpr uint32_t kLayoutRevision = 2;
+/// Raise it when the meaning of shared memory, or of the messages between
+/// nodes, changes within one version.
+constexpr uint32_t kLayoutRevision = 3;
 
 /// A message is a list of fields, each written LENGTH:BYTES.
 void addField(std::string &message, std::string_view field) {
@@ -51,21 +54,45 @@ bool equalSecrets(std::string_view one, std::string_view other) {
   return difference == 0;
 }
 
-std::string hostName() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "?";
-}
-
 std::string quote(const std::string &value) {
   return value.empty() ? "none" : concat('\'', value, '\'');
 }
 
 } // namespace
 
+std::string hostName() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "?";
+}
+
+std::string describeRank(uint32_t rank, std::string_view host, uint32_t pid) {
+  return concat("rank ", rank, " (host ", host, ", pid ", pid, ')');
+}
+
+std::string describeAbsent(const std::vector<bool> &isPresent) {
+  std::vector<uint32_t> absent;
+  for (uint32_t rank = 0; rank < isPresent.size(); ++rank)
+    if (!isPresent[rank])
+      absent.push_back(rank);
+  std::vector<std::string> ranges;
+  for (std::span<const uint32_t> rest = absent; !rest.empty();)
+    ranges.push_back(takeRange(rest, 3));
+  return absent.empty() ? ""
+                        : concat(absent.size() == 1 ? "rank " : "ranks ",
+                                 commaSeparated(ranges));
+}
+
+Error makeJoinTimeout(std::string_view description,
+                      std::chrono::nanoseconds timeout,
+                      std::string_view awaited) {
+  return {cccTimeout,
+          concat(description, " timed out after ", formatSeconds(timeout),
+                 " waiting for ", awaited, " (see CCC_TIMEOUT)")};
+}
+
 Greeting makeGreeting(const JoinRequest &request, std::string secret) {
   Greeting greeting{std::move(secret), request.ranks, request.rank,
-                    concat("rank ", request.rank, " (host ", hostName(),
-                           ", pid ", getpid(), ')'),
+                    describeRank(request.rank, hostName(), getpid()),
                     request.agreements};
   greeting.agreements.push_back(
       {"the version of ccc", concat(CCC_MAJOR, '.', CCC_MINOR, '.', CCC_PATCH,
@@ -121,22 +148,35 @@ std::string findDifferences(const Greeting &one, const Greeting &other) {
   return text;
 }
 
-std::string encodeAnswer(const Status &answer) {
+Error makeMiscount(const Greeting &one, const Greeting &other) {
+  return {cccInvalidUsage, concat("ranks disagree on the number of ranks: ",
+                                  one.description, " passed ", one.ranks, ", ",
+                                  other.description, " passed ", other.ranks)};
+}
+
+Error makeDuplicate(uint32_t rank, std::string_view first,
+                    std::string_view second) {
+  return {cccInvalidUsage, concat("duplicate rank: both ", first, " and ",
+                                  second, " joined as rank ", rank)};
+}
+
+std::string encodeAnswer(const Result<uint32_t> &seat) {
   std::string message;
-  addField(message, std::to_string(answer ? cccSuccess : answer.error().code));
-  addField(message, answer ? "" : answer.error().message);
+  addField(message, std::to_string(seat ? cccSuccess : seat.error().code));
+  addField(message, seat ? std::to_string(*seat) : seat.error().message);
   return message;
 }
 
-Status decodeAnswer(std::string_view bytes) {
+Result<uint32_t> decodeAnswer(std::string_view bytes) {
   std::vector<std::string> fields = splitFields(bytes);
   std::optional<uint32_t> code =
       fields.size() == 2 ? toNumber(fields[0]) : std::nullopt;
-  if (!code || *code > cccTimeout)
+  if (!code || *code > cccTimeout ||
+      (*code == cccSuccess && !toNumber(fields[1])))
     return makeError(cccSystemError,
                      "the job's socket is held by something that is no rank");
   if (*code == cccSuccess)
-    return {};
+    return toNumber(fields[1]).value_or(0);
   return makeError(static_cast<cccResult_t>(*code), fields[1]);
 }
 

@@ -23,6 +23,15 @@ struct Greeting {
   std::vector<Agreement> agreements;
 };
 
+std::string hostName();
+/// "rank 3 (host n17, pid 4411)".
+std::string describeRank(uint32_t rank, std::string_view host, uint32_t pid);
+/// "rank 2", "ranks 2, 5-7": those for which `isPresent` is false.
+std::string describeAbsent(const std::vector<bool> &isPresent);
+Error makeJoinTimeout(std::string_view description,
+                      std::chrono::nanoseconds timeout,
+                      std::string_view awaited);
+
 /// Adds the library's version to the request's agreements.
 Greeting makeGreeting(const JoinRequest &request, std::string secret);
 std::string encodeGreeting(const Greeting &greeting);
@@ -32,9 +41,18 @@ std::optional<Greeting> decodeGreeting(std::string_view bytes,
 /// Names every agreement in which the two differ; empty if there is none.
 std::string findDifferences(const Greeting &one, const Greeting &other);
 
-/// Success admits the rank.
-std::string encodeAnswer(const Status &answer);
-Status decodeAnswer(std::string_view bytes);
+/// The errors of ranks that do not fit into one job.
+Error makeMiscount(const Greeting &one, const Greeting &other);
+Error makeDuplicate(uint32_t rank, std::string_view first,
+                    std::string_view second);
+/// How long to stay for latecomers after a rank has died, and when it is not
+/// clear how many ranks there are.
+inline constexpr std::chrono::milliseconds kStayAfterDeath{400};
+inline constexpr std::chrono::seconds kStayAfterMiscount{2};
+
+/// A seat admits the rank.
+std::string encodeAnswer(const Result<uint32_t> &seat);
+Result<uint32_t> decodeAnswer(std::string_view bytes);
 
 } // namespace ccc
 

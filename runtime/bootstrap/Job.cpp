@@ -3,6 +3,7 @@
 #include "format/Limits.h"
 #include "runtime/bootstrap/Affinity.h"
 #include "runtime/bootstrap/Member.h"
+#include "runtime/bootstrap/Mesh.h"
 #include "runtime/bootstrap/Rendezvous.h"
 
 namespace ccc {
@@ -14,28 +15,44 @@ Result<std::unique_ptr<Job>> Job::join(const JoinRequest &request) {
   if (request.rank >= request.ranks)
     return makeError(cccInvalidArgument, "rank ", request.rank,
                      " is out of range for ", counted(request.ranks, "rank"));
-  return ccc::meet(request).map([&](std::unique_ptr<Member> member) {
+  return rendezvous(request).map([&](std::unique_ptr<Member> member) {
     return std::unique_ptr<Job>(new Job(std::move(member), request.onIdle));
   });
 }
 
 static bool isOversubscribed(const Member &member) {
-  std::vector<CoreSet> cores(member.board().ranks());
-  for (uint32_t rank = 0; rank < cores.size(); ++rank)
-    cores[rank] = member.board().cores(rank);
-  return isOversubscribed(cores, member.rank());
+  if (member.mesh())
+    return member.mesh()->roster().isOversubscribed(member.rank());
+  std::vector<CoreSet> cores(member.board().seats());
+  for (uint32_t seat = 0; seat < cores.size(); ++seat)
+    cores[seat] = member.board().cores(seat);
+  return isOversubscribed(cores, member.seat());
 }
 
 Job::Job(std::unique_ptr<Member> joined, IdleHook onIdle)
     : member(std::move(joined)), failureFlag(&member->board().failureFlag()),
-      doorbells(member->board().doorbells()), ownRank(member->rank()),
-      rankCount(member->board().ranks()), nodeTable(rankCount),
-      competesForCores(isOversubscribed(*member)), onIdle(onIdle) {}
+      doorbells(member->board().doorbells()), ownBell(&member->doorbell()),
+      ownRank(member->rank()), rankCount(member->board().ranks()),
+      seatCount(member->board().seats()), nodeTable(rankCount),
+      seatTable(rankCount, seatCount),
+      competesForCores(isOversubscribed(*member)), onIdle(onIdle) {
+  for (uint32_t seat = 0; seat < seatCount; ++seat)
+    seatTable[member->board().rankAt(seat)] = seat;
+  for (uint32_t rank = 0; mesh() && rank < rankCount; ++rank) {
+    nodeTable[rank] = mesh()->roster().nodeOf(rank);
+    nodeCount = std::max(nodeCount, nodeTable[rank] + 1);
+  }
+}
 
 Job::~Job() = default;
 
+Mesh *Job::mesh() const { return member->mesh(); }
+
+uint32_t Job::startRounds() const { return member->board().startRounds(); }
+
 std::string Job::describe(uint32_t rank) const {
-  return member->board().describe(rank);
+  return isLocal(rank) ? member->board().describe(seatOf(rank))
+                       : mesh()->roster().describe(rank);
 }
 
 Result<std::span<std::byte>> Job::attach(const RegionKey &key, size_t bytes) {
@@ -44,8 +61,15 @@ Result<std::span<std::byte>> Job::attach(const RegionKey &key, size_t bytes) {
 
 std::shared_ptr<Segment> Job::segment() const { return member->segment(); }
 
-Result<std::optional<Socket>> Job::meet(uint32_t peer, uint64_t) {
-  return makeError(cccInternalError, describe(peer), " is on this node");
+Result<std::optional<Socket>> Job::meet(uint32_t peer, uint64_t key) {
+  if (peer >= rankCount || isLocal(peer))
+    return makeError(cccInternalError, "rank ", peer,
+                     " is not on another node than rank ", ownRank);
+  return mesh()->meet(peer, key);
+}
+
+void Job::setReporter(uint64_t topic, std::function<std::string()> reporter) {
+  member->setReporter(topic, std::move(reporter));
 }
 
 void Job::setWatch(std::function<void()> watch) {
@@ -57,7 +81,9 @@ Error Job::failure() const { return member->board().failure(); }
 Error Job::fail(const Error &error) { return member->fail(error); }
 
 bool Job::hasLeft(uint32_t rank) const {
-  return member->board().presence(rank) == Presence::Left;
+  return isLocal(rank)
+             ? member->board().presence(seatOf(rank)) == Presence::Left
+             : mesh()->hasLeft(rank);
 }
 
 } // namespace ccc

@@ -58,6 +58,7 @@ enum RegionUse : uint64_t {
 };
 
 class Member;
+class Mesh;
 class Segment;
 
 class Job {
@@ -78,6 +79,13 @@ public:
   bool isLocal(uint32_t rank) const {
     return nodeTable[rank] == nodeTable[ownRank];
   }
+  /// The ranks of this node have a seat each, numbered from 0 in no particular
+  /// order, by which to size and index shared memory.
+  uint32_t seats() const { return seatCount; }
+  /// `seats()` for a rank on another node.
+  uint32_t seatOf(uint32_t rank) const { return seatTable[rank]; }
+  /// The longest chain of messages along the tree in start-up; 0 on one node.
+  uint32_t startRounds() const;
   /// "rank 3 (host n17, pid 4411)".
   std::string describe(uint32_t rank) const;
   /// Whether this rank competes with other ranks for the cores it may run on.
@@ -90,35 +98,47 @@ public:
   Result<std::span<std::byte>> attach(const RegionKey &key, size_t bytes);
   /// Keeps all such memory mapped, also once the Job is gone.
   std::shared_ptr<Segment> segment() const;
-  /// Of a rank on this node.
-  Doorbell &doorbell(uint32_t rank) { return doorbells[rank]; }
+  /// Ringing that of a rank on another node does nothing.
+  Doorbell &doorbell(uint32_t rank) {
+    return isLocal(rank) ? doorbells[seatOf(rank)] : *deadBell;
+  }
   /// For one wait of this rank.
   Backoff makeBackoff(Sleeper *sleeper = nullptr) {
-    return {doorbell(ownRank), competesForCores, onIdle, sleeper};
+    return {*ownBell, competesForCores, onIdle, sleeper};
   }
 
   /// A new connection to a rank on another node, once both have asked for it
-  /// with this key. Until then, nothing: ask again. It never blocks, any thread
-  /// may call it, and a key serves once for each peer.
+  /// with this key; the higher rank may get its end sooner. Until then,
+  /// nothing: ask again, at the latest when the doorbell rings. It never
+  /// blocks, any thread may call it, and a key serves once for each peer. It
+  /// fails if the job has, or if the peer has left and there is no connection.
   Result<std::optional<Socket>> meet(uint32_t peer, uint64_t key);
 
   bool failed() const {
     // Relaxed: `failure` acquires the message.
     return failureFlag->load(std::memory_order_relaxed) != 0;
   }
-  /// The job's first error, with the same code and text on every rank. Call it
-  /// only when `failed`.
+  /// The job's first error, with the same code and text on every rank, unless
+  /// nodes failed independently in the same instant. Call it only when
+  /// `failed`.
   Error failure() const;
   /// Breaks the job on every rank and rings every doorbell. Returns the job's
   /// first error, which may be an earlier one.
   Error fail(const Error &error);
   /// Whether `rank` has destroyed its Job, or its process has ended through
   /// exit(). If so, all that it wrote to shared
-  /// memory before is visible.
+  /// memory before is visible, but what it sent on a connection may still be on
+  /// its way.
   bool hasLeft(uint32_t rank) const;
   /// Has the service thread call `watch` ten times a second, in place of the
   /// last one. It must not block.
   void setWatch(std::function<void()> watch);
+
+  /// The control plane between nodes; null if there is only one.
+  Mesh *mesh() const;
+  /// At each inquiry on the mesh, the service thread publishes what `reporter`
+  /// returns. It must not block. Null removes it.
+  void setReporter(uint64_t topic, std::function<std::string()> reporter);
 
 private:
   Job(std::unique_ptr<Member> joined, IdleHook onIdle);
@@ -127,11 +147,15 @@ private:
   // Copies of what every call needs.
   const std::atomic<uint32_t> *failureFlag;
   Doorbell *doorbells;
+  Doorbell *ownBell;
   uint32_t ownRank;
   uint32_t rankCount;
   uint32_t nodeCount = 1;
+  uint32_t seatCount;
   std::vector<uint32_t> nodeTable;
-  bool competesForCores;
+  std::vector<uint32_t> seatTable;
+  std::unique_ptr<Doorbell> deadBell = std::make_unique<Doorbell>();
+  bool competesForCores = false;
   IdleHook onIdle;
 };
 

@@ -10,9 +10,9 @@
 namespace ccc {
 namespace {
 
-class Address {
+class AbstractAddress {
 public:
-  explicit Address(std::string_view name) {
+  explicit AbstractAddress(std::string_view name) {
     address.sun_family = AF_UNIX;
     // The zero byte before the name makes it abstract.
     size_t copied =
@@ -60,7 +60,7 @@ Result<std::optional<Connection>> Connection::open(std::string_view name) {
   Result<FileDescriptor> socket = makeSocket();
   if (!socket)
     return tl::unexpected(socket.error());
-  Address address(name);
+  AbstractAddress address(name);
   if (connect(socket->get(), address.get(), address.size()) == 0)
     return Connection(std::move(*socket));
   if (errno == ECONNREFUSED || errno == EAGAIN || errno == EINTR)
@@ -121,7 +121,7 @@ Result<std::optional<Listener>> Listener::open(std::string_view name) {
   Result<FileDescriptor> socket = makeSocket();
   if (!socket)
     return tl::unexpected(socket.error());
-  Address address(name);
+  AbstractAddress address(name);
   if (bind(socket->get(), address.get(), address.size()) == 0 &&
       listen(socket->get(), SOMAXCONN) == 0)
     return Listener(std::move(*socket));

@@ -1,43 +1,64 @@
 #include "runtime/bootstrap/Member.h"
 
+#include "runtime/bootstrap/Mesh.h"
 #include "runtime/bootstrap/Watchdog.h"
 
 #include <unistd.h>
 
 namespace ccc {
 
-Member::Member(std::shared_ptr<Segment> segment, uint32_t rank)
-    : memory(std::move(segment)), view(memory->board()), ownRank(rank) {}
+Member::Member(std::shared_ptr<Segment> segment, uint32_t seat, uint32_t rank)
+    : memory(std::move(segment)), view(memory->board()), ownSeat(seat),
+      ownRank(rank) {}
 
-Result<std::unique_ptr<Member>> Member::takeSeat(SharedFile file,
-                                                 uint32_t ranks, uint32_t rank,
-                                                 std::string_view description) {
-  auto segment = Segment::open(std::move(file), ranks);
-  if (!segment)
-    return tl::unexpected(segment.error());
-  std::unique_ptr<Member> member(new Member(std::move(*segment), rank));
+Result<std::unique_ptr<Member>>
+Member::takeSeat(std::shared_ptr<Segment> segment, uint32_t seat,
+                 const Arrival &arrival) {
+  std::unique_ptr<Member> member(
+      new Member(std::move(segment), seat, arrival.rank));
   member->owner = getpid();
   // The lifeline comes first, so that whoever is present is watched.
   if (Status watched = startWatching(*member); !watched) {
     member->owner = 0;
     return tl::unexpected(watched.error());
   }
-  member->view.arrive(rank, description);
+  member->view.arrive(seat, arrival);
   return member;
 }
 
 Member::~Member() {
   if (owner != getpid())
     return;
-  view.leave(ownRank);
+  view.leave(ownSeat);
+  if (ownMesh)
+    ownMesh->leave();
   stopWatching(*this);
+}
+
+Status Member::link(MeshSettings settings) {
+  return Mesh::open(*this, std::move(settings))
+      .map([&](std::unique_ptr<Mesh> opened) {
+        {
+          std::lock_guard lock(watchMutex);
+          ownMesh = std::move(opened);
+        }
+        wakeWatchdog();
+        view.postCard(ownSeat,
+                      Card::make(ownRank, ownMesh->contact()).encode());
+      });
+}
+
+void Member::failOnThisNode(const Error &error) {
+  std::lock_guard lock(failMutex);
+  view.fail(ownSeat, error);
 }
 
 Error Member::fail(const Error &error) {
   if (owner != getpid())
     return error;
-  std::lock_guard lock(failMutex);
-  view.fail(ownRank, error);
+  failOnThisNode(error);
+  if (ownMesh)
+    ownMesh->spreadBoard();
   return view.failure();
 }
 
@@ -48,14 +69,36 @@ void Member::setWatch(std::function<void()> function) {
   watch = std::move(function);
 }
 
+void Member::setReporter(uint64_t topic,
+                         std::function<std::string()> function) {
+  if (owner != getpid())
+    return;
+  std::lock_guard lock(watchMutex);
+  if (function)
+    reporters[topic] = std::move(function);
+  else
+    reporters.erase(topic);
+}
+
+void Member::answerInquiry() {
+  uint64_t inquiry = ownMesh->inquiry();
+  if (inquiry == ownMesh->versionOf(kAnsweredTopic, ownRank))
+    return;
+  for (const auto &[topic, reporter] : reporters)
+    ownMesh->revise(topic, reporter());
+  ownMesh->publish(kAnsweredTopic, inquiry, "");
+}
+
 void Member::runWatch() {
   std::lock_guard lock(watchMutex);
+  if (ownMesh && !reporters.empty())
+    answerInquiry();
   if (watch)
     watch();
 }
 
 void Member::checkPeers() {
-  for (uint32_t peer = 0; peer < view.ranks(); ++peer) {
+  for (uint32_t peer = 0, end = view.seats(); peer < end; ++peer) {
     if (!view.lifeline(peer).isCut())
       continue;
     Presence presence = view.presence(peer);
@@ -64,9 +107,9 @@ void Member::checkPeers() {
       view.leave(peer);
     else if (presence != Presence::Absent && presence != Presence::Left &&
              !view.failed())
-      fail({cccRemoteError,
-            concat(view.describe(peer),
-                   started ? " died" : " died during start-up")});
+      failOnThisNode({cccRemoteError,
+                      concat(view.describe(peer),
+                             started ? " died" : " died during start-up")});
   }
 }
 

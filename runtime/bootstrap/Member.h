@@ -1,5 +1,6 @@
-// A rank's seat on the board. For as long as it exists the rank is present, its
-// lifeline is held, and the watchdog checks on its peers.
+// A rank's seat on its node's board and, in a job of several nodes, its mesh.
+// For as long as it exists the rank is present, its lifeline is held, and the
+// watchdog checks on its peers.
 //
 // The copy that a forked child inherits changes nothing that others see.
 
@@ -12,43 +13,63 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <string_view>
 
 namespace ccc {
+
+class Mesh;
+struct MeshSettings;
 
 class Member {
 public:
   /// The seat must have been granted to the caller alone.
-  static Result<std::unique_ptr<Member>> takeSeat(SharedFile file,
-                                                  uint32_t ranks, uint32_t rank,
-                                                  std::string_view description);
+  static Result<std::unique_ptr<Member>>
+  takeSeat(std::shared_ptr<Segment> segment, uint32_t seat,
+           const Arrival &arrival);
   ~Member();
 
   uint32_t rank() const { return ownRank; }
+  uint32_t seat() const { return ownSeat; }
   const Board &board() const { return view; }
+  Doorbell &doorbell() const { return view.doorbells()[ownSeat]; }
   const std::shared_ptr<Segment> &segment() const { return memory; }
+
+  /// Opens the mesh, and posts the rank's card.
+  Status link(MeshSettings settings);
+  /// Null until then.
+  Mesh *mesh() const { return ownMesh.get(); }
 
   /// As Job::fail, from any thread.
   Error fail(const Error &error);
+  /// The mesh spreads it at its next tick.
+  void failOnThisNode(const Error &error);
   /// Deals with ranks whose process has ended.
   void checkPeers();
   /// As Job::setWatch.
   void setWatch(std::function<void()> function);
+  /// As Job::setReporter.
+  void setReporter(uint64_t topic, std::function<std::string()> function);
+  /// Also answers a new inquiry.
   void runWatch();
 
 private:
-  Member(std::shared_ptr<Segment> segment, uint32_t rank);
+  Member(std::shared_ptr<Segment> segment, uint32_t seat, uint32_t rank);
+  void answerInquiry();
 
   std::shared_ptr<Segment> memory;
   Board view;
+  uint32_t ownSeat;
   uint32_t ownRank;
   /// The process that took the seat; 0 until then.
   pid_t owner = 0;
   std::mutex failMutex;
   std::mutex watchMutex;
   std::function<void()> watch;
+  std::map<uint64_t, std::function<std::string()>> reporters;
+  /// Set under `watchMutex`, before any thread but the watchdog knows of this.
+  std::unique_ptr<Mesh> ownMesh;
 };
 
 } // namespace ccc

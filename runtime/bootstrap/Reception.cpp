@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 #include <vector>
 
 namespace ccc {
@@ -11,27 +12,27 @@ using namespace std::chrono_literals;
 
 /// Bounds the descriptors that start-up needs.
 constexpr size_t kVisitors = 16;
-/// How soon the host notices a failure that is posted on the board.
+/// How soon the host notices a failure that is posted on the board. A process
+/// may have thousands of nodes, which must not keep it busy.
 constexpr auto kTick = 20ms;
-/// How long to stay for latecomers after a rank has died, and when it is not
-/// clear how many ranks there are.
-constexpr auto kStayAfterDeath = 400ms;
-constexpr auto kStayAfterMiscount = 2s;
+constexpr auto kTickWithOtherNodes = 200ms;
+constexpr auto kTimeForRoot = 2s;
 
 struct Visitor {
   Connection connection;
   /// Set once it has been admitted. It hangs up when it has taken its seat.
   std::optional<uint32_t> rank;
+  uint32_t seat = 0;
 };
 
 class Reception {
 public:
-  Reception(Listener listener, Member &host, const Greeting &greeting,
-            Clock::time_point deadline)
+  Reception(std::optional<Listener> listener, Member &host,
+            const Greeting &greeting, Uplink &uplink, Pacer &pacer)
       : listener(std::move(listener)), host(host), board(host.board()),
-        own(greeting), closingTime(deadline), expected(greeting.ranks),
-        admitted(greeting.ranks) {
+        own(greeting), uplink(uplink), pacer(pacer), expected(greeting.ranks) {
     admitted[own.rank] = own.description;
+    uplink.reportArrival(host.seat());
   }
 
   void run() {
@@ -39,19 +40,40 @@ public:
       waitForVisitors();
       visitors.remove_if([this](Visitor &visitor) { return !serve(visitor); });
       acceptVisitor();
+      if (seated < own.ranks)
+        uplink.advance();
+      if (uplink.session())
+        closeDoor();
     }
-    listener.close();
-    if (seated == own.ranks && !board.failed())
-      board.endGathering(JobPhase::Started);
+    if (board.failed())
+      reportFailure();
+    if (board.failed() || seated == own.ranks)
+      uplink.close();
+    closeDoor();
+    if (board.failed())
+      return;
+    if (seated == own.ranks)
+      board.start();
+    else if (std::optional<uint64_t> session = uplink.session();
+             session && visitors.empty())
+      board.beginLinking(*session);
   }
 
 private:
   bool isOver() {
     if (!board.failed())
-      return seated == own.ranks || Clock::now() >= closingTime;
-    if (!refusing)
+      return seated == own.ranks || Clock::now() >= closingTime() ||
+             (uplink.session() && visitors.empty());
+    if (!stayUntil)
       stayFor(kStayAfterDeath);
-    return answered >= expected || Clock::now() >= closingTime || timedOut();
+    if (!std::exchange(hasReported, true))
+      reportFailure();
+    return answered >= expected || Clock::now() >= closingTime() ||
+           timedOut() || uplink.isRelieved() || uplink.session();
+  }
+
+  Clock::time_point closingTime() const {
+    return stayUntil.value_or(deadlineOf(pacer, board));
   }
 
   /// Whoever comes after a timeout is making a new attempt.
@@ -60,8 +82,19 @@ private:
   }
 
   void stayFor(std::chrono::nanoseconds time) {
-    refusing = true;
-    closingTime = std::min(closingTime, Clock::now() + time);
+    stayUntil = std::min(pacer.deadline(), Clock::now() + time);
+  }
+
+  void reportFailure() {
+    uplink.reportFailure(timedOut() ? 0s : closingTime() - Clock::now(),
+                         answered, expected);
+  }
+
+  void closeDoor() {
+    if (listener)
+      listener->close();
+    listener.reset();
+    visitors.remove_if([](const Visitor &visitor) { return !visitor.rank; });
   }
 
   std::list<Visitor>::iterator oldestStranger() {
@@ -70,22 +103,26 @@ private:
   }
 
   bool canAccept() {
-    return visitors.size() < kVisitors || oldestStranger() != visitors.end();
+    return listener &&
+           (visitors.size() < kVisitors || oldestStranger() != visitors.end());
   }
 
   void waitForVisitors() {
-    std::vector<pollfd> events;
+    std::vector<pollfd> events{uplink.event()};
     if (canAccept())
-      events.push_back({listener.descriptor(), POLLIN, 0});
+      events.push_back({listener->descriptor(), POLLIN, 0});
     for (const Visitor &visitor : visitors)
       events.push_back({visitor.connection.descriptor(), POLLIN, 0});
-    waitForEvents(events, std::min(closingTime, Clock::now() + kTick));
+    auto tick =
+        board.outlook() == Outlook::SeveralNodes ? kTickWithOtherNodes : kTick;
+    pacer.wait(events, std::min({closingTime(), uplink.nextAttempt(),
+                                 Clock::now() + tick}));
   }
 
   void acceptVisitor() {
     if (!canAccept())
       return;
-    Result<std::optional<Connection>> accepted = listener.accept();
+    Result<std::optional<Connection>> accepted = listener->accept();
     if (!accepted)
       return makeRoom(accepted.error());
     if (!*accepted || !(*accepted)->peerIsSameUser())
@@ -112,7 +149,7 @@ private:
     if (received.kind == Received::NothingYet)
       return true;
     if (visitor.rank) {
-      checkSeat(*visitor.rank);
+      checkSeat(*visitor.rank, visitor.seat);
       return false;
     }
     std::optional<Greeting> guest = decodeGreeting(received.bytes, own.secret);
@@ -124,70 +161,86 @@ private:
     expected = std::max(expected, guest.ranks);
     if (!board.failed())
       check(guest);
+    if (!board.failed())
+      addSeat(visitor);
     if (board.failed()) {
       visitor.connection.send(encodeAnswer(tl::unexpected(board.failure())));
       return false;
     }
     visitor.rank = guest.rank;
     admitted[guest.rank] = guest.description;
-    if (visitor.connection.send(encodeAnswer({}), host.segment()->descriptor()))
+    if (visitor.connection.send(encodeAnswer(visitor.seat),
+                                host.segment()->descriptor()))
       return true;
-    checkSeat(guest.rank);
+    checkSeat(guest.rank, visitor.seat);
     return false;
+  }
+
+  void addSeat(Visitor &visitor) {
+    if (Result<uint32_t> seat = host.segment()->addSeat())
+      visitor.seat = *seat;
+    else
+      host.fail({seat.error().code,
+                 concat(own.description, ": ", seat.error().message)});
   }
 
   /// Fails the job if `guest` does not fit into it.
   void check(const Greeting &guest) {
     if (guest.ranks != own.ranks) {
-      host.fail({cccInvalidUsage,
-                 concat("ranks disagree on the number of ranks: ",
-                        own.description, " passed ", own.ranks, ", ",
-                        guest.description, " passed ", guest.ranks)});
+      host.fail(makeMiscount(own, guest));
       stayFor(kStayAfterMiscount);
-    } else if (!admitted[guest.rank].empty()) {
-      host.fail({cccInvalidUsage,
-                 concat("duplicate rank: both ", admitted[guest.rank], " and ",
-                        guest.description, " joined as rank ", guest.rank)});
+    } else if (admitted.contains(guest.rank)) {
+      host.fail(
+          makeDuplicate(guest.rank, admitted[guest.rank], guest.description));
       stayFor(kStayAfterMiscount);
     } else if (std::string differences = findDifferences(own, guest);
                !differences.empty()) {
       host.fail({cccInvalidUsage, differences});
       // The rest are sure to come, and would be waited for anyway.
-      refusing = true;
+      stayUntil = pacer.deadline();
     }
   }
 
-  void checkSeat(uint32_t rank) {
-    if (board.presence(rank) != Presence::Absent)
-      ++seated;
-    else
+  void checkSeat(uint32_t rank, uint32_t seat) {
+    if (board.presence(seat) == Presence::Absent) {
       host.fail({cccRemoteError,
                  concat(admitted[rank], " died or failed during start-up")});
+      return;
+    }
+    ++seated;
+    uplink.reportArrival(seat);
   }
 
-  Listener listener;
+  std::optional<Listener> listener;
   Member &host;
   const Board &board;
   const Greeting &own;
-  Clock::time_point closingTime;
-  /// Whether the job has failed, and `closingTime` allows for that.
-  bool refusing = false;
+  Uplink &uplink;
+  Pacer &pacer;
+  /// Set once the job has failed.
+  std::optional<Clock::time_point> stayUntil;
+  bool hasReported = false;
   /// The largest rank count that anyone has claimed.
   uint32_t expected;
   /// Both count the host too.
   uint32_t answered = 1;
   uint32_t seated = 1;
-  /// Descriptions by rank; empty for those still to come.
-  std::vector<std::string> admitted;
+  /// Descriptions by rank.
+  std::map<uint32_t, std::string> admitted;
   /// Oldest first.
   std::list<Visitor> visitors;
 };
 
 } // namespace
 
-void receiveRanks(Listener listener, Member &host, const Greeting &greeting,
-                  Clock::time_point deadline) {
-  Reception(std::move(listener), host, greeting, deadline).run();
+Clock::time_point deadlineOf(const Pacer &pacer, const Board &board) {
+  return pacer.deadline() +
+         (board.outlook() == Outlook::SeveralNodes ? kTimeForRoot : 0s);
+}
+
+void receiveRanks(std::optional<Listener> listener, Member &host,
+                  const Greeting &greeting, Uplink &uplink, Pacer &pacer) {
+  Reception(std::move(listener), host, greeting, uplink, pacer).run();
 }
 
 } // namespace ccc

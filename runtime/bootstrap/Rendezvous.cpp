@@ -3,10 +3,13 @@
 #include "runtime/base/System.h"
 #include "runtime/bootstrap/Greeting.h"
 #include "runtime/bootstrap/LocalSocket.h"
+#include "runtime/bootstrap/Mesh.h"
 #include "runtime/bootstrap/Reception.h"
-#include "runtime/bootstrap/UniqueId.h"
+#include "runtime/bootstrap/Root.h"
+#include "runtime/socket/Digest.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace ccc {
 namespace {
@@ -16,12 +19,24 @@ using namespace std::chrono_literals;
 /// Null means that the attempt is worth repeating.
 using Attempt = Result<std::unique_ptr<Member>>;
 
+/// How soon a waiting rank looks whether the poster of a failure has died, and
+/// a host whether the root has anything to say.
+constexpr auto kSlice = 200ms;
+
+std::string socketNameOf(const JobKey &key, const std::string &node) {
+  if (node.empty())
+    return key.name;
+  auto hash =
+      std::bit_cast<std::array<uint64_t, 4>>(keyedDigest(key.name, node));
+  return concat(key.name, '-', hash[0]);
+}
+
 class Rendezvous {
 public:
   Rendezvous(const JoinRequest &request, const JobKey &key)
-      : name(key.name), greeting(makeGreeting(request, key.secret)),
-        encodedGreeting(encodeGreeting(greeting)), timeout(request.timeout),
-        deadline(Clock::now() + timeout) {}
+      : request(request), key(key), name(socketNameOf(key, request.node)),
+        greeting(makeGreeting(request, key.secret)),
+        encodedGreeting(encodeGreeting(greeting)), pacer(request, key) {}
 
   Result<std::unique_ptr<Member>> run() {
     // An answer may quote two greetings.
@@ -30,13 +45,22 @@ public:
                        "the settings that ranks compare are longer than ",
                        kMessageBytes / 4, " bytes");
     Attempt member = findSeat();
-    if (!member)
-      return member;
-    return awaitStart(**member).map([&] { return std::move(*member); });
+    Status status =
+        member ? awaitStart(**member) : tl::unexpected(member.error());
+    if (uplink)
+      uplink->close();
+    if (status && (*member)->mesh())
+      (*member)->mesh()->spreadBoard();
+    else if (status && uplink)
+      dismissRoot(key);
+    pacer.finish(status);
+    return status.map([&] { return std::move(*member); });
   }
 
 private:
   Attempt findSeat() {
+    if (!request.sharedMemory)
+      return host(std::nullopt);
     for (auto pause = 100us;;
          pause = std::min<decltype(pause)>(2 * pause, 10ms)) {
       Attempt member = tryAsHost();
@@ -44,104 +68,196 @@ private:
         member = tryAsGuest();
       if (!member || *member)
         return member;
-      if (Clock::now() >= deadline)
+      if (Clock::now() >= pacer.deadline())
         return tl::unexpected(timedOut("the first rank to arrive to answer"));
-      waitForEvents({}, Clock::now() + pause);
+      pacer.wait({}, Clock::now() + pause);
     }
   }
 
-  Attempt takeSeat(SharedFile file) {
-    return Member::takeSeat(std::move(file), greeting.ranks, greeting.rank,
-                            greeting.description);
+  Attempt takeSeat(std::shared_ptr<Segment> segment, uint32_t seat) {
+    return Member::takeSeat(std::move(segment), seat,
+                            {greeting.rank, greeting.description,
+                             request.timeout, pacer.deadline() - Clock::now()});
   }
 
   Attempt tryAsHost() {
-    Result<std::optional<Listener>> listener = Listener::open(name);
+    Result<std::optional<Listener>> listener = Listener::open(socketName());
     if (!listener)
       return tl::unexpected(listener.error());
-    if (!*listener)
-      return nullptr;
-    Attempt member = SharedFile::create().and_then(
-        [this](SharedFile file) { return takeSeat(std::move(file)); });
-    if (member)
-      receiveRanks(std::move(**listener), **member, greeting, deadline);
+    return *listener ? host(std::move(*listener)) : nullptr;
+  }
+
+  Attempt host(std::optional<Listener> listener) {
+    Attempt member =
+        SharedFile::create()
+            .and_then([&](SharedFile file) {
+              return Segment::open(std::move(file), greeting.ranks);
+            })
+            .and_then([&](const std::shared_ptr<Segment> &segment) {
+              return segment->addSeat().and_then(
+                  [&](uint32_t seat) { return takeSeat(segment, seat); });
+            });
+    if (!member)
+      return member;
+    pacer.becomeHost();
+    uplink.emplace(request, key, greeting, **member, pacer.networkTime());
+    receiveRanks(std::move(listener), **member, greeting, *uplink, pacer);
     return member;
   }
 
   Attempt tryAsGuest() {
-    Result<std::optional<Connection>> opened = Connection::open(name);
+    Result<std::optional<Connection>> opened = Connection::open(socketName());
     if (!opened)
       return tl::unexpected(opened.error());
     if (!*opened)
       return nullptr;
     Connection &host = **opened;
     if (!host.peerIsSameUser())
-      return makeError(cccInvalidUsage,
-                       "another user holds the job's socket: all ranks must "
-                       "run as one user");
+      return passOverOtherUser();
     if (!host.send(encodedGreeting))
       return nullptr;
 
     Received answer = awaitAnswer(host);
     if (answer.kind != Received::Message)
       return nullptr;
-    if (Status admitted = decodeAnswer(answer.bytes); !admitted)
-      return tl::unexpected(admitted.error());
+    Result<uint32_t> seat = decodeAnswer(answer.bytes);
+    if (!seat)
+      return tl::unexpected(seat.error());
     if (!answer.attachment)
       return makeError(cccSystemError, "cannot receive the shared memory: ",
                        describeErrno(EMFILE));
-    Attempt member = takeSeat(SharedFile(std::move(answer.attachment)));
+    Attempt member =
+        Segment::open(SharedFile(std::move(answer.attachment)), greeting.ranks)
+            .and_then([&](std::shared_ptr<Segment> segment) {
+              return takeSeat(std::move(segment), *seat);
+            });
     host.hangUp();
     return member;
   }
 
-  Received awaitAnswer(Connection &host) const {
+  /// Each user's ranks are a node of their own. The names cannot simply hold
+  /// the user's id, since in containers different users have the same.
+  Attempt passOverOtherUser() {
+    if (key.rootKind == RootKind::Local)
+      return makeError(cccInvalidUsage,
+                       "another user holds the job's socket: all ranks must "
+                       "run as one user");
+    ++otherUsers;
+    return nullptr;
+  }
+
+  std::string socketName() const {
+    return otherUsers == 0 ? name : concat(name, '+', otherUsers);
+  }
+
+  Received awaitAnswer(Connection &host) {
     for (;;) {
       pollfd event{host.descriptor(), POLLIN, 0};
-      waitForEvents({&event, 1}, deadline);
+      pacer.wait({&event, 1}, pacer.deadline());
       Received answer = host.receive();
-      if (answer.kind != Received::NothingYet || Clock::now() >= deadline)
+      if (answer.kind != Received::NothingYet ||
+          Clock::now() >= pacer.deadline())
         return answer;
     }
   }
 
-  Status awaitStart(Member &member) const {
+  Status awaitStart(Member &member) {
     const Board &board = member.board();
-    while (board.phase() == JobPhase::Gathering) {
-      std::chrono::nanoseconds left = deadline - Clock::now();
-      if (board.failed()) {
+    for (JobPhase phase; (phase = board.phase()) < JobPhase::Started;) {
+      if (board.failed())
         // Whoever posted it may have died before ending the phase.
-        board.endGathering(JobPhase::Abandoned);
-      } else if (left > 0s) {
-        board.waitWhileGathering(std::min<decltype(left)>(left, 200ms));
-      } else {
-        std::string absent = board.describeAbsent();
-        member.fail(timedOut(absent.empty()
-                                 ? "the first rank to arrive to start the job"
-                                 : concat(absent, " to join")));
-      }
+        board.abandon();
+      else if (phase == JobPhase::Linking && !member.mesh())
+        link(member);
+      else if (Clock::now() < deadlineOf(pacer, board))
+        waitOnce(member, phase);
+      else
+        member.fail(explainTimeout(board));
     }
     if (board.phase() == JobPhase::Started)
       return {};
     return tl::unexpected(board.failure());
   }
 
-  Error timedOut(const std::string &awaited) const {
-    return {cccTimeout, concat(greeting.description, " timed out after ",
-                               formatSeconds(timeout), " waiting for ", awaited,
-                               " (see CCC_TIMEOUT)")};
+  void link(Member &member) {
+    Status linked =
+        interfacesFor(key, request.interfaces).and_then([&](Interfaces own) {
+          return member.link({member.board().session(), key.secret,
+                              std::move(own), request.timeout});
+        });
+    if (!linked)
+      member.fail({linked.error().code,
+                   concat(greeting.description, ": ", linked.error().message)});
   }
 
+  void waitOnce(Member &member, JobPhase phase) {
+    const Board &board = member.board();
+    auto until = std::min(deadlineOf(pacer, board), Clock::now() + kSlice);
+    if (uplink && member.mesh()) {
+      bool hasAllCards = uplink->reportCards();
+      if (!hasAllCards) {
+        cardPause = std::min<decltype(cardPause)>(2 * cardPause, kSlice);
+        until = Clock::now() + cardPause;
+      }
+      if (!hasAllCards ||
+          (awaitsRoster(board) && !member.mesh()->hasRoster())) {
+        pollfd event = uplink->event();
+        pacer.wait({&event, 1}, until);
+        return uplink->advance();
+      }
+      uplink->advance();
+    }
+    board.waitWhile(phase, pacer.attend(until) - Clock::now());
+  }
+
+  static bool awaitsRoster(const Board &board) {
+    for (uint32_t seat = 0; seat < board.seats(); ++seat)
+      if (board.rankAt(seat) == 0)
+        return true;
+    return false;
+  }
+
+  Error explainTimeout(const Board &board) const {
+    Outlook outlook = board.outlook();
+    if (outlook == Outlook::SeveralNodes)
+      return timedOut("the job's root to answer");
+    std::vector<bool> isPresent(board.ranks());
+    for (uint32_t seat = 0; seat < board.seats(); ++seat)
+      if (board.presence(seat) != Presence::Absent)
+        isPresent[board.rankAt(seat)] = true;
+    std::string absent = describeAbsent(isPresent);
+    if (absent.empty())
+      return timedOut("the first rank to arrive to start the job");
+    Error error = timedOut(concat(absent, " to join"));
+    if (!pacer.rootProblem().empty())
+      error.message += concat("; no other node can join, since the job's root ",
+                              pacer.rootProblem());
+    else if (outlook == Outlook::RootIsOutOfReach)
+      error.message +=
+          concat("; this node cannot reach the job's root, where nodes meet: ",
+                 board.whyRootIsOutOfReach());
+    return error;
+  }
+
+  Error timedOut(std::string_view awaited) const {
+    return makeJoinTimeout(greeting.description, request.timeout, awaited);
+  }
+
+  const JoinRequest &request;
+  const JobKey &key;
   std::string name;
+  uint32_t otherUsers = 0;
   Greeting greeting;
   std::string encodedGreeting;
-  std::chrono::nanoseconds timeout;
-  Clock::time_point deadline;
+  Pacer pacer;
+  /// Only a host has one.
+  std::optional<Uplink> uplink;
+  std::chrono::microseconds cardPause{100};
 };
 
 } // namespace
 
-Result<std::unique_ptr<Member>> meet(const JoinRequest &request) {
+Result<std::unique_ptr<Member>> rendezvous(const JoinRequest &request) {
   return decodeUniqueId(request.id).and_then([&](const JobKey &key) {
     return Rendezvous(request, key).run();
   });

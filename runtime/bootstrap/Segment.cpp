@@ -5,6 +5,9 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <bit>
+
 namespace ccc {
 namespace {
 
@@ -35,22 +38,41 @@ Result<std::shared_ptr<Segment>> Segment::open(SharedFile file,
     return segment;
 
   auto segment = std::make_shared<Segment>(std::move(file), ranks);
-  return segment->mapTables().map([&] {
+  return segment->mapBoard().map([&] {
     known = segment;
     return segment;
   });
 }
 
-Status Segment::mapTables() {
-  size_t bytes = roundUpToPages(Board::bytesFor(ranks));
-  return file.commit(0, bytes)
-      .and_then(
-          [&] { return file.map(0, bytes, Mapping::Faults::OnFirstTouch); })
-      .and_then([&](Mapping mapping) {
-        boardMemory = std::move(mapping);
-        return Directory::open(file, bytes, ranks);
+Status Segment::mapBoard() {
+  return file.commit(0, pageBytes())
+      .and_then([&] {
+        return file.map(0, roundUpToPages(Board::bytesFor(ranks)),
+                        Mapping::Faults::OnFirstTouch);
       })
-      .map([&](Directory opened) { directory = std::move(opened); });
+      .map([&](Mapping mapping) { boardMemory = std::move(mapping); });
+}
+
+Result<uint32_t> Segment::addSeat() {
+  uint32_t seat = board().seats();
+  // Doubling keeps the system calls few.
+  if (seat == 0 || std::has_single_bit(seat))
+    for (auto [offset, bytes] :
+         Board::extentsOf(std::clamp(2 * seat, 1U, ranks), ranks))
+      if (Status status = file.commit(offset, bytes); !status)
+        return tl::unexpected(status.error());
+  board().addSeat();
+  return seat;
+}
+
+Result<Directory *> Segment::openDirectory() {
+  std::lock_guard lock(regionsMutex);
+  if (directory)
+    return &*directory;
+  return Directory::open(file, boardMemory.bytes().size(), board().seats())
+      .map([&](Directory opened) {
+        return &directory.emplace(std::move(opened));
+      });
 }
 
 Result<std::span<std::byte>> Segment::attach(const RegionKey &key,
@@ -61,7 +83,8 @@ Result<std::span<std::byte>> Segment::attach(const RegionKey &key,
   if (bytes / pageBytes() >= static_cast<size_t>(sysconf(_SC_PHYS_PAGES)))
     return makeError(cccSystemError, "cannot allocate ", bytes,
                      " bytes of shared memory: the machine has less");
-  Result<uint64_t> offset = directory->locate(key, bytes);
+  Result<uint64_t> offset = openDirectory().and_then(
+      [&](Directory *table) { return table->locate(key, bytes); });
   if (!offset)
     return tl::unexpected(offset.error());
 

@@ -1,4 +1,4 @@
-// One process's view of a job's shared memory: the board, the directory, and
+// One process's view of a node's shared memory: the board, the directory, and
 // then the regions.
 //
 // Ranks that are threads of one process share one Segment. They see each region
@@ -29,17 +29,22 @@ public:
 
   int descriptor() const { return file.descriptor(); }
   Board board() const { return {boardMemory.bytes().data(), ranks}; }
-  /// As Job::attach, from any thread.
+  /// Backs the board's next seat with memory, and returns it. Only the first
+  /// rank to arrive may call it.
+  Result<uint32_t> addSeat();
+  /// As Job::attach, from any thread, once the job has started.
   Result<std::span<std::byte>> attach(const RegionKey &key, size_t bytes);
 
 private:
-  Status mapTables();
+  Status mapBoard();
+  /// The first call opens it, for as many ranks as the node then has.
+  Result<Directory *> openDirectory();
 
   SharedFile file;
   uint32_t ranks;
   Mapping boardMemory;
-  std::optional<Directory> directory;
   std::mutex regionsMutex;
+  std::optional<Directory> directory;
   /// By offset.
   std::map<uint64_t, Mapping> regions;
 };

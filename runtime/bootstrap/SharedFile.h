@@ -1,4 +1,4 @@
-// The sparse, anonymous file that holds all of a job's shared memory. It goes
+// The sparse, anonymous file that holds all of a node's shared memory. It goes
 // away with the last process that has it open or mapped.
 
 #ifndef CCC_RUNTIME_BOOTSTRAP_SHAREDFILE_H

@@ -1,12 +1,19 @@
 #include "runtime/bootstrap/UniqueId.h"
 
+#include "runtime/base/Log.h"
+#include "runtime/base/Settings.h"
 #include "runtime/base/System.h"
+#include "runtime/bootstrap/PerProcess.h"
+#include "runtime/bootstrap/Roots.h"
+#include "runtime/socket/Digest.h"
 
+#include <sodium.h>
 #include <sys/random.h>
 
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <cstring>
 #include <span>
 
 namespace ccc {
@@ -20,8 +27,10 @@ struct Fields {
   uint32_t format;
   std::array<uint64_t, 2> name;
   std::array<char, 32> secret;
-  /// Zero: room for a network address.
-  std::array<char, 64> address;
+  // These three are zero if the root is local.
+  uint32_t maker;
+  RootKind rootKind;
+  std::array<char, 59> root;
   uint64_t checksum;
 };
 static_assert(sizeof(Fields) == sizeof(cccUniqueId));
@@ -41,21 +50,85 @@ bool fillRandomly(T &value) {
   return retryInterrupted([&] { return getrandom(&value, sizeof(T), 0); }) >= 0;
 }
 
-} // namespace
-
-Result<cccUniqueId> makeUniqueId() {
+Result<Fields> drawFields() {
   Fields fields{.magic = kMagic, .format = kFormat};
   if (!fillRandomly(fields.name) || !fillRandomly(fields.secret))
     return makeSystemError("cannot draw a random id");
+  return fields;
+}
+
+void setRoot(Fields &fields, RootKind kind, const Contact &root) {
+  fields.rootKind = kind;
+  root.encode(fields.root.size()).copy(fields.root.data(), fields.root.size());
+}
+
+cccUniqueId seal(Fields fields) {
   fields.checksum = checksumOf(fields);
   return std::bit_cast<cccUniqueId>(fields);
 }
 
-Result<cccUniqueId> makeLocalId() { return makeUniqueId(); }
+JobKey keyOf(const Fields &fields) {
+  return {.name = concat("ccc-", fields.name[0], '-', fields.name[1]),
+          .secret = std::string(fields.secret.begin(), fields.secret.end()),
+          .rootKind = fields.rootKind,
+          .maker = fields.maker};
+}
 
-Result<cccUniqueId> deriveUniqueId(std::string_view, std::string_view,
-                                   std::string_view, uint16_t) {
-  return makeError(cccInternalError, "ids cannot be derived yet");
+struct ProcessTag {
+  ProcessTag() {
+    if (!fillRandomly(value))
+      value = getpid();
+  }
+  uint32_t value = 0;
+};
+
+} // namespace
+
+uint32_t processTag() { return perProcess<ProcessTag>().value; }
+
+Result<cccUniqueId> makeLocalId() { return drawFields().map(seal); }
+
+Result<cccUniqueId> makeUniqueId() {
+  return drawFields().map([](Fields fields) {
+    JobKey key = keyOf(fields);
+    key.rootKind = RootKind::Maker;
+    // A bad setting is reported when a communicator is created.
+    Result<Settings> settings = readSettings();
+    Result<Contact> root =
+        openRoot(key, settings ? settings->network.interfaces : "");
+    if (root) {
+      setRoot(fields, RootKind::Maker, *root);
+      fields.maker = processTag();
+    } else {
+      log(LogLevel::Info,
+          "the new id serves only this machine: ", root.error().message);
+    }
+    return seal(fields);
+  });
+}
+
+Result<cccUniqueId> deriveUniqueId(std::string_view secret,
+                                   std::string_view jobName,
+                                   std::string_view host, uint16_t port) {
+  // Argon2id's passes and memory: some tens of milliseconds for each guess.
+  constexpr size_t kPasses = 2, kMemoryBytes = 19 << 20;
+  Fields fields{.magic = kMagic, .format = kFormat};
+  std::array<uint8_t, sizeof fields.name + sizeof fields.secret> derived{};
+  Digest salt = keyedDigest(jobName, concat(host, ':', port));
+  if (secret.empty())
+    return makeError(cccInvalidUsage, "the job's secret is empty");
+  if (crypto_pwhash(derived.data(), derived.size(), secret.data(),
+                    secret.size(), salt.data(), kPasses, kMemoryBytes,
+                    crypto_pwhash_ALG_ARGON2ID13) != 0)
+    return makeSystemError("cannot derive the job's id");
+  std::memcpy(&fields.name, derived.data(), sizeof fields.name);
+  std::memcpy(&fields.secret, &derived[sizeof fields.name],
+              sizeof fields.secret);
+  return Contact::resolve(std::string(host), port)
+      .map([&](const Contact &root) {
+        setRoot(fields, RootKind::FirstRank, root);
+        return seal(fields);
+      });
 }
 
 Result<JobKey> decodeUniqueId(const cccUniqueId &id) {
@@ -73,8 +146,16 @@ Result<JobKey> decodeUniqueId(const cccUniqueId &id) {
                      "the unique id is invalid: it was damaged or cut short; "
                      "pass all its ",
                      sizeof(id), " bytes");
-  return JobKey{concat("ccc-", fields.name[0], '-', fields.name[1]),
-                std::string(fields.secret.begin(), fields.secret.end())};
+  JobKey key = keyOf(fields);
+  if (key.rootKind == RootKind::Local)
+    return key;
+  std::string_view encoded(fields.root.data(), fields.root.size());
+  std::optional<Contact> root = Contact::decode(encoded);
+  if (!root || key.rootKind > RootKind::FirstRank)
+    return makeError(cccInvalidArgument,
+                     "the unique id is invalid: its address is malformed");
+  key.root = std::move(*root);
+  return key;
 }
 
 } // namespace ccc

@@ -4,6 +4,7 @@
 #define CCC_RUNTIME_BOOTSTRAP_UNIQUEID_H
 
 #include "runtime/base/Error.h"
+#include "runtime/socket/Address.h"
 
 #include <cstdint>
 #include <string>
@@ -11,12 +12,29 @@
 
 namespace ccc {
 
-/// The name and the secret are drawn independently, so the name, which every
-/// user of the machine can see, says nothing about the secret.
+/// Who serves as the root, where the nodes of a job meet if there are several.
+enum class RootKind : uint8_t {
+  /// The first node to need one. All nodes are in one network namespace.
+  Local,
+  /// The process that made the id.
+  Maker,
+  FirstRank,
+};
+
+/// The name, which every user of the machine can see, says nothing about the
+/// secret.
 struct JobKey {
   std::string name;
   std::string secret;
+  RootKind rootKind = RootKind::Local;
+  /// Unless the root is local.
+  Contact root;
+  /// The maker's `processTag()`.
+  uint32_t maker = 0;
 };
+
+/// A random number that is this process's, and not a forked child's.
+uint32_t processTag();
 
 /// If the job turns out to have several nodes, this process is where they meet.
 Result<cccUniqueId> makeUniqueId();

@@ -4,6 +4,7 @@
 #include "runtime/base/System.h"
 #include "runtime/bootstrap/Member.h"
 #include "runtime/bootstrap/PerProcess.h"
+#include "runtime/bootstrap/Switchboard.h"
 
 #include <pthread.h>
 
@@ -28,7 +29,7 @@ public:
       if (Status started = startThread(lock); !started)
         return started;
     members.push_back(&member);
-    lifelines.hold(member.board().lifeline(member.rank()));
+    lifelines.hold(member.board().lifeline(member.seat()));
     return {};
   }
 
@@ -36,20 +37,30 @@ public:
     SignalBlock block;
     std::lock_guard lifeLock(lifeMutex);
     std::unique_lock lock(mutex);
-    lifelines.release(member.board().lifeline(member.rank()));
+    lifelines.release(member.board().lifeline(member.seat()));
     std::erase(members, &member);
     if (!members.empty())
       return;
     running = false;
     lock.unlock();
     changed.notify_all();
+    switchboard.wake();
     pthread_join(thread, nullptr);
   }
 
-  void announceExit() {
+  void wake() {
+    SignalBlock block;
+    // The thread is now either waiting, or yet to look at the switchboard.
     std::lock_guard lock(mutex);
+    changed.notify_all();
+  }
+
+  void announceExit() {
+    std::unique_lock lock(mutex);
     for (Member *member : members)
-      member->board().announceExit(member->rank());
+      member->board().announceExit(member->seat());
+    lock.unlock();
+    switchboard.announceExit();
   }
 
 private:
@@ -73,20 +84,40 @@ private:
                           "dies, its peers will only see a timeout");
     running = true;
     changed.notify_all();
-    while (!changed.wait_for(lock, kPeriod, [this] { return !running; }))
-      checkPeers();
-  }
-
-  void checkPeers() {
-    try {
-      for (Member *member : members) {
-        member->checkPeers();
-        member->runWatch();
+    for (auto nextTick = Clock::now() + kPeriod; running;) {
+      try {
+        serveUntil(nextTick, lock);
+        if (running && Clock::now() >= nextTick) {
+          nextTick = Clock::now() + kPeriod;
+          tick();
+        }
+      } catch (const std::bad_alloc &) {
+        writeLogLine("the service thread is out of memory; will try again");
+        if (!lock)
+          lock.lock();
       }
-    } catch (const std::bad_alloc &) {
-      writeLogLine("out of memory while reporting a failure; will try again");
     }
   }
+
+  void serveUntil(Clock::time_point end, std::unique_lock<std::mutex> &lock) {
+    if (switchboard.isIdle()) {
+      changed.wait_until(lock, end);
+      return;
+    }
+    lock.unlock();
+    switchboard.serve(end);
+    lock.lock();
+  }
+
+  void tick() {
+    for (Member *member : members) {
+      member->checkPeers();
+      member->runWatch();
+    }
+    switchboard.tick();
+  }
+
+  Switchboard &switchboard = Switchboard::ofThisProcess();
 
   /// Held while the thread starts or ends, and taken before `mutex`.
   std::mutex lifeMutex;
@@ -111,6 +142,8 @@ private:
 Status startWatching(Member &member) {
   return perProcess<Watchdog>().add(member);
 }
+
+void wakeWatchdog() { perProcess<Watchdog>().wake(); }
 
 void stopWatching(Member &member) { perProcess<Watchdog>().remove(member); }
 

@@ -144,7 +144,7 @@ Status initializeAll(std::string_view function, cccComm_t *comms, int ndev,
       return makeError(device.error().code, function, ": ",
                        device.error().message);
   }
-  return makeUniqueId().and_then([&](const cccUniqueId &id) {
+  return makeLocalId().and_then([&](const cccUniqueId &id) {
     Group &group = Group::ofThisThread();
     group.start();
     for (uint32_t rank = 0; rank < devices.size(); ++rank)

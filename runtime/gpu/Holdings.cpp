@@ -40,7 +40,7 @@ bool mayClose(const Holdings &holdings) {
 bool allHaveClosed(const Holdings &holdings) {
   for (uint32_t rank : holdings.neighbours)
     if (stageOf(holdings, rank) != Ledger::kClosed &&
-        !holdings.segment->board().lifeline(rank).isCut())
+        !holdings.segment->board().isLifelineCut(rank))
       return false;
   return true;
 }
