@@ -1,5 +1,5 @@
 ccc_add_test(bootstrap-test
-  SOURCES BaseTest.cpp DeathTest.cpp JoinTest.cpp
+  SOURCES BaseTest.cpp DeathTest.cpp JoinTest.cpp NodesTest.cpp
   LIBRARIES ccc-bootstrap
   LABELS runtime
 )

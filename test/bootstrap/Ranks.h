@@ -4,7 +4,9 @@
 #define CCC_TEST_BOOTSTRAP_RANKS_H
 
 #include "runtime/base/System.h"
+#include "runtime/bootstrap/Exchange.h"
 #include "runtime/bootstrap/Job.h"
+#include "runtime/socket/Acceptor.h"
 
 #include <gmock/gmock.h>
 
@@ -27,8 +29,24 @@ using testing::HasSubstr;
 /// Far longer than anything should take, even on a busy machine.
 inline constexpr std::chrono::seconds kPatience{30};
 
-inline JoinRequest requestFor(uint32_t ranks) {
-  return {.id = makeUniqueId().value(), .ranks = ranks, .timeout = kPatience};
+inline JoinRequest requestFor(uint32_t ranks,
+                              const cccUniqueId &id = makeUniqueId().value()) {
+  return {.id = id, .ranks = ranks, .timeout = kPatience};
+}
+
+/// For `rank` of a job whose nodes have `size` consecutive ranks each.
+inline JoinRequest inNodesOf(uint32_t size, JoinRequest request,
+                             uint32_t rank) {
+  request.node = concat("node ", rank / size);
+  return request;
+}
+
+inline uint16_t findFreePort() {
+  return Acceptor::open(Interfaces::list("=lo").value()).value().contact().port;
+}
+
+inline Exchange exchangeOf(Job &job) {
+  return Exchange::open(job, {}, Exchange::kStatusBytes, kPatience).value();
 }
 
 inline Result<std::unique_ptr<Job>> tryJoin(JoinRequest request,
