@@ -1,10 +1,9 @@
 // Every schedule of the built-in bundle, forced, against a plain reference.
 
-#include "format/Bundle.h"
 #include "format/planner/Planner.h"
-#include "runtime/catalog/BuiltinBundle.h"
 #include "runtime/catalog/MoverLibrary.h"
 #include "test/codegen/Reference.h"
+#include "test/runtime/Builtin.h"
 #include "test/runtime/CheckedCall.h"
 
 #include <atomic>
@@ -13,16 +12,6 @@
 
 namespace ccc::test {
 namespace {
-
-std::vector<const Program *>
-builtinPrograms(std::optional<Collective> only = std::nullopt) {
-  static const Bundle kBundle = decodeBundle(builtinBundleBytes()).value();
-  std::vector<const Program *> programs;
-  for (const Schedule &schedule : kBundle.schedules)
-    if (!only || schedule.program.collective == *only)
-      programs.push_back(&schedule.program);
-  return programs;
-}
 
 std::vector<int> rankCounts() {
   if (isQuick())
@@ -197,10 +186,6 @@ std::vector<const Program *> rootedPrograms() {
     return !traitsOf(program->collective).rooted();
   });
   return programs;
-}
-
-std::string nameOf(const testing::TestParamInfo<const Program *> &info) {
-  return info.param->name;
 }
 
 using testing::ValuesIn;
