@@ -36,7 +36,7 @@ std::string withLength(std::string_view text) {
   return concat(bytesOf<uint64_t>(text.size()), text);
 }
 
-Result<FileDescriptor> dial(const Address &address, uint16_t port,
+Result<FileDescriptor> dial(const IpAddress &address, uint16_t port,
                             Clock::time_point deadline) {
   // The host's next address may do better than one that is silent.
   constexpr std::chrono::seconds kPatience{5};
@@ -75,7 +75,7 @@ Result<FileDescriptor> dial(const Contact &store, Clock::time_point deadline) {
   Result<FileDescriptor> made;
   Retry retry(deadline);
   do {
-    for (const Address &address : store.addresses) {
+    for (const IpAddress &address : store.addresses) {
       made = dial(address, store.port, deadline);
       if (made)
         return made;

@@ -44,7 +44,7 @@ private:
 
 struct Client {
   WatchedSocket socket;
-  Address peer;
+  IpAddress peer;
   Clock::time_point expires;
   std::optional<StrangerTicket> stranger{std::in_place};
   size_t received = 0;
@@ -53,7 +53,7 @@ struct Client {
   Digest expected{};
 };
 
-Result<FileDescriptor> listenOn(const Address &address, uint16_t port) {
+Result<FileDescriptor> listenOn(const IpAddress &address, uint16_t port) {
   SocketAddress local = address.withPort(port);
   int family = local.storage.ss_family;
   FileDescriptor listener(
@@ -167,7 +167,7 @@ private:
       FileDescriptor socket(accept4(listener.get(), peer.get(), &peer.length,
                                     SOCK_NONBLOCK | SOCK_CLOEXEC));
       if (socket) {
-        greet(std::move(socket), *Address::from(peer.get()), findSecret);
+        greet(std::move(socket), *IpAddress::from(peer.get()), findSecret);
         continue;
       }
       if (errno == EAGAIN)
@@ -181,7 +181,7 @@ private:
     return {};
   }
 
-  void greet(FileDescriptor socket, const Address &peer,
+  void greet(FileDescriptor socket, const IpAddress &peer,
              const SecretFinder &findSecret) {
     Client &client = clients.emplace_back();
     client.socket = WatchedSocket(std::move(socket), watch);
@@ -245,7 +245,7 @@ private:
     });
   }
 
-  bool listensOn(const Address &local) const {
+  bool listensOn(const IpAddress &local) const {
     return !own.isFiltered || (local.isLoopback() && own.network != 0) ||
            std::ranges::count(contact.addresses, local) != 0;
   }
@@ -273,9 +273,9 @@ Result<Acceptor> Acceptor::open(Interfaces own, uint16_t port) {
       });
   // One socket for IPv6 and IPv4, or for IPv4 where there is no IPv6.
   auto listener =
-      listenOn(onlyLoopback ? Address::loopback() : Address{}, port);
+      listenOn(onlyLoopback ? IpAddress::loopback() : IpAddress{}, port);
   if (!listener && !onlyLoopback)
-    listener = listenOn(*Address::parse("0.0.0.0"), port);
+    listener = listenOn(*IpAddress::parse("0.0.0.0"), port);
   if (!listener)
     return tl::unexpected(listener.error());
   if (localAddressOf(listener->get()).isV4())

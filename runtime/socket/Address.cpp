@@ -18,15 +18,15 @@ constexpr size_t kV6Bytes = 16;
 constexpr size_t kV4Offset = kV6Bytes - kV4Bytes;
 constexpr size_t kCountOffset = sizeof(uint16_t) + sizeof(uint32_t);
 
-Address fromV4(const void *four) {
-  Address address;
+IpAddress fromV4(const void *four) {
+  IpAddress address;
   address.bytes[kV4Offset - 2] = address.bytes[kV4Offset - 1] = 0xff;
   std::memcpy(&address.bytes[kV4Offset], four, kV4Bytes);
   return address;
 }
 
-Address fromV6(const void *sixteen) {
-  Address address;
+IpAddress fromV6(const void *sixteen) {
+  IpAddress address;
   std::memcpy(address.bytes.data(), sixteen, kV6Bytes);
   return address;
 }
@@ -53,7 +53,7 @@ void append(std::string &bytes, const void *data, size_t length) {
 
 } // namespace
 
-std::optional<Address> Address::from(const sockaddr *address) {
+std::optional<IpAddress> IpAddress::from(const sockaddr *address) {
   if (address && address->sa_family == AF_INET)
     return fromV4(&reinterpret_cast<const sockaddr_in *>(address)->sin_addr);
   if (address && address->sa_family == AF_INET6)
@@ -61,7 +61,7 @@ std::optional<Address> Address::from(const sockaddr *address) {
   return std::nullopt;
 }
 
-std::optional<Address> Address::parse(const std::string &text) {
+std::optional<IpAddress> IpAddress::parse(const std::string &text) {
   in6_addr parsed{};
   if (inet_pton(AF_INET, text.c_str(), &parsed) == 1)
     return fromV4(&parsed);
@@ -70,24 +70,24 @@ std::optional<Address> Address::parse(const std::string &text) {
   return std::nullopt;
 }
 
-Address Address::loopback() {
+IpAddress IpAddress::loopback() {
   uint32_t native = htonl(INADDR_LOOPBACK);
   return fromV4(&native);
 }
 
-bool Address::isV4() const { return *this == fromV4(&bytes[kV4Offset]); }
+bool IpAddress::isV4() const { return *this == fromV4(&bytes[kV4Offset]); }
 
-bool Address::isLoopback() const {
+bool IpAddress::isLoopback() const {
   return isV4() ? bytes[kV4Offset] == IN_LOOPBACKNET
                 : *this == fromV6(&in6addr_loopback);
 }
 
-bool Address::isLinkLocal() const {
+bool IpAddress::isLinkLocal() const {
   return isV4() ? bytes[kV4Offset] == 169 && bytes[kV4Offset + 1] == 254
                 : bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80;
 }
 
-SocketAddress Address::withPort(uint16_t port) const {
+SocketAddress IpAddress::withPort(uint16_t port) const {
   if (isV4()) {
     sockaddr_in native{.sin_family = AF_INET, .sin_port = htons(port)};
     std::memcpy(&native.sin_addr, &bytes[kV4Offset], kV4Bytes);
@@ -98,14 +98,14 @@ SocketAddress Address::withPort(uint16_t port) const {
   return wrap(native);
 }
 
-std::string Address::text() const {
+std::string IpAddress::text() const {
   std::array<char, INET6_ADDRSTRLEN> buffer{};
   inet_ntop(isV4() ? AF_INET : AF_INET6, &bytes[isV4() ? kV4Offset : 0],
             buffer.data(), buffer.size());
   return buffer.data();
 }
 
-std::string Address::text(uint16_t port) const {
+std::string IpAddress::text(uint16_t port) const {
   return isV4() ? concat(text(), ':', port) : concat('[', text(), "]:", port);
 }
 
@@ -115,7 +115,7 @@ std::string Contact::encode(size_t limit) const {
   append(bytes, &network, sizeof network);
   bytes += '\0';
   uint8_t count = 0;
-  for (const Address &address : addresses) {
+  for (const IpAddress &address : addresses) {
     size_t length = address.isV4() ? kV4Bytes : kV6Bytes;
     if (bytes.size() + 1 + length > limit || count == UINT8_MAX)
       continue;
@@ -157,7 +157,7 @@ Result<Contact> Contact::resolve(const std::string &host, uint16_t port) {
   std::unique_ptr<addrinfo, void (*)(addrinfo *)> owner(first, freeaddrinfo);
   Contact contact{.port = port};
   for (addrinfo *entry = first; entry; entry = entry->ai_next) {
-    auto address = Address::from(entry->ai_addr);
+    auto address = IpAddress::from(entry->ai_addr);
     if (address && std::ranges::count(contact.addresses, *address) == 0)
       contact.addresses.push_back(*address);
   }

@@ -25,13 +25,13 @@ struct SocketAddress {
 };
 
 /// An IPv4 or IPv6 address, with no port.
-struct Address {
+struct IpAddress {
   /// Nothing if it is of another family.
-  static std::optional<Address> from(const sockaddr *address);
+  static std::optional<IpAddress> from(const sockaddr *address);
   /// Nothing unless `text` is numeric.
-  static std::optional<Address> parse(const std::string &text);
+  static std::optional<IpAddress> parse(const std::string &text);
   /// 127.0.0.1.
-  static Address loopback();
+  static IpAddress loopback();
 
   bool isV4() const;
   bool isLoopback() const;
@@ -42,7 +42,7 @@ struct Address {
   /// "10.0.0.7:4000", "[fd00::7]:4000".
   std::string text(uint16_t port) const;
 
-  bool operator==(const Address &) const = default;
+  bool operator==(const IpAddress &) const = default;
 
   /// IPv4 is mapped: ::ffff:a.b.c.d.
   std::array<uint8_t, 16> bytes{};
@@ -65,7 +65,7 @@ struct Contact {
   /// A dialer whose `networkNamespace()` is this may use loopback. 0 for none.
   uint32_t network = 0;
   /// Best first.
-  std::vector<Address> addresses;
+  std::vector<IpAddress> addresses;
 };
 
 } // namespace ccc

@@ -29,7 +29,7 @@ constexpr uint32_t kRetriesAfterDrop = 4;
 enum class Stage : uint8_t { Turn, Connection, Challenge, Welcome, Retry, End };
 
 struct Attempt {
-  Address address;
+  IpAddress address;
   Stage stage = Stage::Turn;
   WatchedSocket socket;
   /// Until then it holds the next back, or, at Stage::Retry, rests.
@@ -42,7 +42,7 @@ struct Attempt {
 };
 
 /// Lower is better.
-int rankOf(const Address &address, const Interfaces &own, bool isNeighbour) {
+int rankOf(const IpAddress &address, const Interfaces &own, bool isNeighbour) {
   constexpr int kShared = 0, kSharedBridge = 1, kRouted = 2, kOwn = 3;
   int rank = kRouted;
   for (const Interface &interface : own.usable) {
@@ -61,13 +61,13 @@ std::vector<Attempt> planAttempts(const Contact &contact,
   // A peer that lists nothing can be reached in no other way.
   bool byLoopback = isNeighbour || (contact.addresses.empty() &&
                                     contact.network == networkNamespace());
-  std::multimap<int, Address> ranked;
-  for (const Address &address : contact.addresses)
-    if (!byLoopback || address != Address::loopback())
+  std::multimap<int, IpAddress> ranked;
+  for (const IpAddress &address : contact.addresses)
+    if (!byLoopback || address != IpAddress::loopback())
       ranked.emplace(rankOf(address, own, isNeighbour), address);
   std::vector<Attempt> attempts;
   if (byLoopback)
-    attempts.push_back({.address = Address::loopback()});
+    attempts.push_back({.address = IpAddress::loopback()});
   for (const auto &[rank, address] : ranked)
     attempts.push_back({.address = address});
   return attempts;

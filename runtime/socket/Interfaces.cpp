@@ -66,7 +66,7 @@ uint32_t megabitsOf(const FileDescriptor &probe, const std::string &name) {
 }
 
 uint32_t prefixBitsOf(const sockaddr *netmask) {
-  auto mask = Address::from(netmask);
+  auto mask = IpAddress::from(netmask);
   if (!mask)
     return 128;
   // The mapping adds 16 set bits, after 80 clear ones that count too.
@@ -77,7 +77,7 @@ uint32_t prefixBitsOf(const sockaddr *netmask) {
 }
 
 /// Null if it can be used.
-const char *flawOf(const ifaddrs &entry, const Address &address) {
+const char *flawOf(const ifaddrs &entry, const IpAddress &address) {
   if (!(entry.ifa_flags & IFF_UP))
     return "down";
   if (!(entry.ifa_flags & IFF_RUNNING))
@@ -101,7 +101,7 @@ Error explainNone(std::string_view filter,
 
 } // namespace
 
-bool Interface::sharesSubnetWith(const Address &other) const {
+bool Interface::sharesSubnetWith(const IpAddress &other) const {
   for (uint32_t bit = 0; bit < prefixBits; ++bit)
     if ((address.bytes[bit / 8] ^ other.bytes[bit / 8]) & (0x80 >> bit % 8))
       return false;
@@ -121,7 +121,7 @@ Result<Interfaces> Interfaces::list(std::string_view filterText) {
   std::multimap<Order, Interface> candidates;
   std::vector<std::string> seen;
   for (ifaddrs *entry = first; entry; entry = entry->ifa_next) {
-    auto address = Address::from(entry->ifa_addr);
+    auto address = IpAddress::from(entry->ifa_addr);
     if (!address)
       continue;
     Interface interface{entry->ifa_name, *address,
@@ -132,7 +132,7 @@ Result<Interfaces> Interfaces::list(std::string_view filterText) {
     auto rank = filter.rank(interface.name);
     if (flaw || !rank)
       continue;
-    if (*address == Address::loopback())
+    if (*address == IpAddress::loopback())
       result.network = networkNamespace();
     if (address->isLoopback() && !filter.isExplicit())
       continue;
@@ -156,7 +156,7 @@ Contact Interfaces::contact(uint16_t port) const {
   return result;
 }
 
-std::string Interfaces::nameOf(const Address &local) const {
+std::string Interfaces::nameOf(const IpAddress &local) const {
   auto found = std::ranges::find(usable, local, &Interface::address);
   if (found != usable.end())
     return found->name;

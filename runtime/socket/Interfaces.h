@@ -9,10 +9,10 @@ namespace ccc {
 
 /// One address of a network interface.
 struct Interface {
-  bool sharesSubnetWith(const Address &other) const;
+  bool sharesSubnetWith(const IpAddress &other) const;
 
   std::string name;
-  Address address;
+  IpAddress address;
   /// Of the 128 in `Address::bytes`.
   uint32_t prefixBits = 128;
   /// A bridge, tunnel or the like that seldom leads to the other nodes.
@@ -27,7 +27,7 @@ struct Interfaces {
   /// For a listener at `port` on all of these.
   Contact contact(uint16_t port) const;
   /// Of this end of a connection: "eth0", or else the address.
-  std::string nameOf(const Address &local) const;
+  std::string nameOf(const IpAddress &local) const;
 
   /// Best first. Loopback is here only if the filter names it.
   std::vector<Interface> usable;

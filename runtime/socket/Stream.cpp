@@ -41,10 +41,10 @@ void tuneSocket(int socket) {
   setOption(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
-Address localAddressOf(int socket) {
+IpAddress localAddressOf(int socket) {
   SocketAddress local;
   getsockname(socket, local.get(), &local.length);
-  return Address::from(local.get()).value_or(Address{});
+  return IpAddress::from(local.get()).value_or(IpAddress{});
 }
 
 Result<size_t> sendSome(int socket, std::span<const std::byte> bytes) {

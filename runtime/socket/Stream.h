@@ -21,7 +21,7 @@ void setOption(int socket, int level, int option, int value);
 /// Turns on keep-alives, and turns off the delaying of small writes. Accepted
 /// sockets inherit both.
 void tuneSocket(int socket);
-Address localAddressOf(int socket);
+IpAddress localAddressOf(int socket);
 
 /// How many bytes moved, or 0 if none can yet. The error is a bare cause, such
 /// as "Broken pipe" or kPeerEnded. `bytes` is not empty.

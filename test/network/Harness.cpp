@@ -73,7 +73,7 @@ void forAWhile(const std::function<void()> &step) {
 std::pair<Socket, Socket> connectedSockets() {
   FileDescriptor listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   FileDescriptor near(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  SocketAddress address = Address::loopback().withPort(0);
+  SocketAddress address = IpAddress::loopback().withPort(0);
   if (bind(listener.get(), address.get(), address.length) < 0 ||
       listen(listener.get(), 1) < 0 ||
       getsockname(listener.get(), address.get(), &address.length) < 0 ||

@@ -58,14 +58,14 @@ struct Counted {
   ~Counted() { --cccLoopback.objects; }
 };
 
-struct Address {
+struct IpAddress {
   sockaddr *get() { return reinterpret_cast<sockaddr *>(&name); }
 
   sockaddr_un name{AF_UNIX};
   socklen_t length = sizeof name;
   int connectCalls = 0;
 };
-static_assert(sizeof(Address) <= sizeof(Handle));
+static_assert(sizeof(IpAddress) <= sizeof(Handle));
 
 struct Listener : Counted {
   FileDescriptor socket;
@@ -167,7 +167,7 @@ Code listenAt(void *context, int device, void *handle, void **result) {
   if (!context || static_cast<size_t>(device) >= kDevices.size())
     return misuse("no such context or device");
   FileDescriptor made = makeSocket();
-  auto *address = new (handle) Address;
+  auto *address = new (handle) IpAddress;
   // The kernel picks an abstract name.
   if (isFailing("listen") ||
       bind(made.get(), address->get(), sizeof(sa_family_t)) < 0 ||
@@ -182,7 +182,7 @@ Code connectTo(void *, int, void *handle, void **result, void **offload) {
   *result = *offload = nullptr;
   if (isFailing("connect"))
     return failAsTold();
-  auto *address = static_cast<Address *>(handle);
+  auto *address = static_cast<IpAddress *>(handle);
   if (++address->connectCalls < 3)
     return kSuccess;
   if (address->connectCalls > 3)

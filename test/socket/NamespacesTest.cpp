@@ -96,7 +96,7 @@ protected:
   static DialRequest requestAt(std::initializer_list<const char *> addresses) {
     Contact contact{kPort};
     for (const char *text : addresses)
-      contact.addresses.push_back(*Address::parse(text));
+      contact.addresses.push_back(*IpAddress::parse(text));
     return requestFor(contact);
   }
   /// What is sent to 10.9.0.9 then vanishes.

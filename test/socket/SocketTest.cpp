@@ -28,18 +28,19 @@ TEST(Digest, MatchesRfc4231) {
   EXPECT_EQ(keyedDigest("Jefe", "what do ya want for nothing?"), expected);
 }
 
-TEST(Address, ParsesAndPrints) {
-  EXPECT_EQ(Address::parse("10.0.0.7")->text(80), "10.0.0.7:80");
-  EXPECT_EQ(Address::parse("fd00:0::7")->text(80), "[fd00::7]:80");
-  EXPECT_EQ(Address::parse("::ffff:127.0.0.1"), Address::loopback());
-  EXPECT_TRUE(Address::parse("::1")->isLoopback());
-  EXPECT_FALSE(Address::parse("n17"));
+TEST(IpAddress, ParsesAndPrints) {
+  EXPECT_EQ(IpAddress::parse("10.0.0.7")->text(80), "10.0.0.7:80");
+  EXPECT_EQ(IpAddress::parse("fd00:0::7")->text(80), "[fd00::7]:80");
+  EXPECT_EQ(IpAddress::parse("::ffff:127.0.0.1"), IpAddress::loopback());
+  EXPECT_TRUE(IpAddress::parse("::1")->isLoopback());
+  EXPECT_FALSE(IpAddress::parse("n17"));
   EXPECT_THAT(must(Contact::resolve("localhost", 5)).addresses,
-              testing::Contains(Address::loopback()));
+              testing::Contains(IpAddress::loopback()));
 }
 
 TEST(Contact, SurvivesEncodingAndRejectsEveryTruncation) {
-  Contact contact{4000, 99, {*Address::parse("fd00::7"), Address::loopback()}};
+  Contact contact{
+      4000, 99, {*IpAddress::parse("fd00::7"), IpAddress::loopback()}};
   std::string encoded = contact.encode() + "rest";
   std::string_view bytes = encoded;
   EXPECT_EQ(Contact::decode(bytes), contact);
@@ -49,7 +50,8 @@ TEST(Contact, SurvivesEncodingAndRejectsEveryTruncation) {
     EXPECT_FALSE(Contact::decode(bytes)) << length;
   }
   bytes = encoded = contact.encode(12);
-  EXPECT_EQ(Contact::decode(bytes), (Contact{4000, 99, {Address::loopback()}}));
+  EXPECT_EQ(Contact::decode(bytes),
+            (Contact{4000, 99, {IpAddress::loopback()}}));
 }
 
 TEST(NameFilter, FollowsNcclsSyntax) {
@@ -88,7 +90,8 @@ class Sockets : public testing::Test, public Loop {
 protected:
   FileDescriptor connectRaw() const {
     FileDescriptor client(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    SocketAddress address = Address::loopback().withPort(server.contact().port);
+    SocketAddress address =
+        IpAddress::loopback().withPort(server.contact().port);
     EXPECT_EQ(connect(client.get(), address.get(), address.length), 0);
     return client;
   }
@@ -183,7 +186,7 @@ TEST_F(Sockets, EveryByteOfAKnockIsAuthenticated) {
 
 TEST_F(Sockets, ADialerRefusesAListenerThatLacksTheSecret) {
   FileDescriptor impostor(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0));
-  SocketAddress address = Address::loopback().withPort(0);
+  SocketAddress address = IpAddress::loopback().withPort(0);
   ASSERT_EQ(bind(impostor.get(), address.get(), address.length), 0);
   ASSERT_EQ(::listen(impostor.get(), 1), 0);
   getsockname(impostor.get(), address.get(), &address.length);
