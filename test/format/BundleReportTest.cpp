@@ -37,6 +37,21 @@ TEST(BundleReport, GroupsRanksIntoRanges) {
       HasSubstr("ranks 2-4,7,63-64, up to 2 roots each: simple; depth 3\n"));
 }
 
+TEST(BundleReport, ShowsWindowsAndProxyPrograms) {
+  Bundle bundle = sampleBundle();
+  Schedule &schedule = bundle.schedules[0];
+  schedule.proxy = schedule.program;
+  schedule.proofs[0].window = 4;
+  EXPECT_THAT(reportAsText(bundle),
+              AllOf(HasSubstr("  proxy program 2 instructions\n"),
+                    HasSubstr("ranks 1024: simple; depth 2, window 4\n")));
+  auto schedules = nlohmann::json::parse(reportAsJson(bundle))["schedules"];
+  EXPECT_EQ(schedules[0]["window"], 4);
+  EXPECT_EQ(schedules[0]["proxy"]["instructions"], 2);
+  EXPECT_TRUE(schedules[0]["proofs"][1]["window"].is_null());
+  EXPECT_TRUE(schedules[1]["proxy"].is_null());
+}
+
 TEST(BundleReport, ListsStraightKernels) {
   Bundle bundle = storedBundle();
   bundle.schedules[0].straightKernels = {{8, 7, "ccc_ring_8ranks_1"}};

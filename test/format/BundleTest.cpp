@@ -141,6 +141,44 @@ TEST(Bundle, FindsProofsByTheWholeShape) {
   EXPECT_EQ(schedule.provenDepth({.ranks = 1024, .root = 1}), std::nullopt);
 }
 
+/// The sample, with the optional parts on one of its two schedules.
+Bundle networkBundle() {
+  Bundle bundle = sampleBundle();
+  Schedule &schedule = bundle.schedules[0];
+  schedule.proofs[0].window = 1000;
+  schedule.proofs[1].window = 3;
+  Program proxy = bundle.schedules[1].program;
+  proxy.name = "ring.proxy";
+  proxy.worksInPlace = true;
+  proxy.usesNodes = false;
+  schedule.proxy = proxy;
+  return bundle;
+}
+
+TEST(Bundle, KeepsWindowsAndProxyPrograms) {
+  expectSame(decodeBundle(encodeBundle(networkBundle())).value(),
+             networkBundle());
+}
+
+TEST(Bundle, ChecksWindowsAndProxyPrograms) {
+  std::string bytes = encodeBundle(networkBundle());
+  for (auto [tag, error] :
+       {std::pair{"WIND", "expected 2 WIND sections, found 1"},
+        {"PROX", "expected 2 PROX sections, found 1"}})
+    EXPECT_THAT(errorOf(reseal(with(bytes, bytes.find(tag), '?'))),
+                HasSubstr(error));
+  // The last window's byte now says that another follows.
+  EXPECT_THAT(errorOf(reseal(with(bytes, bytes.find("WIND") + 14, '\x83'))),
+              HasSubstr("its window section is malformed"));
+
+  Bundle bundle = networkBundle();
+  Program damaged = bundle.schedules[0].program;
+  damaged.code[0].a = 300;
+  bundle.schedules[0].proxy = damaged;
+  EXPECT_THAT(errorOf(encodeBundle(bundle)),
+              HasSubstr("'ring': its proxy program: instruction 0 has a"));
+}
+
 TEST(Bundle, KeepsProofsOfEveryProtocol) {
   Bundle bundle = sampleBundle();
   std::vector<ProvenShape> &proofs = bundle.schedules[0].proofs;
@@ -255,6 +293,7 @@ TEST(Bundle, RefusesImpossibleProofs) {
   const std::vector<std::pair<ProvenShape, std::string>> cases = {
       {{{}, 0}, "depth"},
       {{{}, UINT32_MAX}, "depth"},
+      {{{.ranks = 2, .nodeOf = {0, 1}}, 1, limits::kWindow + 1}, "window"},
       {{{.ranks = 0}}, "rank count"},
       {{{.ranks = 2, .root = 2}}, "root"},
       {{{.tuning = {.slices = 0}}}, "slice count"},
@@ -301,7 +340,7 @@ TEST(Bundle, RefusesImpossibleStraightKernels) {
 }
 
 TEST(Bundle, DamageUnderAValidChecksumIsRefusedOrHarmless) {
-  const std::string original = encodeBundle(sampleBundle());
+  const std::string original = encodeBundle(networkBundle());
   std::mt19937 random(1);
   size_t accepted = 0;
   for (int round = 0; round < 20000; ++round) {

@@ -1,5 +1,7 @@
 ccc_add_test(ccc-bundle-test
-  SOURCES BundleReportTest.cpp BundleTest.cpp FilesTest.cpp
-  LIBRARIES ccc-bundle-report ccc-format nlohmann_json::nlohmann_json)
+  SOURCES BundleReportTest.cpp BundleTest.cpp FilesTest.cpp HierarchyTest.cpp
+          WindowTest.cpp
+  LIBRARIES ccc-builtin-bundle ccc-bundle-report ccc-format
+            nlohmann_json::nlohmann_json)
 target_compile_definitions(ccc-bundle-test PRIVATE
   CCC_VERSION_1_BUNDLE="${CMAKE_CURRENT_SOURCE_DIR}/version1.cccb")

@@ -1,5 +1,5 @@
 ccc_add_test(mutation-test
-  SOURCES MutationTest.cpp Mutator.cpp Outline.cpp Trial.cpp
+  SOURCES MutationTest.cpp Mutator.cpp Outline.cpp ProxyTest.cpp Trial.cpp
   LIBRARIES ccc-driver ccc-codegen-host ccc-runtime)
 target_compile_definitions(mutation-test PRIVATE
                            CCC_SCHEDULES="${PROJECT_SOURCE_DIR}/schedules")

@@ -20,8 +20,10 @@ struct InspectOptions {
 };
 
 constexpr const char *kInspectFooter =
-    R"(A schedule's depth is the number of slots that its links need. The text groups
-the proven shapes and gives each group's greatest depth; --json lists them all.
+    R"(A schedule's depth is the number of slots that its links need. Its window is
+the number of steps whose messages a lane may have in flight between nodes. The
+text groups the proven shapes and gives each group's greatest depth and window;
+--json lists them all.
 
 Example:
   ccc inspect doubling.cccb)";

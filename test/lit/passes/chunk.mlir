@@ -46,3 +46,12 @@ sched.algorithm @through_a_shard(%in, %out) allreduce {
   %mine = shard %out over node
   call @single_chunks on rail (%mine, %mine)
 }
+
+// A team across nodes has one size on every rank, and a list with an entry for
+// each member needs no finer cut.
+// CHECK-LABEL: @across_nodes
+// CHECK-NEXT:  plan.cut parts (2 * nodes) width (1)
+sched.algorithm @across_nodes(%in, %out) allreduce chunks(2 * nodes) {
+  %odd = view %out[2 * %i + 1 for %i = 0 to nodes]
+  call @single_chunks on across(team, rank(node)) (%odd, %odd)
+}
