@@ -104,7 +104,7 @@ TEST(Lending, IsUnsafeOnlyInPlaceAndOnlyWithoutAReply) {
         EXPECT_FALSE(lending.outOfPlace);
         EXPECT_EQ(lending.inPlace.has_value(),
                   program.name == "one_shot_allreduce" ||
-                      program.name == "all_pairs_alltoall");
+                      program.collective == Collective::AllToAll);
       }
 }
 
