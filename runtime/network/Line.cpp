@@ -12,6 +12,12 @@ Line::Line(Job &job, Transport &transport, uint32_t peer, uint64_t key,
   tryToConnect();
 }
 
+void Line::disconnect() {
+  if (connection && job->failed())
+    connection->abandon();
+  connection.reset();
+}
+
 Connection *Line::tryToConnect() {
   if (setUpError)
     return nullptr;
@@ -28,7 +34,7 @@ Connection *Line::tryToConnect() {
 }
 
 void Line::close() {
-  connection.reset();
+  disconnect();
   setUpError = Error{cccInvalidUsage, "an earlier call failed"};
 }
 

@@ -18,6 +18,9 @@ class Line {
 public:
   /// The peer makes one with the same key and path. `path.leads` is not read.
   Line(Job &job, Transport &transport, uint32_t peer, uint64_t key, Path path);
+  Line(Line &&) = default;
+  /// Once the job has failed, it does not wait for what has been sent.
+  ~Line() { disconnect(); }
 
   uint32_t peer() const { return peerRank; }
   /// Null until both ends have asked and, after `close`, for ever. Keep asking.
@@ -39,6 +42,7 @@ public:
 
 private:
   Connection *tryToConnect();
+  void disconnect();
 
   Job *job;
   Transport *transport;

@@ -64,6 +64,8 @@ public:
   /// Waits, for a second at most, for what has been sent to leave. In a forked
   /// child it changes nothing that the parent or the peer can see.
   virtual ~Connection() = default;
+  /// Nobody needs what has been sent, so the destructor is not to wait.
+  void abandon() { abandoned = true; }
 
   /// Whether a payload of this length needs no region, at this end.
   virtual bool takesAnyMemory(uint32_t bytes) const = 0;
@@ -104,6 +106,9 @@ public:
   /// What to sleep on when the calls above have just found nothing to do. With
   /// a negative descriptor the user must poll.
   virtual pollfd awaited(bool toSend, bool toReceive) = 0;
+
+protected:
+  bool abandoned = false;
 };
 
 /// Both ends pass the same values, but for `leads`.

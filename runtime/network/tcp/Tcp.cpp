@@ -28,7 +28,8 @@ public:
 
   ~TcpConnection() override {
     if (owner == getpid())
-      hangUp(descriptor(), Clock::now() + std::chrono::seconds(1));
+      hangUp(descriptor(),
+             Clock::now() + std::chrono::seconds(abandoned ? 0 : 1));
   }
 
   bool takesAnyMemory(uint32_t /*bytes*/) const override { return true; }

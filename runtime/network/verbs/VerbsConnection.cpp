@@ -147,7 +147,7 @@ private:
 };
 
 VerbsConnection::~VerbsConnection() {
-  if (phase != Phase::Open || rail.adapter->isInherited())
+  if (phase != Phase::Open || abandoned || rail.adapter->isInherited())
     return;
   // The farewell's completion shows that all before it has arrived. It also
   // spares the peer from waiting for an answer to its own.
