@@ -2,6 +2,7 @@
 
 #include "runtime/base/Spelling.h"
 #include "runtime/comm/Communicator.h"
+#include "runtime/network/Network.h"
 
 #include <bit>
 

@@ -50,8 +50,11 @@ private:
       }
       std::string lack = concat("no ", kTransportNames[indexOf(kind)], " (",
                                 transport.error().message, ')');
+      const NetworkSettings &wishes = settings.network;
       bool wasAskedFor =
-          kind == TransportKind::Plugin && !settings.network.plugin.empty();
+          (kind == TransportKind::Plugin && !wishes.plugin.empty()) ||
+          (kind == TransportKind::Verbs &&
+           (!wishes.verbsDevices.empty() || wishes.gidIndex));
       log(wasAskedFor ? LogLevel::Warn : LogLevel::Debug, "rank ", job.rank(),
           " has ", lack);
       lacks += concat(lacks.empty() ? "" : ", and ", lack);

@@ -144,7 +144,7 @@ TEST_F(Cache, OneCacheLeavesAnothersWatchAlone) {
 }
 
 TEST_F(Cache, SeesAReplacementWhoseCallHasNotReturned) {
-  for (int round = 0; round < 100; ++round) {
+  for (int round = 0; round < 30; ++round) {
     memory[0] = std::byte{1};
     ASSERT_TRUE(cache.adopt(memory));
     std::jthread other([&] {

@@ -238,10 +238,13 @@ TEST_F(Verbs, AFailedWriteNamesTheDeviceAndTheStatus) {
   EXPECT_EQ(pair.to->received(), 0U);
 }
 
-TEST_F(Verbs, APeerThatClosesSaysSo) {
-  Pair pair;
-  pair.carry();
+TEST_F(Verbs, APeerThatClosesSaysSoAfterItsLastFlush) {
+  Pair pair(on("rxe0"), on("rxe1"), {.onDevice = true});
+  pair.grant(kBytes);
+  ASSERT_TRUE(pair.from->deliver(pair.from.payload()));
   pair.from.connection.reset();
+  EXPECT_TRUE(eventually([&] { return pair.to->received() == 1; }));
+  EXPECT_FALSE(pair.to->failure());
   EXPECT_EQ(pair.to.awaitFailure(), "rxe1:1: the peer closed the connection");
 }
 

@@ -76,7 +76,7 @@ std::string Adapter::readAttribute(const std::string &path) const {
 }
 
 std::optional<ibv_port_attr> Adapter::queryPort(uint8_t port) const {
-  ibv_port_attr attributes{};
+  ibv_port_attr attributes{.max_mtu = IBV_MTU_256, .active_mtu = IBV_MTU_256};
   if (api().queryPort(context.get(), port, &attributes) != 0)
     return std::nullopt;
   return attributes;
@@ -161,7 +161,7 @@ void Adapter::raise(const ibv_async_event &event) {
         !alarm->event.compare_exchange_strong(quiet, event.event_type,
                                               std::memory_order_relaxed))
       continue;
-    ibv_qp_attr attributes{.qp_state = IBV_QPS_ERR};
+    ibv_qp_attr attributes = toState(IBV_QPS_ERR);
     api().modifyQp(alarm->pair, &attributes, IBV_QP_STATE);
   }
 }

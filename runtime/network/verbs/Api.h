@@ -77,6 +77,11 @@ private:
 template <typename T>
 using Owned = std::unique_ptr<T, Destroy>;
 
+/// The start of a change to a queue pair. The MTU counts only if the mask says.
+inline ibv_qp_attr toState(ibv_qp_state state) {
+  return {.qp_state = state, .path_mtu = IBV_MTU_256};
+}
+
 /// The most bytes that this process may pin.
 uint64_t lockableBytes();
 /// The text for an errno from a call that pins memory, with the likely cure.

@@ -133,7 +133,7 @@ Status Queues::allocate(bool flushes) {
 }
 
 Status Queues::open(ibv_qp *opened, int access) const {
-  ibv_qp_attr attributes{.qp_state = IBV_QPS_INIT};
+  ibv_qp_attr attributes = toState(IBV_QPS_INIT);
   attributes.qp_access_flags = access;
   attributes.pkey_index = rail.partitionIndex;
   attributes.port_num = rail.port;
@@ -163,7 +163,7 @@ Result<bool> Queues::join(const Introduction &peer) {
 }
 
 Result<bool> Queues::connect(ibv_qp *connected, const Introduction &peer) {
-  ibv_qp_attr attributes{.qp_state = IBV_QPS_RTR};
+  ibv_qp_attr attributes = toState(IBV_QPS_RTR);
   attributes.ah_attr = routeTo(peer.port, rail, traffic);
   attributes.path_mtu =
       static_cast<ibv_mtu>(std::min(peer.port.mtu, rail.address.mtu));
@@ -183,11 +183,11 @@ Result<bool> Queues::connect(ibv_qp *connected, const Introduction &peer) {
                      rail.gidIndex, ": ", describeErrno(error),
                      " (see CCC_IB_HCA and CCC_IB_GID_INDEX)");
 
-  attributes = {.qp_state = IBV_QPS_RTS};
+  attributes = toState(IBV_QPS_RTS);
   attributes.sq_psn = firstPacket;
   attributes.timeout = traffic.ackTimeout;
   attributes.retry_cnt = kRetries;
-  attributes.rnr_retry = kRetries;
+  attributes.rnr_retry = 7; // For as long as the peer answers.
   attributes.max_rd_atomic = 1;
   error = api().modifyQp(connected, &attributes,
                          IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT |

@@ -88,7 +88,7 @@ const Region *RegionCache::find(std::span<const std::byte> memory) const {
 }
 
 bool RegionCache::trim(size_t regions, uint64_t bytes) {
-  return entries.remove_if([&](const Entry &entry) {
+  auto isSurplus = [&](const Entry &entry) {
     if (!entry.adoptions.empty())
       return false;
     if (regions == 0 || entry.watch->pages.bytes() > bytes)
@@ -96,7 +96,8 @@ bool RegionCache::trim(size_t regions, uint64_t bytes) {
     --regions;
     bytes -= entry.watch->pages.bytes();
     return false;
-  }) > 0;
+  };
+  return entries.remove_if(isSurplus) > 0;
 }
 
 } // namespace ccc::net::verbs

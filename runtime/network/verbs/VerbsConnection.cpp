@@ -3,6 +3,7 @@
 #include "runtime/base/System.h"
 #include "runtime/network/verbs/Handshake.h"
 #include "runtime/network/verbs/Pinned.h"
+#include "runtime/network/verbs/Window.h"
 #include "runtime/socket/Stream.h"
 
 #include <cstring>
@@ -15,29 +16,6 @@ using namespace std::chrono_literals;
 Error naming(const Rail &rail, const Error &error) {
   return {error.code, concat(rail.name, ": ", error.message)};
 }
-
-struct Outgoing {
-  enum class State : uint8_t { Queued, Asked, Granted, Delivered };
-
-  Envelope envelope;
-  State state = State::Delivered;
-  Target target;
-  /// It is sent once this much work has retired.
-  uint64_t work = 0;
-};
-
-struct Incoming {
-  enum class State : uint8_t { Arrived, Accepted, Granted, Landed };
-
-  Envelope envelope;
-  State state = State::Landed;
-  /// Where its record starts, before the ring wraps it.
-  uint64_t record = 0;
-  Target target;
-  bool needsFlush = false;
-  /// It is whole once this many flushes have finished.
-  uint64_t flush = 0;
-};
 
 /// What has happened that the user has not yet asked about.
 enum News : uint8_t { MayDeliver = 1, Sent = 2, MayPeek = 4, Received = 8 };
@@ -64,10 +42,7 @@ public:
     return out.sent;
   }
 
-  const Envelope *peek() override {
-    progress(MayPeek);
-    return in.accepted < in.arrived ? &in[in.accepted].envelope : nullptr;
-  }
+  const Envelope *peek() override;
   void accept(Payload payload) override;
   uint64_t received() override {
     progress(Received);
@@ -89,7 +64,10 @@ private:
   bool mayPost() const {
     return phase == Phase::Open && !broken && queues->hasRoom();
   }
-  bool mayPostRecord() const;
+  bool mayPostRecord() const {
+    return mayPost() && out.posted < out.announced &&
+           out.hasCreditFor(recordBytes(carried(out[out.posted].envelope)));
+  }
   bool mayDeliver() const;
   const ibv_mr *keysOf(Payload payload, uint32_t bytes);
 
@@ -108,6 +86,15 @@ private:
     if (!status && !broken)
       broken = naming(rail, status.error());
   }
+  /// The flushes of a peer's last payloads outlast it.
+  bool mayProgress() const {
+    return !broken || (hasPeerEnded && queues->finishedFlushes() < in.flushes);
+  }
+  /// For when the user waits for something.
+  void report() {
+    if (!reported && !mayProgress())
+      reported = broken;
+  }
 
   const Rail &rail;
   std::unique_ptr<Queues> queues;
@@ -115,35 +102,13 @@ private:
   Phase phase = Phase::Introduced;
   uint32_t longestShort;
   uint8_t news = 0;
+  bool hasPeerEnded = false;
   std::optional<Error> broken;
-  /// The same, once the user has had all that came before it.
+  /// The same, once it keeps the user from something.
   std::optional<Error> reported;
 
-  // Each count of messages is at least as high as the next.
-  struct {
-    Outgoing &operator[](uint64_t message) { return slots[message % kWindow]; }
-
-    uint64_t announced = 0, posted = 0, delivered = 0, sent = 0;
-    /// How many the peer is known to have received.
-    uint64_t credit = 0;
-    std::array<Outgoing, kWindow> slots;
-    /// Where the records from `credit` to `posted` start, and the next will.
-    std::array<uint64_t, kWindow> records{};
-    uint64_t nextRecord = 0;
-  } out;
-  struct {
-    Incoming &operator[](uint64_t message) { return slots[message % kWindow]; }
-    uint64_t recordOf(uint64_t message) {
-      return message < arrived ? (*this)[message].record : nextRecord;
-    }
-
-    uint64_t arrived = 0, accepted = 0, granted = 0, received = 0, told = 0;
-    std::array<Incoming, kWindow> slots;
-    uint64_t nextRecord = 0;
-    /// Where the record of message `told` starts.
-    uint64_t toldRecord = 0;
-    uint64_t flushes = 0;
-  } in;
+  SendWindow out;
+  ReceiveWindow in;
 };
 
 VerbsConnection::~VerbsConnection() {
@@ -179,20 +144,10 @@ bool VerbsConnection::announce(const Envelope &envelope) {
   return true;
 }
 
-bool VerbsConnection::mayPostRecord() const {
-  if (!mayPost() || out.posted == out.announced ||
-      out.posted - out.credit == kWindow)
-    return false;
-  uint64_t oldest = out.credit < out.posted ? out.records[out.credit % kWindow]
-                                            : out.nextRecord;
-  const Envelope &envelope = out.slots[out.posted % kWindow].envelope;
-  return out.nextRecord + recordBytes(carried(envelope)) - oldest <= kRingBytes;
-}
-
 bool VerbsConnection::mayDeliver() const {
   if (out.delivered == out.announced)
     return false;
-  const Outgoing &message = out.slots[out.delivered % kWindow];
+  const Outgoing &message = out[out.delivered];
   if (isShort(message.envelope.bytes))
     return mayPostRecord();
   return message.state == Outgoing::State::Granted && mayPost();
@@ -218,6 +173,14 @@ bool VerbsConnection::deliver(Payload payload) {
   }
   advance();
   return isDelivered;
+}
+
+const Envelope *VerbsConnection::peek() {
+  progress(MayPeek);
+  if (in.accepted < in.arrived)
+    return &in[in.accepted].envelope;
+  report();
+  return nullptr;
 }
 
 void VerbsConnection::accept(Payload payload) {
@@ -253,7 +216,7 @@ pollfd VerbsConnection::awaited(bool toSend, bool toReceive) {
   progress();
   uint8_t wanted =
       (toSend ? MayDeliver | Sent : 0) | (toReceive ? MayPeek | Received : 0);
-  if ((std::exchange(news, 0) & wanted) || reported ||
+  if ((std::exchange(news, 0) & wanted) || !mayProgress() ||
       wasOpen != (phase == Phase::Open))
     descriptor = rail.adapter->alwaysReady.get();
   return {descriptor, POLLIN, 0};
@@ -263,7 +226,7 @@ void VerbsConnection::progress(uint8_t told) {
   bool couldDeliver = mayDeliver();
   if (phase != Phase::Open && !broken)
     check(shakeHands());
-  if (phase == Phase::Open && !broken)
+  if (phase == Phase::Open && mayProgress())
     takeCompletions();
   advance();
   if (!couldDeliver && mayDeliver())
@@ -296,7 +259,8 @@ void VerbsConnection::takeCompletions() {
     for (size_t i = 0; i < harvest.count && !broken; ++i)
       check(take(harvest.arrivals[i]));
     check(polled);
-  } while (harvest.isPartial && !broken);
+    hasPeerEnded &= polled.has_value();
+  } while (harvest.isPartial && mayProgress());
 }
 
 Status VerbsConnection::take(const Queues::Arrival &arrival) {
@@ -330,6 +294,7 @@ Status VerbsConnection::take(const Queues::Arrival &arrival) {
     // The acknowledgements may never come.
     out.sent = std::max(out.sent, out.credit);
     news |= Sent;
+    hasPeerEnded = true;
     return makeError(cccRemoteError, kPeerEnded);
   }
   return makeError(cccRemoteError, "the peer sent a signal out of turn");
@@ -366,11 +331,8 @@ void VerbsConnection::advance() {
   while (mayPostRecord() && !isShort(out[out.posted].envelope.bytes))
     postRecord(nullptr);
   postGrantsAndCredit();
-
-  if (broken && !reported &&
-      (in.accepted == in.arrived || in.received < in.accepted ||
-       out.sent < out.announced))
-    reported = broken;
+  if (in.received < in.accepted || out.sent < out.announced)
+    report();
 }
 
 void VerbsConnection::postRecord(const std::byte *payload) {
@@ -399,9 +361,7 @@ void VerbsConnection::postGrantsAndCredit() {
     message.state = Incoming::State::Granted;
   }
   // Traffic the other way usually takes the credit along before this.
-  if ((in.received - in.told >= kWindow / 2 ||
-       in.recordOf(in.received) - in.toldRecord >= kRingBytes / 2) &&
-      mayPost())
+  if (in.owesCredit() && mayPost())
     check(queues->mirror(&queues->outbox(), 0, signal(Signal::Kind::Credit)));
 }
 
