@@ -18,4 +18,11 @@ foreach(version 11 12)
   target_compile_definitions(network-test PRIVATE
                              CCC_LOOPBACK_V${version}="$<TARGET_FILE:${plugin}>")
   add_dependencies(network-test ${plugin})
+
+  # Through the C API, between processes. The command checks every result.
+  add_test(NAME network-allreduce-${plugin} COMMAND ccc bench allreduce
+           --ranks 4 --nodes 2 --transport plugin -e 4M -f 8 -n 2 -w 0)
+  set_tests_properties(network-allreduce-${plugin} PROPERTIES
+    LABELS runtime TIMEOUT 300
+    ENVIRONMENT CCC_NET_PLUGIN=$<TARGET_FILE:${plugin}>)
 endforeach()
