@@ -24,12 +24,13 @@ add_executable(gpu-test FailuresTest.cpp Gpu.cpp NodesTest.cpp
                PeersTest.cpp SchedulesTest.cpp StreamsTest.cpp)
 target_link_libraries(gpu-test PRIVATE runtime-fixture ccc-device
                       ccc-builtin-bundle)
-target_compile_definitions(gpu-test PRIVATE CCC_USER_BUNDLE="${bundle}")
+target_compile_definitions(gpu-test PRIVATE CCC_USER_BUNDLE="${bundle}"
+  CCC_LOOPBACK_PLUGIN="$<TARGET_FILE:nccl-net-loopback12>")
 # Its own time goes into compiling, not into running.
 target_compile_options(gpu-test PRIVATE -O0)
 set_target_properties(gpu-test PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                       ${PROJECT_BINARY_DIR}/test/bin)
-add_dependencies(gpu-test gpu-test-bundle)
+add_dependencies(gpu-test gpu-test-bundle nccl-net-loopback12)
 
 set(devices cuda hip)
 if(TARGET ccc-emulated-cuda)

@@ -109,6 +109,50 @@ TEST(Nodes, RefuseLinksThatCouldNeverFitThePool) {
   });
 }
 
+/// Runs wide and plain messages through a plugin that offers GPU memory, and
+/// returns the log. The plugin spoils what it receives until it is flushed.
+std::string runThroughPlugin() {
+  ScopedVariable plugin("CCC_NET_PLUGIN", CCC_LOOPBACK_PLUGIN);
+  ScopedVariable reach("CCC_LOOPBACK_GPU", "1"), log("CCC_LOG", "info");
+  testing::internal::CaptureStderr();
+  Scenario scenario{.schedule = "bruck_allgather",
+                    .bundles = userBundle(),
+                    .nodeOf = {0, 1, 0, 2}};
+  onNodes(scenario, [&](GpuComm &comm) {
+    for (Collective each : {Collective::AllGather, Collective::AllToAllV})
+      for (const Case &call : casesFor(each, comm.ranks, scenario))
+        ASSERT_TRUE(runs(comm, call));
+  });
+  return testing::internal::GetCapturedStderr();
+}
+
+TEST(GpuDirect, IsUsedWhereTheTransportAndTheGpuOfferIt) {
+  CCC_NEEDS_EMULATOR("let the processor play a NIC");
+  EXPECT_THAT(runThroughPlugin(), HasSubstr("uses GPUDirect RDMA"));
+  ScopedVariable off("CCC_GPU_DIRECT", "0");
+  EXPECT_THAT(runThroughPlugin(), ContainsRegex("host memory.*GPU_DIRECT"));
+}
+
+TEST(GpuDirect, IsUsedByNoRankIfOneGpuLacksIt) {
+  CCC_NEEDS_EMULATOR("let the processor play a NIC");
+  ScopedVariable plugin("CCC_NET_PLUGIN", CCC_LOOPBACK_PLUGIN);
+  ScopedVariable reach("CCC_LOOPBACK_GPU", "1"), log("CCC_LOG", "info");
+  std::vector<int> statuses =
+      inNewProcesses(2, [](int rank, const cccUniqueId &id) {
+        Knob rdma("RDMA", rank ? "0" : "1");
+        testing::internal::CaptureStderr();
+        // A device that is opened now, so that it sees the knob.
+        Options options = apart().optionsOf(rank);
+        options.device = deviceName() + ":1";
+        GpuComm comm(2, id, rank, options, GpuWorkspace::get(0, 1));
+        EXPECT_TRUE(runs(comm, {.count = large()}));
+        std::string said = testing::internal::GetCapturedStderr();
+        if (rank == 0)
+          EXPECT_THAT(said, ContainsRegex("host memory: rank 1.* no RDMA"));
+      });
+  EXPECT_THAT(statuses, testing::Each(0));
+}
+
 // Rank 0's launches and replays are all made before the first can run.
 TEST(Nodes, KeepTheOrderOfLaunchesAndReplaysBehindOtherWork) {
   CCC_NEEDS_EMULATOR("block one stream's callback without the others'");
@@ -205,28 +249,29 @@ TEST(Proxy, RefusesCoresThatAreNone) {
   }
 }
 
-/// Rank 0's kernel ends before rank 1 has so much as asked for a connection.
-void sendToALatecomer(GpuComm &comm) {
-  if (comm.rank == 1)
+/// The sender's kernel ends before its peer has asked for a connection.
+void sendToALatecomer(GpuComm &comm, int sender) {
+  if (comm.rank != sender)
     std::this_thread::sleep_for(300ms);
   Traffic traffic(comm);
   for (uint64_t label = 0; label < 2; ++label)
-    comm.rank == 0 ? traffic.send(1, 3000, label)
-                   : traffic.receive(0, 3000, label);
+    comm.rank == sender ? traffic.send(1 - sender, 3000, label)
+                        : traffic.receive(sender, 3000, label);
 }
 
 TEST(Proxy, SendsTheLastMessagesBeforeItsCommunicatorGoes) {
-  onNodes(apart(), [](GpuComm &comm) {
-    sendToALatecomer(comm);
-    EXPECT_TRUE(succeeds(comm.destroy()));
-  });
+  for (int sender : {0, 1})
+    onNodes(apart(), [&](GpuComm &comm) {
+      sendToALatecomer(comm, sender);
+      EXPECT_TRUE(succeeds(comm.destroy()));
+    });
 }
 
 TEST(Proxy, SendsTheLastMessagesBeforeItsProcessExits) {
   std::vector<int> statuses = inNewProcesses(2, [](int rank,
                                                    const cccUniqueId &id) {
     GpuComm comm(2, id, rank, apart().optionsOf(rank), GpuWorkspace::get(0));
-    sendToALatecomer(comm);
+    sendToALatecomer(comm, 0);
     if (rank == 0)
       std::exit(testing::Test::HasFailure());
   });

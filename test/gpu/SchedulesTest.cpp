@@ -42,12 +42,10 @@ void sweep(const Program &program, Scenario scenario, size_t turn) {
   }
 }
 
-/// Those that need several nodes are in NodesTest.cpp.
 std::vector<std::string> builtinNames() {
   std::vector<std::string> names;
   for (const Schedule &schedule : builtinBundle().schedules)
-    if (!schedule.program.usesNodes)
-      names.push_back(schedule.program.name);
+    names.push_back(schedule.program.name);
   return names;
 }
 
