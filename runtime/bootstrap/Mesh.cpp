@@ -61,6 +61,10 @@ void Mesh::announce(News news, const Link *source) {
   }
   if (news.failure)
     member.failOnThisNode(*news.failure);
+  if (news.inquiry != 0)
+    lastInquiry = Clock::now();
+  // Relaxed: see `noticesHeard`.
+  noticeCount.fetch_add(news.notices.size(), std::memory_order_relaxed);
   if (!news.left.empty() || !news.exiting.empty()) {
     mayLackLinks = true;
     lastRepair = Clock::now();
@@ -273,10 +277,12 @@ uint64_t Mesh::inquiry() const {
   return bulletin.inquiry();
 }
 
-uint64_t Mesh::inquire() {
+uint64_t Mesh::inquire(Clock::duration period) {
   std::lock_guard lock(switchboard.mutex);
-  announce({.inquiry = bulletin.inquiry() + 1});
-  settle();
+  if (bulletin.inquiry() == 0 || Clock::now() >= lastInquiry + period) {
+    announce({.inquiry = bulletin.inquiry() + 1});
+    settle();
+  }
   return bulletin.inquiry();
 }
 

@@ -83,8 +83,14 @@ public:
   /// The number of the latest inquiry. Every rank answers each with the
   /// reports of Job::setReporter.
   uint64_t inquiry() const;
-  /// Makes a new one, and returns its number.
-  uint64_t inquire();
+  /// Makes a new one, unless the last is less than `period` old. Returns the
+  /// latest.
+  uint64_t inquire(Clock::duration period);
+  /// Changes whenever a notice does.
+  uint64_t noticesHeard() const {
+    // Relaxed: only a hint to take the lock and look.
+    return noticeCount.load(std::memory_order_relaxed);
+  }
 
   // For the switchboard, which holds the lock.
   void serve(uint32_t item);
@@ -164,6 +170,8 @@ private:
   Meetings meetings;
   std::optional<Roster> knownRoster;
   Bulletin bulletin;
+  Clock::time_point lastInquiry;
+  std::atomic<uint64_t> noticeCount{0};
 
   /// The longest chain of start-up messages that has reached this rank.
   uint32_t rounds = 0;

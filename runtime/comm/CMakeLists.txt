@@ -11,6 +11,7 @@ add_library(ccc-runtime SHARED
   Diagnosis.cpp
   Group.cpp
   Handle.cpp
+  Inquirer.cpp
   KernelWatch.cpp
   KindBoard.cpp
   PlanCache.cpp

@@ -1,8 +1,12 @@
 #include "runtime/comm/CallBoard.h"
 
+#include "runtime/base/Log.h"
 #include "runtime/bootstrap/Job.h"
+#include "runtime/bootstrap/Mesh.h"
+#include "runtime/bootstrap/Wire.h"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 namespace ccc {
@@ -17,6 +21,12 @@ struct Caller {
   uint32_t rank = 0;
   Signature signature;
 };
+
+bool isValid(const Signature &signature) {
+  return static_cast<size_t>(signature.collective) < kCollectives.size() &&
+         static_cast<size_t>(signature.type) < kElementTypes.size() &&
+         static_cast<size_t>(signature.op) < kOperatorNames.size();
+}
 
 /// "passed count 409598, rank 0 passed 409600".
 std::string contrast(const Signature &odd, const Caller &usual) {
@@ -70,16 +80,111 @@ uint32_t CallBoard::Entry::hash() const {
 }
 
 Result<std::span<std::byte>> CallBoard::attach(Job &job) {
-  return job.attach({kCallBoardRegion, 0, 0}, job.ranks() * sizeof(History));
+  return job.attach({kCallBoardRegion, 0, 0}, job.seats() * sizeof(History));
 }
 
-CallBoard::CallBoard(const Job &job, std::span<std::byte> region)
-    : histories(reinterpret_cast<History *>(region.data()), job.ranks()),
-      own(&histories[job.rank()]), job(job) {}
+CallBoard::CallBoard(Job &job, std::span<std::byte> region)
+    : histories(reinterpret_cast<History *>(region.data()), job.seats()),
+      own(&histories[job.seatOf(job.rank())]), job(job), inquirer(job),
+      reports(job.mesh() ? job.ranks() : 0) {
+  if (job.mesh())
+    job.setReporter(kCallsTopic, [this] { return report(/*isFinal=*/false); });
+}
+
+CallBoard::~CallBoard() {
+  if (!job.mesh())
+    return;
+  job.setReporter(kCallsTopic, nullptr);
+  try {
+    if (!job.failed())
+      job.mesh()->revise(kCallsTopic, report(/*isFinal=*/true));
+  } catch (const std::bad_alloc &) {
+    writeLogLine("out of memory while reporting this rank's last calls");
+  }
+}
+
+const CallBoard::History &CallBoard::historyOf(uint32_t rank) const {
+  static constinit const History kUnknown{};
+  if (job.isLocal(rank))
+    return histories[job.seatOf(rank)];
+  // Acquire: pairs with the store in `takeReports`.
+  const History *heard = reports[rank].history.load(std::memory_order_acquire);
+  return heard ? *heard : kUnknown;
+}
+
+std::string CallBoard::report(bool isFinal) const {
+  // Every rank hears every other's last report, so that one is short.
+  constexpr uint64_t kInFinalReport = 8;
+  uint64_t last = published();
+  uint64_t length = std::min(last, isFinal ? kInFinalReport : kRemembered);
+  Writer calls;
+  for (uint64_t number = last - length + 1; number <= last; ++number)
+    if (std::optional<Entry> entry = read(job.rank(), number))
+      calls.put(static_cast<uint32_t>(number), entry->fields, entry->count);
+  // The captures come last, so that they cover all these calls.
+  return encode(uint8_t{isFinal}, capturesOf(job.rank())) + calls.take();
+}
+
+void CallBoard::takeReport(History &history, std::string_view bytes) {
+  Reader reader(bytes);
+  uint8_t isFinal = 0;
+  uint64_t captures = 0;
+  if (!reader.get(isFinal, captures))
+    return;
+  // Relaxed: as in `noteCapture`.
+  history.captures.store(captures, std::memory_order_relaxed);
+  uint32_t number = 0;
+  for (Entry entry; reader.get(number, entry.fields, entry.count);)
+    if (isValid(entry.signature()))
+      history.write(number, entry);
+  // Release: pairs with the load in `isKnown`.
+  history.isFinal.store(isFinal != 0, std::memory_order_release);
+}
+
+void CallBoard::takeReports() const {
+  const Mesh *mesh = job.mesh();
+  if (!mesh)
+    return;
+  std::lock_guard lock(reportsMutex);
+  uint64_t heard = mesh->noticesHeard();
+  if (std::exchange(noticesTaken, heard) == heard)
+    return;
+  for (uint32_t rank = 0; rank < job.ranks(); ++rank) {
+    Report &known = reports[rank];
+    uint64_t version =
+        job.isLocal(rank) ? 0 : mesh->versionOf(kCallsTopic, rank);
+    if (std::exchange(known.version, version) == version)
+      continue;
+    // Relaxed: only the holder of the lock stores it.
+    History *history = known.history.load(std::memory_order_relaxed);
+    if (!history)
+      history = &remoteHistories.emplace_back();
+    takeReport(*history, mesh->read(kCallsTopic, rank));
+    // Release: pairs with the load in `historyOf`.
+    known.history.store(history, std::memory_order_release);
+  }
+}
+
+bool CallBoard::consult() const { return inquirer.consult(published()); }
+
+void CallBoard::awaitReports() const {
+  while (!consult())
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+bool CallBoard::isKnown(uint32_t rank) const {
+  if (job.isLocal(rank))
+    return true;
+  // A rank's report comes before its answer.
+  bool hasAnswered = inquirer.hasAnswered(rank);
+  takeReports();
+  // Acquire: pairs with the store in `takeReport`.
+  return hasAnswered || historyOf(rank).isFinal.load(std::memory_order_acquire);
+}
 
 uint64_t CallBoard::capturesOf(uint32_t rank) const {
   // Relaxed: see `noteCapture`.
-  return histories[rank].captures.load(std::memory_order_relaxed);
+  return historyOf(rank).captures.load(std::memory_order_relaxed);
 }
 
 void CallBoard::noteCapture() {
@@ -95,7 +200,7 @@ bool CallBoard::isInStep(uint32_t rank) const {
 
 std::optional<CallBoard::Entry> CallBoard::read(uint32_t rank,
                                                 uint64_t number) const {
-  const Slot &slot = histories[rank].slots[number % kRemembered];
+  const Slot &slot = historyOf(rank).slots[number % kRemembered];
   // Acquire, both: they pair with the releasing stores in `publish`.
   uint64_t header = slot.header.load(std::memory_order_acquire);
   uint64_t count = slot.count.load(std::memory_order_acquire);
@@ -109,7 +214,7 @@ std::optional<CallBoard::Entry> CallBoard::read(uint32_t rank,
 uint64_t CallBoard::latest(uint32_t rank) const {
   uint64_t near = published();
   uint64_t newest = 0;
-  for (const Slot &slot : histories[rank].slots) {
+  for (const Slot &slot : historyOf(rank).slots) {
     // Relaxed: nothing else is read on the strength of it.
     uint64_t header = slot.header.load(std::memory_order_relaxed);
     auto ahead = static_cast<int32_t>((header >> 32) - near);
@@ -127,11 +232,12 @@ std::optional<Signature> CallBoard::lookUp(uint32_t rank,
 }
 
 std::optional<Error> CallBoard::findDisagreement() const {
+  takeReports();
   uint64_t last = published();
   uint64_t first = last < kRemembered ? 1 : last - kRemembered + 1;
   for (uint64_t number = first; number <= last; ++number) {
     std::optional<Entry> mine = read(job.rank(), number);
-    for (uint32_t rank = 0; mine && rank < histories.size(); ++rank) {
+    for (uint32_t rank = 0; mine && rank < job.ranks(); ++rank) {
       std::optional<Entry> theirs = read(rank, number);
       if (theirs && *theirs != *mine && isInStep(rank))
         return describeDisagreement(number, *mine, rank, *theirs);
@@ -150,7 +256,7 @@ Error CallBoard::describeDisagreement(uint64_t number, Entry mine,
     uint32_t size = 0;
   };
   Side usual{mine, job.rank()}, odd{theirs, other};
-  for (uint32_t rank = 0; rank < histories.size(); ++rank) {
+  for (uint32_t rank = 0; rank < job.ranks(); ++rank) {
     std::optional<Entry> entry = read(rank, number);
     for (Side *side : {&usual, &odd}) {
       if (entry != side->entry)

@@ -4,6 +4,9 @@
 // Only the rank's own thread publishes, into cache lines that no other rank
 // writes and that only slow paths read. Any thread may read.
 //
+// Ranks on other nodes are known only from their reports, which they make when
+// some rank inquires and when they leave.
+//
 // A captured call is published once, however often it is replayed. So two
 // ranks' numbers mean the same only if they have captured the same calls.
 
@@ -12,12 +15,16 @@
 
 #include "runtime/base/Error.h"
 #include "runtime/comm/Call.h"
+#include "runtime/comm/Inquirer.h"
 
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <deque>
+#include <mutex>
 #include <optional>
 #include <span>
+#include <vector>
 
 namespace ccc {
 
@@ -40,20 +47,16 @@ public:
 
   /// The memory that the constructor takes.
   static Result<std::span<std::byte>> attach(Job &job);
-  CallBoard(const Job &job, std::span<std::byte> region);
+  CallBoard(Job &job, std::span<std::byte> region);
+  CallBoard(const CallBoard &) = delete;
+  ~CallBoard();
 
   /// Records this rank's next call and returns its number, counting from 1.
   uint64_t publish(Entry entry) {
     uint64_t number = published() + 1;
     // Relaxed: readers check each slot's own number.
     lastNumber.store(number, std::memory_order_relaxed);
-    Slot &slot = own->slots[number % kRemembered];
-    // Relaxed: the next store orders it, so a reader that sees the new count
-    // cannot still see the old header.
-    slot.header.store(0, std::memory_order_relaxed);
-    // Release, both: they pair with the acquiring loads in `read`.
-    slot.count.store(entry.count, std::memory_order_release);
-    slot.header.store(number << 32 | entry.fields, std::memory_order_release);
+    own->write(number, entry);
     return number;
   }
   /// Before publishing a call that a graph captures.
@@ -63,6 +66,19 @@ public:
     return lastNumber.load(std::memory_order_relaxed);
   }
 
+  // As Inquirer's.
+  void noteWait(std::chrono::nanoseconds waited) const {
+    inquirer.noteWait(waited);
+  }
+  void noteLook() const { inquirer.noteLook(published()); }
+  bool consult() const;
+  /// Blocks until `consult` is true. Not for the service thread.
+  void awaitReports() const;
+  /// Whether `latest` was true of the rank at the last `consult`, or later.
+  bool isKnown(uint32_t rank) const;
+
+  /// A hash of the numbers of the captured calls; 0 if there are none.
+  uint64_t capturesOf(uint32_t rank) const;
   bool hasCaptured(uint32_t rank) const { return capturesOf(rank) != 0; }
   /// Whether its numbers mean the same as this rank's.
   bool isInStep(uint32_t rank) const;
@@ -86,19 +102,49 @@ private:
   /// Ranks share no pair of cache lines.
   struct alignas(128) History {
     std::array<Slot, kRemembered> slots;
-    /// A hash of the numbers of the captured calls; 0 if there are none.
     std::atomic<uint64_t> captures;
+    /// Whether it is the last report of a rank on another node.
+    std::atomic<bool> isFinal;
+
+    void write(uint64_t number, Entry entry) {
+      Slot &slot = slots[number % kRemembered];
+      // Relaxed: the next store orders it, so a reader that sees the new count
+      // cannot still see the old header.
+      slot.header.store(0, std::memory_order_relaxed);
+      // Release, both: they pair with the acquiring loads in `read`.
+      slot.count.store(entry.count, std::memory_order_release);
+      slot.header.store(number << 32 | entry.fields, std::memory_order_release);
+    }
+  };
+  /// What has been heard of one rank on another node.
+  struct Report {
+    /// Null until then.
+    std::atomic<History *> history;
+    uint64_t version;
   };
 
-  uint64_t capturesOf(uint32_t rank) const;
+  /// An empty one if nothing is known.
+  const History &historyOf(uint32_t rank) const;
+  std::string report(bool isFinal) const;
+  void takeReports() const;
+  static void takeReport(History &history, std::string_view bytes);
   std::optional<Entry> read(uint32_t rank, uint64_t number) const;
   Error describeDisagreement(uint64_t number, Entry mine, uint32_t other,
                              Entry theirs) const;
 
+  /// By seat.
   std::span<History> histories;
   History *own;
   std::atomic<uint64_t> lastNumber{0};
-  const Job &job;
+  Job &job;
+
+  mutable Inquirer inquirer;
+  /// Held to take reports, but not to read what they said.
+  mutable std::mutex reportsMutex;
+  mutable uint64_t noticesTaken = 0;
+  /// By rank; empty on one node.
+  mutable std::vector<Report> reports;
+  mutable std::deque<History> remoteHistories;
 };
 
 } // namespace ccc

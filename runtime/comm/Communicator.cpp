@@ -106,6 +106,7 @@ Status Communicator::checkJob() const {
 Status Communicator::health() {
   if (deviceCalls)
     deviceCalls->check();
+  board.noteLook();
   if (!job->failed())
     if (std::optional<Error> disagreement = board.findDisagreement())
       return tl::unexpected(fail(*disagreement));
@@ -128,6 +129,8 @@ Status Communicator::checkWait(const Activity &activity,
 }
 
 Error Communicator::failMismatch(const Activity &activity) {
+  if (activity.program)
+    board.awaitReports();
   return fail(
       diagnosis.explainMismatch(activity, activity.execution->mismatch()));
 }

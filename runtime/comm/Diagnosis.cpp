@@ -1,6 +1,7 @@
 #include "runtime/comm/Diagnosis.h"
 
 #include "runtime/base/Spelling.h"
+#include "runtime/bootstrap/Greeting.h"
 #include "runtime/bootstrap/Job.h"
 #include "runtime/comm/Arguments.h"
 #include "runtime/network/Line.h"
@@ -71,16 +72,20 @@ Error Diagnosis::explainMismatch(const Activity &activity,
 
 std::optional<Error> Diagnosis::checkWait(const Activity &activity,
                                           std::chrono::nanoseconds waited) {
-  if (std::optional<Error> disagreement = board.findDisagreement())
-    return disagreement;
+  board.noteWait(waited);
+  // Who is to blame depends on what all the others passed.
+  if (board.findDisagreement())
+    return board.consult() ? board.findDisagreement() : std::nullopt;
   activity.execution->obstacles(obstacles);
   if (std::optional<Error> desertion = findDeserter(activity))
     return desertion;
   if (std::optional<Error> loss = findDeadLine(activity, waited))
     return loss;
-  if (waited > timeout)
-    return explainTimeout(activity, obstacles);
-  return std::nullopt;
+  if (waited <= timeout || (activity.program && !board.consult()))
+    return std::nullopt;
+  if (std::optional<Error> disagreement = board.findDisagreement())
+    return disagreement;
+  return explainTimeout(activity, obstacles);
 }
 
 Error Diagnosis::explainDesertion(const Activity &activity,
@@ -134,19 +139,28 @@ std::string Diagnosis::describeLatecomers(uint64_t call) const {
   std::vector<std::string> named;
   size_t late = 0;
   bool replays = false;
+  std::vector<bool> isKnown(job.ranks());
   for (uint32_t rank = 0; rank < job.ranks(); ++rank) {
+    isKnown[rank] = board.isKnown(rank);
+    if (!isKnown[rank])
+      continue;
     replays |= board.hasCaptured(rank);
     if (board.isInStep(rank) && board.latest(rank) < call &&
         ++late <= kNamedAtMost)
       named.push_back(job.describe(rank));
   }
+  std::string silent = describeAbsent(isKnown);
+  if (!silent.empty())
+    silent = concat("there is no word from ", silent);
+  if (late == 0 && !silent.empty())
+    return silent;
   if (late == 0)
     return replays ? "a rank may not have replayed its graph"
                    : "every rank has arrived";
   if (late > named.size())
     named.push_back(concat("and ", late - named.size(), " more"));
   return commaSeparated(named) + (late == 1 ? " has" : " have") +
-         " not arrived";
+         " not arrived" + (silent.empty() ? "" : ", and " + silent);
 }
 
 Error Diagnosis::explainTimeout(const Activity &activity,

@@ -1,6 +1,7 @@
 #include "runtime/comm/KernelWatch.h"
 
 #include "runtime/bootstrap/Job.h"
+#include "runtime/bootstrap/Mesh.h"
 
 #include <algorithm>
 #include <atomic>
@@ -12,13 +13,14 @@ KernelWatch::KernelWatch(Job &job, const CallBoard &board,
                          kernel::Mailbox &mailbox)
     : job(job), board(board), kinds(kinds), diagnosis(diagnosis),
       mailbox(mailbox) {
-  job.setWatch([this] {
-    watchForDeserter();
-    check();
-  });
+  job.setWatch([this] { watch(); });
+  job.setReporter(kKindsTopic, [&kinds] { return kinds.report(); });
 }
 
-KernelWatch::~KernelWatch() { job.setWatch(nullptr); }
+KernelWatch::~KernelWatch() {
+  job.setWatch(nullptr);
+  job.setReporter(kKindsTopic, nullptr);
+}
 
 uint32_t KernelWatch::enrol(const Program &program) {
   std::lock_guard lock(mutex);
@@ -60,8 +62,8 @@ Error KernelWatch::explainFault() {
   return diagnosis.explainTimeout(activity, {&obstacle, 1});
 }
 
-std::optional<Error> KernelWatch::findError() {
-  if (hasFault())
+std::optional<Error> KernelWatch::findError(bool isFaulty) {
+  if (isFaulty)
     return explainFault();
   // Calls that differ may use different links, and then never meet.
   if (kinds.hasDeviceCollectives())
@@ -70,14 +72,35 @@ std::optional<Error> KernelWatch::findError() {
   return kinds.findDisagreement();
 }
 
-/// Only the kernel knows what it waits for, above all in a graph's replay.
-void KernelWatch::watchForDeserter() {
-  // A sample may be older than the peer's last messages, and the next may have
-  // been on its way.
-  constexpr uint32_t kProof = 3;
+void KernelWatch::watch() {
+  // Only the kernel knows what it waits for, above all in a graph's replay.
   // Relaxed: it stands alone.
   uint32_t awaited =
       std::atomic_ref(mailbox.awaited).exchange(0, std::memory_order_relaxed);
+  watchForDeserter(awaited);
+  if (job.mesh())
+    watchOtherNodes(awaited != 0);
+  // It is this thread that would bring the reports, so it cannot wait for them.
+  bool isFaulty = hasFault();
+  if (!isFaulty || board.consult())
+    report(isFaulty);
+}
+
+void KernelWatch::watchOtherNodes(bool kernelWaits) {
+  uint64_t call = board.published();
+  if (std::exchange(watchedCall, call) != call || !kernelWaits)
+    lastMoved = Clock::now();
+  board.noteWait(Clock::now() - lastMoved);
+  uint64_t heard = job.mesh()->noticesHeard();
+  if (std::exchange(noticesSeen, heard) != heard && !job.failed())
+    if (std::optional<Error> error = kinds.findRemoteDisagreement())
+      job.fail(*error);
+}
+
+void KernelWatch::watchForDeserter(uint32_t awaited) {
+  // A sample may be older than the peer's last messages, and the next may have
+  // been on its way.
+  constexpr uint32_t kProof = 3;
   // The last messages of a rank on another node may still be on their way. The
   // proxy knows.
   if (awaited == 0 || !job.isLocal(awaited - 1) || !job.hasLeft(awaited - 1))
@@ -92,8 +115,15 @@ void KernelWatch::watchForDeserter() {
 }
 
 void KernelWatch::check() {
+  bool isFaulty = hasFault();
+  if (isFaulty && !job.failed())
+    board.awaitReports();
+  report(isFaulty);
+}
+
+void KernelWatch::report(bool isFaulty) {
   if (!job.failed())
-    if (std::optional<Error> error = findError())
+    if (std::optional<Error> error = findError(isFaulty))
       job.fail(*error);
   // Relaxed: kernels read nothing else on the strength of it.
   if (job.failed())

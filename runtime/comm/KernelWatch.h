@@ -42,9 +42,12 @@ private:
 
   Activity activityOf(uint32_t tag);
   Error explainFault();
-  std::optional<Error> findError();
-  /// Only the service thread calls it.
-  void watchForDeserter();
+  std::optional<Error> findError(bool isFaulty);
+  void report(bool isFaulty);
+  // Only the service thread calls these.
+  void watch();
+  void watchForDeserter(uint32_t awaited);
+  void watchOtherNodes(bool kernelWaits);
 
   Job &job;
   const CallBoard &board;
@@ -54,6 +57,9 @@ private:
   /// The latest samples of Mailbox::awaited that named a rank that had left.
   uint32_t sightings = 0;
   uint32_t sighted = 0;
+  uint64_t watchedCall = 0;
+  Clock::time_point lastMoved = Clock::now();
+  uint64_t noticesSeen = 0;
   std::mutex mutex;
   /// The first stands for sends and receives.
   std::vector<const Program *> programs{nullptr};
