@@ -15,3 +15,6 @@ add_library(ccc-passes STATIC
 )
 target_link_libraries(ccc-passes PUBLIC ccc-dialects)
 ccc_use_dialect_header(ccc-passes)
+# They use `plan`, and the others `sched`, which has ops of the same names.
+set_source_files_properties(ExtractProxy.cpp FuseRows.cpp PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON)

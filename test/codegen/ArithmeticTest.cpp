@@ -19,7 +19,7 @@ constexpr std::array kOperators = {Operator::Sum, Operator::Product,
                                    Operator::Max, Operator::Min,
                                    Operator::Average};
 
-class Arithmetic : public EachLevel {
+class Reductions : public EachLevel {
 protected:
   Column reduce(ElementType type, Operator op, MoverShape shape,
                 const std::vector<Column> &columns, uint64_t divisor) const {
@@ -90,7 +90,7 @@ std::vector<Column> allTuples(const Column &values, size_t count) {
   return columns;
 }
 
-TEST_P(Arithmetic, WorkedExamples) {
+TEST_P(Reductions, WorkedExamples) {
   using enum ElementType;
   using enum Operator;
   EXPECT_EQ(reduceOne(I8, Sum, {127, 1}), 0x80U);
@@ -120,7 +120,7 @@ TEST_P(Arithmetic, WorkedExamples) {
   EXPECT_EQ(reduceOne(F8E5M2, Sum, {0x7c, 0xfc}), 0x7fU) << "inf - inf";
 }
 
-TEST_P(Arithmetic, SpecialValuesInEveryOrder) {
+TEST_P(Reductions, SpecialValuesInEveryOrder) {
   for (const ElementTraits &element : kElementTypes)
     for (size_t sources = 1; sources <= 3; ++sources) {
       std::vector<Column> columns =
@@ -130,7 +130,7 @@ TEST_P(Arithmetic, SpecialValuesInEveryOrder) {
     }
 }
 
-TEST_P(Arithmetic, EveryHalfWidthPattern) {
+TEST_P(Reductions, EveryHalfWidthPattern) {
   std::mt19937 random(2);
   Column all = allPatterns(16), shuffled = all, near = all;
   std::ranges::shuffle(shuffled, random);
@@ -146,7 +146,7 @@ TEST_P(Arithmetic, EveryHalfWidthPattern) {
     }
 }
 
-TEST_P(Arithmetic, EveryPairOfBytes) {
+TEST_P(Reductions, EveryPairOfBytes) {
   std::vector<Column> pairs = allTuples(allPatterns(8), 2);
   for (ElementType type : {ElementType::I8, ElementType::U8,
                            ElementType::F8E4M3, ElementType::F8E5M2})
@@ -155,7 +155,7 @@ TEST_P(Arithmetic, EveryPairOfBytes) {
 }
 
 /// Integers are divided as floats, which would go wrong beside a multiple.
-TEST_P(Arithmetic, IntegerAveragesAreExact) {
+TEST_P(Reductions, IntegerAveragesAreExact) {
   std::mt19937_64 random(3);
   for (const ElementTraits &element : kElementTypes) {
     if (element.kind == NumberKind::Float)
@@ -210,7 +210,7 @@ TEST(NativeArithmetic, GivesTheSameBits) {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(Movers, Arithmetic, testing::ValuesIn(kHostTargets),
+INSTANTIATE_TEST_SUITE_P(Movers, Reductions, testing::ValuesIn(kHostTargets),
                          EachLevel::nameOf);
 
 } // namespace

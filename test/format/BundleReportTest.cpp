@@ -38,7 +38,7 @@ TEST(BundleReport, GroupsRanksIntoRanges) {
 }
 
 TEST(BundleReport, ShowsWindowsAndProxyPrograms) {
-  Bundle bundle = sampleBundle();
+  Bundle bundle = storedBundle();
   Schedule &schedule = bundle.schedules[0];
   schedule.proxy = schedule.program;
   schedule.proofs[0].window = 4;

@@ -218,7 +218,8 @@ struct Model {
     return true;
   }
 
-  bool deadlocks(const State &state = {}) {
+  bool deadlocks() { return deadlocks(State{}); }
+  bool deadlocks(const State &state) {
     if (!seen.insert(state.cursors).second)
       return false;
     std::vector<State> successors;

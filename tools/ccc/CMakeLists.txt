@@ -14,14 +14,12 @@ target_compile_options(ccc-command-line PRIVATE -O0)
 target_link_libraries(ccc-command-line PUBLIC ccc-format PRIVATE CLI11::CLI11
                       nlohmann_json::nlohmann_json)
 
-add_executable(ccc
-  Command.cpp
-  Compiler.cpp
-)
+add_executable(ccc Compiler.cpp)
 target_link_libraries(ccc PRIVATE ccc-command-line
                       nlohmann_json::nlohmann_json)
 
 add_library(ccc-launcher STATIC
+  Command.cpp
   CoreShares.cpp
   Launcher.cpp
   Processes.cpp

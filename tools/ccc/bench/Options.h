@@ -23,6 +23,8 @@ inline constexpr std::string_view kSendRecv = "sendrecv";
 struct Arguments {
   std::string collective;
   uint32_t ranks = 0;
+  std::string minBytes;
+  std::string maxBytes;
   /// How many nodes the ranks act as.
   uint32_t nodes = 0;
   /// In lower case.
@@ -31,8 +33,6 @@ struct Arguments {
   bool launched = false;
   /// If so, how many of its ranks are on this node.
   uint32_t localRanks = 0;
-  std::string minBytes;
-  std::string maxBytes;
   uint32_t factor = 4;
   std::string type = "f32";
   std::string op = "sum";
