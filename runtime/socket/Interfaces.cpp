@@ -8,8 +8,8 @@
 
 #include <ifaddrs.h>
 #include <linux/ethtool.h>
+#include <linux/if.h>
 #include <linux/sockios.h>
-#include <net/if.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -80,7 +80,11 @@ uint32_t prefixBitsOf(const sockaddr *netmask) {
 const char *flawOf(const ifaddrs &entry, const IpAddress &address) {
   if (!(entry.ifa_flags & IFF_UP))
     return "down";
-  if (!(entry.ifa_flags & IFF_RUNNING))
+  // IFF_RUNNING follows the carrier by up to a second, in which a container's
+  // program may well start.
+  bool hasCarrier =
+      (entry.ifa_flags & (IFF_LOWER_UP | IFF_DORMANT)) == IFF_LOWER_UP;
+  if (!hasCarrier && !(entry.ifa_flags & IFF_RUNNING))
     return "no carrier";
   // A peer would have to know which of its own interfaces leads here.
   if (address.isLinkLocal() && !address.isV4())

@@ -5,7 +5,9 @@
 #include "test/socket/Loop.h"
 
 #include <fcntl.h>
+#include <net/if.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 
 #include <cstdlib>
 #include <fstream>
@@ -20,6 +22,14 @@ using testing::HasSubstr;
 
 FileDescriptor currentNamespace() {
   return FileDescriptor(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC));
+}
+
+bool isRunning(std::string_view interface) {
+  FileDescriptor probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq request{};
+  interface.copy(request.ifr_name, IFNAMSIZ - 1);
+  return ioctl(probe.get(), SIOCGIFFLAGS, &request) == 0 &&
+         (request.ifr_flags & IFF_RUNNING) != 0;
 }
 
 /// The test's thread moves between two hosts, which a veth joins: `eth0` is
@@ -54,9 +64,7 @@ protected:
     // The kernel takes a moment to notice carriers.
     for (int host : {1, 0}) {
       enter(host);
-      runUntil([] {
-        return Interfaces::list("eth0") && Interfaces::list("docker0");
-      });
+      runUntil([] { return isRunning("eth0") && isRunning("docker0"); });
     }
   }
   ~Hosts() override { setns(home.get(), CLONE_NEWNET); }
@@ -122,6 +130,17 @@ TEST_F(Hosts, ListOnlyLiveInterfacesWithDockersLast) {
                     HasSubstr("dead0 (10.8.0.1, no carrier)"),
                     HasSubstr("dead1 (10.7.0.1, down)"),
                     HasSubstr("eth0 (10.9.0.1)")));
+}
+
+TEST_F(Hosts, UseAnInterfaceThatHasOnlyJustComeUp) {
+  // The kernel is slowest to report a veth whose ends have the same index.
+  ip(concat("link add new0 index 50 type veth peer new0 index 50 netns /proc/",
+            getpid(), "/fd/", hosts[1].get(),
+            "\naddr add 10.6.0.1/24 dev new0\nlink set new0 up"));
+  enter(1);
+  ip("addr add 10.6.0.2/24 dev new0\nlink set new0 up");
+  Server &server = listenOnSecond("new0");
+  EXPECT_EQ(finish(dial(requestFor(server.contact()), list("new0"))).error, "");
 }
 
 TEST_F(Hosts, UseLoopbackOnlyWithinANamespace) {
