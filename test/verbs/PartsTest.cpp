@@ -143,6 +143,20 @@ TEST_F(Cache, OneCacheLeavesAnothersWatchAlone) {
   EXPECT_FALSE(cache.find(page(3)));
 }
 
+TEST_F(Cache, LetsGoOfPagesThatWereDiscarded) {
+  ASSERT_TRUE(cache.adopt(page(1)));
+  discard(page(1));
+  EXPECT_FALSE(cache.find(page(1)));
+  cache = make();
+  // Linux would not grow a mapping that is partly watched.
+  void *grown = mremap(memory.data(), kBytes, 2 * kBytes, MREMAP_MAYMOVE);
+  ASSERT_NE(grown, MAP_FAILED);
+  ASSERT_EQ(mremap(grown, 2 * kBytes, kBytes,
+                   grown == memory.data() ? 0 : MREMAP_MAYMOVE | MREMAP_FIXED,
+                   memory.data()),
+            memory.data());
+}
+
 TEST_F(Cache, SeesAReplacementWhoseCallHasNotReturned) {
   for (int round = 0; round < 30; ++round) {
     memory[0] = std::byte{1};

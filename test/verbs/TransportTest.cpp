@@ -304,6 +304,22 @@ TEST_F(Verbs, RetriesEndWhenThePeerIsGone) {
               StartsWith("rxe0:1: a write failed: transport retry counter"));
 }
 
+TEST_F(Verbs, AnEndThatOnlyReceivesLearnsThatThePeerIsGone) {
+  Mock peer({.verbsDevices = "rxe0", .ackTimeout = 16});
+  // A peer that is there answers, and its user sees nothing.
+  uint64_t before = readCounter("rxe0", "rcvd_pkts");
+  ASSERT_TRUE(eventually([&] {
+    return peer.end->peek() || readCounter("rxe0", "rcvd_pkts") > before;
+  }));
+  Queues::Harvest harvest;
+  EXPECT_TRUE(peer.queues->poll(harvest));
+  EXPECT_EQ(harvest.count, 0U);
+  EXPECT_FALSE(peer.end->peek() || peer.end->failure());
+  peer.queues.reset();
+  EXPECT_THAT(peer.end.awaitFailure(),
+              StartsWith("rxe0:1: a write failed: transport retry counter"));
+}
+
 TEST_F(Verbs, ChecksLengthsFromThePeer) {
   for (auto [announced, written] :
        {std::pair{kLongestPayload + 1, 0U}, {100, 99}, {kBytes, 8}}) {

@@ -107,9 +107,12 @@ void PageWatch::Monitor::record(const uffd_msg &message) {
   if (message.event == UFFD_EVENT_REMAP)
     gone = {message.arg.remap.from,
             message.arg.remap.from + message.arg.remap.len};
-  for (PageWatch *watch = watches; watch; watch = watch->next)
-    if (watch->pages.overlaps(gone))
-      watch->changed.store(true, std::memory_order_relaxed);
+  for (PageWatch *watch = watches; watch; watch = watch->next) {
+    if (!watch->pages.overlaps(gone))
+      continue;
+    watch->changed.store(true, std::memory_order_relaxed);
+    watch->wasUnmapped |= message.event != UFFD_EVENT_REMOVE;
+  }
 }
 
 bool PageWatch::Monitor::subscribe(AddressRange pages) const {
@@ -187,7 +190,7 @@ void PageWatch::Monitor::remove(PageWatch &watch) {
     return;
   *link = watch.next;
   // What is mapped there now may be another userfaultfd's.
-  if (!watch.isSpoilt())
+  if (!watch.wasUnmapped)
     unsubscribeUnwatched(watch.pages);
 }
 

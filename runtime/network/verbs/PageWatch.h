@@ -53,8 +53,9 @@ private:
       : pages(pages), monitor(monitor) {}
 
   Monitor &monitor;
-  /// The monitor's mutex guards it.
+  /// The monitor's mutex guards these two.
   PageWatch *next = nullptr;
+  bool wasUnmapped = false;
   /// Relaxed throughout: Monitor::catchUp orders it where that matters.
   std::atomic<bool> changed{false};
 };

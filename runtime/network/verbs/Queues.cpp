@@ -219,7 +219,7 @@ Status Queues::write(ibv_sge source, const Target &target, Signal signal) {
   return post(first);
 }
 
-Status Queues::notify(Signal signal) {
+Status Queues::notify(std::optional<Signal> signal) {
   ibv_send_wr request = makeWrite(nullptr, peerInbox, signal);
   request.send_flags = IBV_SEND_SIGNALED;
   return post(request);

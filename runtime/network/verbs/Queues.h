@@ -49,7 +49,8 @@ public:
   Status mirror(const void *part, uint32_t bytes, Signal signal);
   /// These two are done once `retiredWork` reaches what `issuedWork` is next.
   Status write(ibv_sge source, const Target &target, Signal signal);
-  Status notify(Signal signal);
+  /// Without a signal, only the peer's device sees it.
+  Status notify(std::optional<Signal> signal);
   uint64_t issuedWork() const { return issued; }
   uint64_t retiredWork() const { return retired; }
 

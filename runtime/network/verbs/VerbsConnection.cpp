@@ -6,7 +6,9 @@
 #include "runtime/network/verbs/Window.h"
 #include "runtime/socket/Stream.h"
 
+#include <cstdlib>
 #include <cstring>
+#include <ctime>
 
 namespace ccc::net::verbs {
 namespace {
@@ -75,6 +77,9 @@ private:
   void progress(uint8_t told = 0);
   Status shakeHands();
   void takeCompletions();
+  /// A peer does not look at a connection after a short message, so if that is
+  /// lost, only this end can find out.
+  void probeIfQuiet();
   Status take(const Queues::Arrival &arrival);
   Status takeRecord(uint32_t bytes);
   /// Does all that needs no further news from the device.
@@ -106,6 +111,11 @@ private:
   std::optional<Error> broken;
   /// The same, once it keeps the user from something.
   std::optional<Error> reported;
+
+  /// The writes and arrivals so far, and since when there have been no more.
+  uint64_t traffic = 0;
+  time_t quietSince = std::time(nullptr);
+  uint64_t lastProbe = 0;
 
   SendWindow out;
   ReceiveWindow in;
@@ -229,6 +239,7 @@ void VerbsConnection::progress(uint8_t told) {
   if (phase == Phase::Open && mayProgress())
     takeCompletions();
   advance();
+  probeIfQuiet();
   if (!couldDeliver && mayDeliver())
     news |= MayDeliver;
   news &= ~told;
@@ -261,6 +272,19 @@ void VerbsConnection::takeCompletions() {
     check(polled);
     hasPeerEnded &= polled.has_value();
   } while (harvest.isPartial && mayProgress());
+}
+
+void VerbsConnection::probeIfQuiet() {
+  // The cheapest clock. If it is set, one probe comes early.
+  time_t now = std::time(nullptr);
+  uint64_t before = std::exchange(traffic, queues->issuedWork() + in.arrived);
+  if (traffic != before)
+    quietSince = now;
+  if (std::abs(now - quietSince) <= 1 || queues->retiredWork() < lastProbe ||
+      !mayPost())
+    return;
+  check(queues->notify(std::nullopt));
+  lastProbe = queues->issuedWork();
 }
 
 Status VerbsConnection::take(const Queues::Arrival &arrival) {
