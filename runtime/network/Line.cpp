@@ -13,7 +13,7 @@ Line::Line(Job &job, Transport &transport, uint32_t peer, uint64_t key,
 }
 
 void Line::disconnect() {
-  if (connection && job->failed())
+  if (connection && (job->failed() || job->hasLeft(peerRank)))
     connection->abandon();
   connection.reset();
 }

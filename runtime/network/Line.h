@@ -19,7 +19,8 @@ public:
   /// The peer makes one with the same key and path. `path.leads` is not read.
   Line(Job &job, Transport &transport, uint32_t peer, uint64_t key, Path path);
   Line(Line &&) = default;
-  /// Once the job has failed, it does not wait for what has been sent.
+  /// It waits for what has been sent, unless the job has failed or the peer has
+  /// left.
   ~Line() { disconnect(); }
 
   uint32_t peer() const { return peerRank; }

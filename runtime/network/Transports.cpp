@@ -120,14 +120,12 @@ openTransport(TransportKind kind, const NetworkSettings &settings) {
   switch (kind) {
   case TransportKind::Plugin:
     return openPlugin(settings);
-
   case TransportKind::Verbs:
     return openVerbs(settings);
-
   case TransportKind::Tcp:
-    return openTcp(settings);
+    break;
   }
-  return makeError(cccInvalidUsage, "this build lacks it");
+  return openTcp(settings);
 }
 
 } // namespace ccc::net

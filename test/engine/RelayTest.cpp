@@ -1,9 +1,9 @@
 // What a GPU's proxy puts on the wire and takes from it. The test plays the
 // kernel on rank 0, and the proxy of rank 1.
 
-#include "runtime/gpu/proxy/Relay.h"
+#include "runtime/gpu/proxy/Proxy.h"
 #include "runtime/gpu/proxy/Ring.h"
-#include "runtime/network/Transports.h"
+#include "runtime/network/tcp/Tcp.h"
 #include "test/bootstrap/Ranks.h"
 
 #include <numeric>
@@ -16,17 +16,58 @@ constexpr uint32_t kStride = 128, kSlots = 2, kHash = 77;
 constexpr uint32_t kParts = 4;
 constexpr MessageHeader kHeader{{1, kHash}, 2 * kStride + 10};
 
+/// Makes the connections that the test wants: unless told otherwise TCP's, also
+/// for "device" memory, which here is the host's.
+struct PliantTransport : net::Transport {
+  using Made = Result<std::unique_ptr<net::Connection>>;
+
+  std::string describe() const override { return tcp->describe(); }
+  uint32_t rails() const override { return 1; }
+  Made connect(Socket socket, const net::Path &) override {
+    return instead ? instead() : tcp->connect(std::move(socket), {});
+  }
+  using Transport::enrol;
+  Result<std::unique_ptr<net::Region>>
+  enrol(std::span<std::byte> memory) override {
+    return tcp->enrol(memory);
+  }
+
+  std::unique_ptr<net::Transport> tcp = net::openTcp({}).value();
+  std::function<Made()> instead;
+};
+
+/// Carries nothing, and tells how it ended.
+struct MuteConnection : net::Connection {
+  explicit MuteConnection(bool &wasAbandoned) : wasAbandoned(wasAbandoned) {}
+  ~MuteConnection() override { wasAbandoned = abandoned; }
+
+  bool takesAnyMemory(uint32_t) const override { return true; }
+  bool announce(const net::Envelope &) override { return false; }
+  bool isGranted() override { return false; }
+  bool deliver(net::Payload) override { return false; }
+  uint64_t sent() override { return 0; }
+  const net::Envelope *peek() override { return nullptr; }
+  void accept(net::Payload) override {}
+  uint64_t received() override { return 0; }
+  const std::optional<Error> &failure() const override { return none; }
+  bool reportsEnd() const override { return false; }
+  pollfd awaited(bool, bool) override { return {-1, 0, 0}; }
+
+  bool &wasAbandoned;
+  std::optional<Error> none;
+};
+
 class Relaying : public testing::Test {
 protected:
-  void start(Direction direction, bool onDevice, uint64_t blockBytes) {
+  Relaying() {
     JoinRequest request = requestFor(2);
     request.sharedMemory = false;
-    inThreads(2, [&](uint32_t rank) {
-      jobs[rank] = join(request, rank);
-      transports[rank] = net::openTransport(TransportKind::Tcp, {}).value();
-    });
+    inThreads(2, [&](uint32_t rank) { jobs[rank] = join(request, rank); });
+  }
+
+  void prepare(Direction direction, bool onDevice, uint64_t blockBytes) {
     region =
-        transports[0]->enrol(std::as_writable_bytes(std::span(slots))).value();
+        transports[0].enrol(std::as_writable_bytes(std::span(slots))).value();
     ring.emplace(reinterpret_cast<std::byte *>(words.data()), kSlots, 0,
                  direction);
     routes.plans = {{.links = {{{.peer = 1, .direction = direction},
@@ -40,20 +81,27 @@ protected:
                       .slotBytes = kParts * kStride,
                       .chunkStride = kStride}};
     orders.calls = {{&routes, kHash, 1, Geometry(routes.grid, blockBytes)}};
-    setting.emplace(*jobs[0], *transports[0], *region, onDevice);
+    setting.emplace(*jobs[0], transports[0], *region, onDevice);
+    far.emplace(*jobs[1], transports[1], 0, uint64_t{1} << 63, net::Path{});
+  }
+
+  void start(Direction direction, bool onDevice, uint64_t blockBytes) {
+    prepare(direction, onDevice, blockBytes);
     relay.emplace(*setting, routes.routes[0]);
     relay->add(orders, orders.calls[0], routes.routes[0]);
-    far.emplace(*jobs[1], *transports[1], 0, uint64_t{1} << 63, net::Path{});
     driveUntil([&] { return far->get() != nullptr; });
   }
 
   void driveUntil(const std::function<bool()> &condition) {
-    ASSERT_TRUE(eventually([&] {
+    bool holds = eventually([&] {
       if (status)
         status = relay->advance().and_then(
             [&](bool) { return relay->checkPeer(Clock::now()); });
       return condition();
-    }));
+    });
+    if (!holds)
+      throw std::runtime_error(status ? "nothing happens"
+                                      : status.error().message);
   }
 
   void sendFromFar(const MessageHeader &header, uint32_t bytes) {
@@ -72,7 +120,7 @@ protected:
     ring->publish(0, {kHeader.stamp, blockBytes});
     std::vector<std::vector<uint8_t>> pieces;
     net::Connection &connection = *far->get();
-    for (uint64_t total = 0; total < blockBytes && !HasFailure();) {
+    for (uint64_t total = 0; total < blockBytes;) {
       driveUntil([&] { return connection.peek() != nullptr; });
       total += pieces.emplace_back(connection.peek()->bytes).size();
       connection.accept({reinterpret_cast<std::byte *>(pieces.back().data())});
@@ -83,7 +131,7 @@ protected:
   }
 
   std::array<std::unique_ptr<Job>, 2> jobs;
-  std::array<std::unique_ptr<net::Transport>, 2> transports;
+  std::array<PliantTransport, 2> transports;
   std::array<uint8_t, size_t{kSlots} * kParts * kStride> slots{};
   std::array<uint64_t, proxy::Ring::bytesFor(kSlots) / 8> words{};
   std::vector<uint8_t> incoming;
@@ -149,6 +197,40 @@ TEST_F(Relaying, NamesThePeerAndTheDeviceOfALostConnection) {
   driveUntil([&] { return !status; });
   expectError(status, cccRemoteError,
               testing::ContainsRegex("connection to rank 1 .*: [a-z0-9]+: "));
+}
+
+TEST_F(Relaying, AProxyWithoutMemoryBreaksTheJob) {
+  transports[0].instead = []() -> PliantTransport::Made {
+    throw std::bad_alloc();
+  };
+  prepare(Direction::Receive, /*onDevice=*/false, kHeader.blockBytes);
+  auto inbox = proxy::Inbox::create().value();
+  proxy::Proxy proxy(*setting, *inbox, kPatience);
+  inbox->post(orders);
+  std::jthread thread([&] { proxy.run(); });
+  EXPECT_TRUE(eventually([&] { return jobs[1]->failed(); }));
+  inbox->close();
+  EXPECT_THAT(jobs[1]->failure().message,
+              testing::ContainsRegex("rank 0 .* out of memory in its proxy"));
+}
+
+TEST_F(Relaying, ALineIsAbandonedOnlyIfItsPeerHasLeft) {
+  for (bool leaves : {false, true}) {
+    bool wasAbandoned = !leaves;
+    transports[0].instead = [&] {
+      return std::make_unique<MuteConnection>(wasAbandoned);
+    };
+    net::Line line(*jobs[0], transports[0], 1, leaves, {});
+    far.emplace(*jobs[1], transports[1], 0, leaves, net::Path{});
+    ASSERT_TRUE(eventually([&] { return far->get() && line.get(); }));
+    if (leaves) {
+      far.reset();
+      jobs[1].reset();
+      ASSERT_TRUE(eventually([&] { return jobs[0]->hasLeft(1); }));
+    }
+    line.close();
+    EXPECT_EQ(wasAbandoned, leaves);
+  }
 }
 
 } // namespace

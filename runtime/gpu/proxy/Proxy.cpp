@@ -31,12 +31,22 @@ bool isDrained(const Routes &routes) {
 
 } // namespace
 
+Proxy::Proxy(const Setting &setting, Inbox &inbox, nanoseconds timeout)
+    : setting(setting), inbox(inbox), timeout(timeout),
+      outOfMemory{cccSystemError,
+                  concat(setting.job.describe(setting.job.rank()),
+                         " ran out of memory in its proxy")} {}
+
 void Proxy::run() noexcept {
   try {
     if (Status status = serve(); !status)
       setting.job.fail(status.error());
   } catch (const std::bad_alloc &) {
-    writeLogLine("the proxy is out of memory; its kernels will time out");
+    try {
+      setting.job.fail(outOfMemory);
+    } catch (const std::bad_alloc &) {
+      writeLogLine(outOfMemory.message);
+    }
   }
   inbox.close();
 }
@@ -71,8 +81,7 @@ Status Proxy::collect() {
   Inbox::Batch fresh;
   news = inbox.collect(fresh);
   if (news.lostOrders)
-    return makeError(cccSystemError, setting.job.describe(setting.job.rank()),
-                     " ran out of memory for its proxy's orders");
+    return tl::unexpected(outOfMemory);
   for (Orders &orders : fresh)
     for (const Call &call : orders.calls)
       if (!call.routes->sharesPayloads)

@@ -22,8 +22,7 @@ class Proxy {
 public:
   /// `timeout` bounds a flush that makes no progress. Other waits are the
   /// kernels' to time, since they may not have begun.
-  Proxy(const Setting &setting, Inbox &inbox, std::chrono::nanoseconds timeout)
-      : setting(setting), inbox(inbox), timeout(timeout) {}
+  Proxy(const Setting &setting, Inbox &inbox, std::chrono::nanoseconds timeout);
   Proxy(const Proxy &) = delete;
 
   /// Returns when the inbox is closed or the job has failed, and closes it. The
@@ -44,6 +43,8 @@ private:
   const Setting setting;
   Inbox &inbox;
   std::chrono::nanoseconds timeout;
+  /// Made while there is memory for it.
+  const Error outOfMemory;
   Inbox::News news;
   uint64_t flushed = 0;
   Clock::time_point lastEvent, lastCheck;
