@@ -55,9 +55,12 @@ Communicator::create(const LaunchSettings &place, const Settings &settings,
     return tl::unexpected((*job)->fail(boardRegion.error()));
   auto made = std::make_unique<Communicator>(std::move(*job), *boardRegion,
                                              std::move(*catalog), settings);
-  if (made->job->nodes() > 1)
-    if (Status status = made->links.openNetwork(settings); !status)
+  if (made->job->nodes() > 1) {
+    auto open = [&] { return made->links.openNetwork(settings); };
+    Device *gpu = device.device ? device.device->get() : nullptr;
+    if (Status status = gpu ? gpu->within(open) : open(); !status)
       return tl::unexpected(status.error());
+  }
   return made->attachGpu(device).map([&] { return std::move(made); });
 }
 

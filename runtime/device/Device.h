@@ -13,6 +13,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -114,6 +115,9 @@ public:
   virtual const DeviceInfo &info() const = 0;
   /// Another device of the same driver.
   virtual Result<std::shared_ptr<Device>> sibling(int ordinal) = 0;
+  /// Runs `body` with this device current, for code that calls the driver
+  /// itself, such as a net plugin.
+  virtual Status within(const std::function<Status()> &body) = 0;
 
   // These may wait for the whole device, and so may dropping what they return.
   // Call them only while no kernel of ours could be waiting for this thread.
@@ -176,7 +180,7 @@ public:
   /// if the driver cannot do that.
   virtual Result<bool> keepWithGraph(Stream stream, Owned resource) = 0;
 
-  // What an application does; for the benchmark and the tests.
+  // What an application does; for the proxy, the benchmark and the tests.
 
   virtual Status makeCurrent() = 0;
   virtual Status synchronize(Stream stream) = 0;

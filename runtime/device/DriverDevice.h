@@ -32,6 +32,9 @@ public:
   Status start() { return staging.start(); }
   const Context &context() const { return *driver.context; }
   const DeviceInfo &info() const override { return facts; }
+  Status within(const std::function<Status()> &body) override {
+    return driver.aside(body);
+  }
 
   Result<DeviceMemory> allocate(uint64_t bytes, Use use) override {
     bytes = std::max<uint64_t>(bytes, 1);

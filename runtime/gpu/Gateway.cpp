@@ -23,7 +23,9 @@ constexpr uint64_t kHeadersInPool = 64;
 Result<std::unique_ptr<Gateway>>
 Gateway::create(Fabric &fabric, TransportKind kind, const Settings &settings) {
   std::unique_ptr<Gateway> gateway(new Gateway(fabric, settings.firstFlag));
-  return gateway->setUp(kind, settings).map([&] { return std::move(gateway); });
+  return fabric.device()
+      .within([&] { return gateway->setUp(kind, settings); })
+      .map([&] { return std::move(gateway); });
 }
 
 Gateway::Gateway(Fabric &fabric, uint64_t flagOffset)

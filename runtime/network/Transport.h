@@ -7,9 +7,11 @@
 // both are ready. A transport may move short payloads ahead, in memory of its
 // own.
 //
-// Nothing blocks, and nothing but `connect`, `enrol` and `adopt` allocates once
-// a connection carries messages. One thread at a time may use a transport and
-// its connections. They must be destroyed, and its regions too, before it is.
+// No call waits for the peer's user. Setting up may wait for the system, as on
+// RoCE, where the kernel resolves the next hop. Once a connection carries
+// messages, none of its calls blocks or allocates. One thread at a time may use
+// a transport and its connections. They must be destroyed, and its regions too,
+// before it is.
 
 #ifndef CCC_RUNTIME_NETWORK_TRANSPORT_H
 #define CCC_RUNTIME_NETWORK_TRANSPORT_H
@@ -143,6 +145,9 @@ public:
   /// The devices that channels go round; at least 1.
   virtual uint32_t rails() const = 0;
 
+  /// Does now what this thread's first connections would ask of a GPU's driver,
+  /// which could wait for a kernel that waits for them.
+  virtual Status warmUp() { return {}; }
   /// The peer does the same with the other end of `socket`, at any time.
   virtual Result<std::unique_ptr<Connection>> connect(Socket socket,
                                                       const Path &path) = 0;
@@ -151,7 +156,8 @@ public:
   virtual Result<std::unique_ptr<Region>>
   enrol(std::span<std::byte> memory) = 0;
   virtual GpuDirect gpuDirect() const { return {}; }
-  /// Only in a way that `gpuDirect` offers. It may still fail.
+  /// Only in a way that `gpuDirect` offers. It may still fail, and if so here
+  /// rather than in a connection.
   virtual Result<std::unique_ptr<Region>>
   enrol(const DeviceMemoryRange & /*memory*/) {
     return makeError(cccInvalidUsage, describe(), " cannot reach GPU memory");

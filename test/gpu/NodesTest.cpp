@@ -3,6 +3,7 @@
 
 #include "format/planner/Planner.h"
 #include "test/gpu/TestDriver.h"
+#include "test/network/Loopback.h"
 
 #include <sched.h>
 
@@ -109,11 +110,26 @@ TEST(Nodes, RefuseLinksThatCouldNeverFitThePool) {
   });
 }
 
+/// While it lives, jobs use the loopback plugin.
+struct OverPlugin {
+  explicit OverPlugin(bool offersGpuMemory, const char *failing = nullptr) {
+    plugin.offersGpuMemory = offersGpuMemory;
+    plugin.failing = failing;
+  }
+  ~OverPlugin() {
+    plugin.failing = nullptr;
+    plugin.observer = nullptr;
+  }
+
+  ScopedVariable setting{"CCC_NET_PLUGIN", CCC_LOOPBACK_PLUGIN};
+  Loopback &plugin = loopbackOf(CCC_LOOPBACK_PLUGIN);
+};
+
 /// Runs wide and plain messages through a plugin that offers GPU memory, and
 /// returns the log. The plugin spoils what it receives until it is flushed.
-std::string runThroughPlugin() {
-  ScopedVariable plugin("CCC_NET_PLUGIN", CCC_LOOPBACK_PLUGIN);
-  ScopedVariable reach("CCC_LOOPBACK_GPU", "1"), log("CCC_LOG", "info");
+std::string runThroughPlugin(const char *failing = nullptr) {
+  OverPlugin network(/*offersGpuMemory=*/true, failing);
+  ScopedVariable log("CCC_LOG", "info");
   testing::internal::CaptureStderr();
   Scenario scenario{.schedule = "bruck_allgather",
                     .bundles = userBundle(),
@@ -133,10 +149,18 @@ TEST(GpuDirect, IsUsedWhereTheTransportAndTheGpuOfferIt) {
   EXPECT_THAT(runThroughPlugin(), ContainsRegex("host memory.*GPU_DIRECT"));
 }
 
+TEST(GpuDirect, FallsBackToTheAddressAndThenToHostMemory) {
+  CCC_NEEDS_EMULATOR("let the processor play a NIC");
+  EXPECT_THAT(runThroughPlugin("regMrDmaBuf"),
+              HasSubstr("uses GPUDirect RDMA"));
+  EXPECT_THAT(runThroughPlugin("regMr of GPU memory"),
+              ContainsRegex("host memory.*loop0: Loopback's regMr failed"));
+}
+
 TEST(GpuDirect, IsUsedByNoRankIfOneGpuLacksIt) {
   CCC_NEEDS_EMULATOR("let the processor play a NIC");
-  ScopedVariable plugin("CCC_NET_PLUGIN", CCC_LOOPBACK_PLUGIN);
-  ScopedVariable reach("CCC_LOOPBACK_GPU", "1"), log("CCC_LOG", "info");
+  OverPlugin network(/*offersGpuMemory=*/true);
+  ScopedVariable log("CCC_LOG", "info");
   std::vector<int> statuses =
       inNewProcesses(2, [](int rank, const cccUniqueId &id) {
         Knob rdma("RDMA", rank ? "0" : "1");
@@ -151,6 +175,42 @@ TEST(GpuDirect, IsUsedByNoRankIfOneGpuLacksIt) {
           EXPECT_THAT(said, ContainsRegex("host memory: rank 1.* no RDMA"));
       });
   EXPECT_THAT(statuses, testing::Each(0));
+}
+
+TEST(Plugin, IsStartedInTheGpusContextBeforeAnyLaunch) {
+  if (deviceName() != "emulator")
+    GTEST_SKIP() << "it asks the test driver for CUDA's context";
+  static std::atomic<int> listens;
+  static thread_local bool isRank = false;
+  listens = 0;
+  OverPlugin network(/*offersGpuMemory=*/false);
+  network.plugin.observer = [](std::string_view function) {
+    void *context = nullptr;
+    callDriver("cuCtxGetCurrent", "", &context);
+    EXPECT_TRUE(context) << function;
+    listens += function == "listen" && !isRank;
+  };
+  cccUniqueId id = newId();
+  // New threads, which have no context.
+  inThreads(2, [&](int rank) {
+    isRank = true;
+    Comm comm(2, id, rank, apart().optionsOf(rank));
+    // By both proxies, on both devices.
+    EXPECT_EQ(listens, 4);
+  });
+}
+
+TEST(Plugin, ALostConnectionNamesThePeerAndTheDevice) {
+  OverPlugin network(/*offersGpuMemory=*/false, "test");
+  onNodes(apart(), [](GpuComm &comm) {
+    CheckedCall call({.count = 100}, comm);
+    comm.meet();
+    EXPECT_TRUE(succeeds(call.issue(comm)));
+    comm.space.synchronize();
+    comm.expectBroken(cccRemoteError,
+                      ContainsRegex("lost its connection to rank [01] .*: "
+                                    "loop0: Loopback's test failed"));
+  });
 }
 
 // Rank 0's launches and replays are all made before the first can run.

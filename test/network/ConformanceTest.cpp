@@ -332,6 +332,27 @@ TEST_P(Conformance, WritesNothingOnceDestroyed) {
   EXPECT_TRUE(receiver.arena.holds(0));
 }
 
+TEST_P(Conformance, AbandonedMessageIsWholeOrNeverReceived) {
+  Sender sender{*near.connection, near.filledArena({kLong})};
+  Receiver receiver{*far.connection, far.arena({kLong})};
+  until([&] {
+    receiver.step();
+    sender.step();
+    return sender.delivered == 1;
+  });
+  near.connection->abandon();
+  near.connection.reset();
+  sender.arena.spoil(0);
+  Connection &to = *far.connection;
+  auto hasEnded = [&] {
+    if (to.peek())
+      to.accept(receiver.arena.payload(0));
+    return to.received() == 1 || to.failure();
+  };
+  to.reportsEnd() ? until(hasEnded) : forAWhile(hasEnded);
+  EXPECT_TRUE(to.received() == 0 || receiver.arena.holds(1));
+}
+
 TEST_P(Conformance, ForkedChildNeitherEndsItNorKeepsItOpen) {
   settle();
   auto [release, wait] = connectedSockets();

@@ -1,7 +1,8 @@
 // An NCCL net plugin over Unix sockets, as awkward as the interface allows and
 // strict about its rules. Bytes move only in `test`. Version 12 behaves like an
 // RDMA plugin: `isend` gives no request until the peer has posted a receive.
-// Version 11 behaves like NCCL's socket plugin, and sends at once.
+// Version 11 behaves like NCCL's socket plugin, and sends at once. Like
+// NVIDIA's plugin for InfiniBand, it fills its table only in `init`.
 
 #include "test/network/Loopback.h"
 #include "runtime/base/FileDescriptor.h"
@@ -13,8 +14,8 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <list>
+#include <mutex>
 #include <span>
 #include <string_view>
 
@@ -46,6 +47,8 @@ Code misuse(const char *text) {
 }
 
 bool isFailing(std::string_view function) {
+  if (auto *observer = cccLoopback.observer.load())
+    observer(function);
   const char *failing = cccLoopback.failing;
   return failing && function == failing;
 }
@@ -134,8 +137,6 @@ Code init(void **context, uint64_t, Config *config, Logger given,
     return misuse("init lacks an argument");
   if (isFailing("init"))
     return failAsTold();
-  if (std::getenv("CCC_LOOPBACK_GPU"))
-    cccLoopback.offersGpuMemory = true;
   *context = new Counted;
   return kSuccess;
 }
@@ -209,7 +210,8 @@ Code regMr(void *comm, void *data, size_t bytes, int kind, void **key) {
   if (kind != kHostMemory &&
       (kind != kGpuMemory || !cccLoopback.offersGpuMemory))
     return misuse("a kind of memory that is not offered");
-  if (isFailing("regMr"))
+  if (isFailing("regMr") ||
+      (kind == kGpuMemory && isFailing("regMr of GPU memory")))
     return failAsTold();
   Registration &made = static_cast<Comm *>(comm)->registrations.emplace_back();
   made.bytes = {static_cast<char *>(data), bytes};
@@ -222,6 +224,8 @@ Code regMrDmaBuf(void *comm, void *data, size_t bytes, int kind,
                  uint64_t offset, int dmabuf, void **key) {
   if (offset != 0 || fcntl(dmabuf, F_GETFD) < 0)
     return misuse("a bad dmabuf");
+  if (isFailing("regMrDmaBuf"))
+    return failAsTold();
   ++cccLoopback.dmabufs;
   return regMr(comm, data, bytes, kind, key);
 }
@@ -338,23 +342,40 @@ Code closeComm(void *opaque) {
   return destroy<Comm>(comm);
 }
 
+constexpr Net kTable = {.name = "Loopback",
+                        .init = init,
+                        .devices = countDevices,
+                        .getProperties = getProperties,
+                        .listen = listenAt,
+                        .connect = connectTo,
+                        .accept = acceptFrom,
+                        .regMr = regMr,
+                        .regMrDmaBuf = regMrDmaBuf,
+                        .deregMr = deregMr,
+                        .isend = isend,
+                        .irecv = irecv,
+                        .iflush = iflush,
+                        .test = test,
+                        .closeSend = closeComm<true>,
+                        .closeRecv = closeComm<false>,
+                        .closeListen = destroy<Listener>,
+                        .finalize = destroy<Counted>};
+
 } // namespace
 
-CCC_EXPORT const Net CCC_PLUGIN_SYMBOL = {.name = "Loopback",
-                                          .init = init,
-                                          .devices = countDevices,
-                                          .getProperties = getProperties,
-                                          .listen = listenAt,
-                                          .connect = connectTo,
-                                          .accept = acceptFrom,
-                                          .regMr = regMr,
-                                          .regMrDmaBuf = regMrDmaBuf,
-                                          .deregMr = deregMr,
-                                          .isend = isend,
-                                          .irecv = irecv,
-                                          .iflush = iflush,
-                                          .test = test,
-                                          .closeSend = closeComm<true>,
-                                          .closeRecv = closeComm<false>,
-                                          .closeListen = destroy<Listener>,
-                                          .finalize = destroy<Counted>};
+CCC_EXPORT Net CCC_PLUGIN_SYMBOL;
+
+namespace {
+
+Code fillTableAndInit(void **context, uint64_t id, Config *config, Logger given,
+                      Profiler profiler) {
+  static std::once_flag once;
+  std::call_once(once, [] { CCC_PLUGIN_SYMBOL = kTable; });
+  return init(context, id, config, given, profiler);
+}
+
+} // namespace
+
+Net CCC_PLUGIN_SYMBOL = CCC_PLUGIN_VERSION == 11
+                            ? Net{.name = "Unfilled", .init = fillTableAndInit}
+                            : kTable;

@@ -5,7 +5,10 @@
 #ifndef CCC_TEST_NETWORK_LOOPBACK_H
 #define CCC_TEST_NETWORK_LOOPBACK_H
 
+#include <dlfcn.h>
+
 #include <atomic>
+#include <string_view>
 
 namespace ccc::test {
 
@@ -18,11 +21,17 @@ struct Loopback {
   std::atomic<int> objects;
   std::atomic<int> dmabufs;
   /// Whether devices offer "GPU" memory, which is host memory that is wrong
-  /// until it is flushed. Setting CCC_LOOPBACK_GPU turns it on too.
+  /// until it is flushed.
   std::atomic<bool> offersGpuMemory;
-  /// The function that fails, or null.
+  /// The function that fails, or null. "regMr of GPU memory" spares the host's.
   std::atomic<const char *> failing;
+  /// Unless null, each function that can be told to fail calls it first.
+  std::atomic<void (*)(std::string_view function)> observer;
 };
+
+inline Loopback &loopbackOf(const char *path) {
+  return *static_cast<Loopback *>(dlsym(dlopen(path, RTLD_NOW), "cccLoopback"));
+}
 
 } // namespace ccc::test
 

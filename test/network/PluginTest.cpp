@@ -4,7 +4,6 @@
 #include "test/network/Harness.h"
 #include "test/network/Loopback.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 
 namespace ccc::test {
@@ -14,10 +13,6 @@ using namespace net;
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::StartsWith;
-
-Loopback &loopbackOf(const char *path) {
-  return *static_cast<Loopback *>(dlsym(dlopen(path, RTLD_NOW), "cccLoopback"));
-}
 
 /// Also covers the conformance suite, which runs in this program.
 class PluginRules : public testing::EmptyTestEventListener {
@@ -37,6 +32,7 @@ class Plugin : public testing::TestWithParam<const char *>, public Pair {
 protected:
   ~Plugin() override {
     plugin.failing = nullptr;
+    plugin.observer = nullptr;
     plugin.offersGpuMemory = false;
   }
 
@@ -109,6 +105,46 @@ TEST_P(Plugin, ClosesNoCommWithRequestsOutstanding) {
   EXPECT_EQ(plugin.aborts, 0);
 }
 
+TEST_P(Plugin, DoesNotDriveAConnectionThatIsAbandoned) {
+  open();
+  connect();
+  Sender sender{*near.connection, near.filledArena({kLongestPayload})};
+  Receiver receiver{*far.connection, far.arena({kLongestPayload})};
+  until([&] {
+    receiver.step();
+    sender.step();
+    return sender.delivered == 1;
+  });
+  static int calls;
+  calls = 0;
+  plugin.observer = [](std::string_view) { ++calls; };
+  near.connection->abandon();
+  near.connection.reset();
+  EXPECT_LT(calls, 50);
+}
+
+TEST_P(Plugin, KeepsAListenerOnEachDeviceOnceWarm) {
+  open();
+  int objects = plugin.objects;
+  ASSERT_TRUE(near.transport->warmUp());
+  EXPECT_EQ(plugin.objects, objects + 2);
+  plugin.failing = "listen";
+  EXPECT_THAT(far.transport->warmUp().error().message,
+              StartsWith("loop0: Loopback's listen failed"));
+}
+
+TEST_P(Plugin, SaysAtOnceThatItCannotRegisterGpuMemory) {
+  plugin.offersGpuMemory = true;
+  open();
+  for (const char *function : {"listen", "connect", "accept", "regMr"}) {
+    plugin.failing = function;
+    auto region = near.transport->enrol(DeviceMemoryRange{4096, 4096});
+    ASSERT_FALSE(region);
+    EXPECT_THAT(region.error().message,
+                StartsWith(concat("loop0: Loopback's ", function, " failed")));
+  }
+}
+
 TEST_P(Plugin, ReachesGpuMemoryOnlyIfOffered) {
   open();
   EXPECT_FALSE(near.transport->gpuDirect().byAddress);
@@ -125,12 +161,12 @@ TEST_P(Plugin, FlushesWhatItReceivesIntoGpuMemory) {
 
 TEST_P(Plugin, KeepsADmabufForLaterConnections) {
   plugin.offersGpuMemory = true;
-  plugin.dmabufs = 0;
   open();
   ASSERT_TRUE(near.transport->gpuDirect().byDmabuf);
   FileDescriptor dmabuf(::open("/dev/null", O_RDONLY | O_CLOEXEC));
   auto region = must(near.transport->enrol({4096, 4096, dmabuf.get()}));
   dmabuf.reset();
+  plugin.dmabufs = 0;
   for (bool onDevice : {false, true}) {
     connect({.onDevice = onDevice});
     carry(near, far, {0});

@@ -81,15 +81,22 @@ Result<std::unique_ptr<Thread>> Thread::start(const Setting &setting,
   static const int kRegistered = std::atexit(flushAll);
   std::ignore = kRegistered;
   std::unique_ptr<Thread> thread(new Thread(setting, inbox, device, settings));
-  return thread->spawn(settings.network.proxyCores).map([&] {
-    perProcess<Roster>().add(*thread);
-    return std::move(thread);
-  });
+  std::future<Status> warmed = thread->warmUp.get_future();
+  return thread->spawn(settings.network.proxyCores)
+      .and_then([&] { return warmed.get(); })
+      .map([&] {
+        perProcess<Roster>().add(*thread);
+        return std::move(thread);
+      });
 }
 
 Thread::Thread(const Setting &setting, Inbox &inbox, Device &device,
                const Settings &settings)
-    : inbox(inbox), device(setting.onDevice ? &device : nullptr),
+    : inbox(inbox), warmUp([&device, &transport = setting.transport] {
+        // A plugin calls the driver, also if the payloads are in host memory.
+        return device.makeCurrent().and_then(
+            [&] { return transport.warmUp(); });
+      }),
       proxy(std::make_unique<Proxy>(setting, inbox, settings.timeout)) {}
 
 Thread::~Thread() {
@@ -127,9 +134,7 @@ Status Thread::spawn(const std::string &cores) {
 }
 
 void Thread::run() {
-  // A plugin may ask the driver about GPU memory, and reports it if that fails.
-  if (device)
-    std::ignore = device->makeCurrent();
+  warmUp();
   proxy->run();
 }
 

@@ -9,6 +9,7 @@
 
 #include <pthread.h>
 
+#include <future>
 #include <memory>
 #include <optional>
 
@@ -23,7 +24,8 @@ struct Setting;
 
 class Thread {
 public:
-  /// All but `settings` must outlive it.
+  /// All but `settings` must outlive it. It returns once the thread has warmed
+  /// the transport up.
   static Result<std::unique_ptr<Thread>> start(const Setting &setting,
                                                Inbox &inbox, Device &device,
                                                const Settings &settings);
@@ -42,8 +44,7 @@ private:
   void run();
 
   Inbox &inbox;
-  /// Null unless the payloads are in its memory.
-  Device *device;
+  std::packaged_task<Status()> warmUp;
   std::unique_ptr<Proxy> proxy;
   std::optional<pthread_t> handle;
 };

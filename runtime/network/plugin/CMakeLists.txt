@@ -5,6 +5,7 @@ add_library(ccc-net-plugin STATIC
   Plugin.cpp
   PluginConnection.cpp
   Registry.cpp
+  Rendezvous.cpp
   Retirement.cpp
   Setup.cpp
   Tether.cpp

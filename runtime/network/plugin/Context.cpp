@@ -65,13 +65,14 @@ std::string fileOf(const std::string &setting) {
 }
 
 bool isComplete(const abi::Net &net) {
-  return net.init && net.devices && net.getProperties && net.listen &&
-         net.connect && net.accept && net.regMr && net.deregMr && net.isend &&
-         net.irecv && net.test && net.closeSend && net.closeRecv &&
-         net.closeListen;
+  return net.devices && net.getProperties && net.listen && net.connect &&
+         net.accept && net.regMr && net.deregMr && net.isend && net.irecv &&
+         net.test && net.closeSend && net.closeRecv && net.closeListen;
 }
 
 Result<std::shared_ptr<Context>> initialise(const abi::Net &net, int version) {
+  if (!net.init)
+    return makeError(cccInvalidUsage, "it lacks init");
   auto &shared = perProcess<Initialisation>();
   std::scoped_lock lock(shared.mutex);
   void *handle = nullptr;
@@ -96,8 +97,6 @@ Result<std::shared_ptr<Context>> Context::open(const std::string &setting) {
         dlsym(library, concat("ncclNetPlugin_v", version).c_str()));
     if (!net)
       continue;
-    if (!isComplete(*net))
-      return makeError(cccInvalidUsage, file, " lacks a required function");
     auto context = initialise(*net, version);
     Status status = context.and_then([&](const std::shared_ptr<Context> &made) {
       return version == 12 ? made->listDevices<12>() : made->listDevices<11>();
@@ -130,6 +129,9 @@ Status Context::explain(abi::Code code, const char *function) const {
 
 template <int kVersion>
 Status Context::listDevices() {
+  // Only now: NVIDIA's plugin for InfiniBand fills its table in `init`.
+  if (!isComplete(net))
+    return makeError(cccInvalidUsage, "it lacks a required function");
   int count = 0;
   if (Status status = check(net.devices(&count), "devices"); !status)
     return status;

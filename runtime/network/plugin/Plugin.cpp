@@ -7,6 +7,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <list>
 
 namespace ccc::net {
 namespace {
@@ -27,6 +28,19 @@ public:
   }
 
   uint32_t rails() const override { return context->devices().size(); }
+
+  /// aws-ofi-nccl allocates GPU memory in a thread's first `listen` on a
+  /// device, and keeps it only while something of that thread's is open there.
+  Status warmUp() override {
+    for (uint32_t device = 0; device < rails(); ++device) {
+      abi::Handle unused{};
+      if (Status status = kept.emplace_back(*context, device).listen(unused);
+          !status)
+        return makeError(cccSystemError, context->devices()[device].name, ": ",
+                         status.error().message);
+    }
+    return {};
+  }
 
   Result<std::unique_ptr<Connection>> connect(Socket socket,
                                               const Path &path) override {
@@ -61,11 +75,18 @@ public:
       return makeSystemError("cannot keep a dmabuf");
     // NOLINTNEXTLINE(performance-no-int-to-ptr): plugins take pointers.
     auto *data = reinterpret_cast<std::byte *>(memory.address);
-    return registry.enrol({data, memory.bytes}, true, std::move(dmabuf));
+    Memory trial;
+    trial.bytes = {data, memory.bytes};
+    trial.onDevice = true;
+    trial.dmabuf = std::move(dmabuf);
+    return tryToRegister(*context, trial).and_then([&] {
+      return registry.enrol(trial.bytes, true, std::move(trial.dmabuf));
+    });
   }
 
 private:
   std::shared_ptr<Context> context;
+  std::list<Rendezvous> kept;
   RetirementGuard guard;
   Registry registry;
 };

@@ -32,7 +32,8 @@ public:
   ~PluginConnection() override {
     if (frames && !context->isInherited()) {
       auto deadline = Clock::now() + 1s;
-      while (sent() < delivered && !error && Clock::now() < deadline)
+      while (!abandoned && sent() < delivered && !error &&
+             Clock::now() < deadline)
         std::this_thread::sleep_for(50us);
       frames->sayFarewell(sentCount, receivedCount);
       retire(std::move(frames));

@@ -14,10 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 
 struct Retired {
-  void windDown() {
-    frames.remove_if([](const auto &each) { return each->windDown(); });
-  }
-
   std::mutex mutex;
   std::list<std::unique_ptr<Frames>> frames;
   size_t transports = 0;
@@ -27,7 +23,7 @@ struct Retired {
 bool windDownFor(const Context &context) {
   auto &retired = perProcess<Retired>();
   std::scoped_lock lock(retired.mutex);
-  retired.windDown();
+  retired.frames.remove_if([](const auto &each) { return each->windDown(); });
   return std::ranges::any_of(retired.frames, [&](const auto &each) {
     return each->belongsTo(context) && each->mayFinish();
   });
@@ -38,8 +34,8 @@ bool windDownFor(const Context &context) {
 void retire(std::unique_ptr<Frames> frames) {
   auto &retired = perProcess<Retired>();
   std::scoped_lock lock(retired.mutex);
-  retired.frames.push_back(std::move(frames));
-  retired.windDown();
+  if (!frames->windDown())
+    retired.frames.push_back(std::move(frames));
 }
 
 RetirementGuard::RetirementGuard(const Context &context) : context(context) {

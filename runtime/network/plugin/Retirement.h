@@ -1,6 +1,6 @@
 // Keeps the Frames of destroyed connections until they have wound down, or the
 // process has no plugin transport left that closing them could harm. They make
-// progress whenever any thread destroys a connection or a transport.
+// progress whenever any thread destroys a transport.
 
 #ifndef CCC_RUNTIME_NETWORK_PLUGIN_RETIREMENT_H
 #define CCC_RUNTIME_NETWORK_PLUGIN_RETIREMENT_H

@@ -7,24 +7,13 @@
 
 namespace ccc::net::plugin {
 
-Setup::~Setup() {
-  for (void *listener : listeners)
-    if (listener && !context.isInherited())
-      context.net.closeListen(listener);
-}
-
 Status Setup::start() {
   concat("ccc 1 over ", context.name())
       .copy(own.plugin.data(), own.plugin.size());
   own.longestPiece = context.devices()[device].longestMessage;
-  for (size_t index = 0; index < listeners.size(); ++index) {
-    void *listener = nullptr;
-    abi::Code code = context.net.listen(context.handle, device,
-                                        &own.handles[index], &listener);
-    if (Status status = context.check(code, "listen"); !status)
+  for (size_t index = 0; index < places.size(); ++index)
+    if (Status status = places[index].listen(own.handles[index]); !status)
       return status;
-    listeners[index] = listener;
-  }
   return handshake::send(tether.descriptor(), own);
 }
 
@@ -36,7 +25,7 @@ Result<bool> Setup::advance() {
           join(frames, 0).and_then([&] { return join(payloads, 1); });
       !status)
     return tl::unexpected(status.error());
-  if (frames.out && frames.in && payloads.out && payloads.in)
+  if (frames.isComplete() && payloads.isComplete())
     return true;
   tether.listenNowAndThen();
   if (tether.loss())
@@ -58,27 +47,8 @@ Result<bool> Setup::hearOffer() {
 }
 
 Status Setup::join(CommPair &pair, size_t index) {
-  auto keep = [&](std::unique_ptr<Comm> &comm, Comm::Way way, void *made) {
-    if (made)
-      comm = std::make_unique<Comm>(
-          context, way, made, std::min(own.longestPiece, peers.longestPiece));
-  };
-  if (!pair.out) {
-    void *made = nullptr, *offload = nullptr;
-    abi::Code code = context.net.connect(
-        context.handle, device, &peers.handles[index], &made, &offload);
-    if (Status status = context.check(code, "connect"); !status)
-      return status;
-    keep(pair.out, Comm::Way::Out, made);
-  }
-  if (!pair.in) {
-    void *made = nullptr, *offload = nullptr;
-    abi::Code code = context.net.accept(listeners[index], &made, &offload);
-    if (Status status = context.check(code, "accept"); !status)
-      return status;
-    keep(pair.in, Comm::Way::In, made);
-  }
-  return {};
+  return places[index].join(pair, peers.handles[index],
+                            std::min(own.longestPiece, peers.longestPiece));
 }
 
 } // namespace ccc::net::plugin

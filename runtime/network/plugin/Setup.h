@@ -4,24 +4,17 @@
 #ifndef CCC_RUNTIME_NETWORK_PLUGIN_SETUP_H
 #define CCC_RUNTIME_NETWORK_PLUGIN_SETUP_H
 
-#include "runtime/network/plugin/Comm.h"
+#include "runtime/network/plugin/Rendezvous.h"
 #include "runtime/network/plugin/Tether.h"
 
 namespace ccc::net::plugin {
-
-struct CommPair {
-  std::unique_ptr<Comm> out;
-  std::unique_ptr<Comm> in;
-};
 
 class Setup {
 public:
   /// `context` and `tether` must outlive it.
   Setup(const Context &context, uint32_t device, Tether &tether)
-      : context(context), device(static_cast<int>(device)), tether(tether) {}
-  Setup(const Setup &) = delete;
-  Setup &operator=(const Setup &) = delete;
-  ~Setup();
+      : context(context), device(device), tether(tether),
+        places{{{context, device}, {context, device}}} {}
 
   /// Listens, and tells the peer where.
   Status start();
@@ -43,9 +36,9 @@ private:
   Status join(CommPair &pair, size_t index);
 
   const Context &context;
-  int device;
+  uint32_t device;
   Tether &tether;
-  std::array<void *, 2> listeners{};
+  std::array<Rendezvous, 2> places;
   Offer own{};
   Offer peers{};
   size_t received = 0;
