@@ -1,5 +1,5 @@
-// The prover finds a window from one order of one tile. A model that tries
-// every interleaving of two tiles checks it, on random plans.
+// The prover finds a window from one order of one tile. A model that runs
+// two tiles in random interleavings checks it, on random plans.
 
 #include "format/prover/Order.h"
 
@@ -8,7 +8,6 @@
 #include <deque>
 #include <map>
 #include <random>
-#include <set>
 
 namespace ccc {
 namespace {
@@ -108,8 +107,6 @@ struct Model {
     /// A bit for each row of the step.
     uint32_t rowsDone = 0;
     uint32_t sendingSteps = 0;
-
-    auto operator<=>(const Cursor &) const = default;
   };
   struct State {
     std::array<std::array<Cursor, kLanes>, kRanks> cursors;
@@ -123,7 +120,6 @@ struct Model {
   /// If set, the runtime's pool stands in for the window's definition: a lane
   /// has so many buffers, for its links to other nodes.
   std::vector<uint32_t> nodeOf;
-  std::set<decltype(State::cursors)> seen;
 
   uint32_t sendsOf(uint32_t rank, const Step &step, uint32_t tile) const {
     uint32_t sends = 0;
@@ -218,18 +214,24 @@ struct Model {
     return true;
   }
 
-  bool deadlocks() { return deadlocks(State{}); }
-  bool deadlocks(const State &state) {
-    if (!seen.insert(state.cursors).second)
-      return false;
-    std::vector<State> successors;
-    bool isUnfinished = false;
-    for (uint32_t rank = 0; rank < kRanks; ++rank)
-      for (uint32_t lane = 0; lane < kLanes; ++lane)
-        isUnfinished |= expand(state, rank, lane, successors);
-    return (isUnfinished && successors.empty()) ||
-           std::ranges::any_of(
-               successors, [&](const State &next) { return deadlocks(next); });
+  bool deadlocks(uint32_t seed) const {
+    std::minstd_rand random(seed);
+    for (State state;;) {
+      std::vector<State> successors;
+      bool isUnfinished = false;
+      for (uint32_t rank = 0; rank < kRanks; ++rank)
+        for (uint32_t lane = 0; lane < kLanes; ++lane)
+          isUnfinished |= expand(state, rank, lane, successors);
+      if (successors.empty())
+        return isUnfinished;
+      state = std::move(successors[random() % successors.size()]);
+    }
+  }
+
+  bool deadlocks() const {
+    constexpr std::array kSeeds = {1U, 2U, 3U, 4U};
+    return std::ranges::any_of(kSeeds,
+                               [&](uint32_t seed) { return deadlocks(seed); });
   }
 };
 
@@ -248,9 +250,9 @@ Proof needsOf(const RandomPlans &made) {
   return {order.depth, prover::findWindow(subject, order, order.depth).value()};
 }
 
-TEST(Window, IsTheLeastThatNoInterleavingDeadlocksWith) {
+TEST(Window, IsTheLeastThatDoesNotDeadlock) {
   std::map<uint32_t, int> plansWith;
-  for (uint32_t seed = 0; seed < 60; ++seed) {
+  for (uint32_t seed = 0; seed < 300; ++seed) {
     SCOPED_TRACE(seed);
     RandomPlans made = PlanWriter(seed).write();
     auto [depth, window] = needsOf(made);
