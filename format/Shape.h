@@ -45,6 +45,13 @@ struct Shape {
   auto operator<=>(const Shape &) const = default;
 };
 
+/// A rank's node, if ranks are dealt out in blocks, the larger ones first.
+constexpr uint32_t nodeInBlocks(uint32_t rank, uint32_t ranks, uint32_t nodes) {
+  uint32_t small = ranks / nodes, larger = ranks % nodes;
+  return rank < larger * (small + 1) ? rank / (small + 1)
+                                     : (rank - larger) / small;
+}
+
 } // namespace ccc
 
 #endif // CCC_FORMAT_SHAPE_H

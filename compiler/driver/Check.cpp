@@ -102,15 +102,16 @@ bool proveShape(Verdict &verdict, const Shape &shape) {
 }
 
 /// Proves one rank count under each of `tunings`. False if refuted.
-bool proveRanks(Verdict &verdict, uint32_t ranks,
+bool proveRanks(Verdict &verdict, uint32_t ranks, uint32_t nodes,
                 const std::vector<Tuning> &tunings) {
   const Program &program = verdict.schedule.program;
   bool isFirst = verdict.schedule.proofs.empty();
-  for (Shape &shape : shapesFor(program, ranks, isFirst)) {
+  for (Shape &shape : shapesFor(program, ranks, nodes, isFirst)) {
     for (const Tuning &tuning : tunings) {
       shape.tuning = tuning;
       shape.withinNode = Shape().withinNode | setOf(tuning.protocol);
-      if (isWorthProving(program, shape) && !proveShape(verdict, shape))
+      if ((nodes || isWorthProving(program, shape)) &&
+          !proveShape(verdict, shape))
         return false;
     }
   }
@@ -120,7 +121,7 @@ bool proveRanks(Verdict &verdict, uint32_t ranks,
 bool proveOptimised(Verdict &verdict, const CheckOptions &options) {
   return std::ranges::all_of(options.ranks, [&](uint32_t ranks) {
     return proveRanks(
-        verdict, ranks,
+        verdict, ranks, options.nodes,
         tuningsFor(ranks, options.optimisations.channels, options.allTunings));
   });
 }
@@ -131,7 +132,7 @@ Verdict judge(Candidate &candidate, const CheckOptions &options) {
   Verdict asWritten{{candidate.asWritten}};
   for (uint32_t ranks : options.ranks)
     if (ranks <= limits::kRanksProvenAtRunTime &&
-        !proveRanks(asWritten, ranks, {{}}))
+        !proveRanks(asWritten, ranks, options.nodes, {{}}))
       return asWritten;
 
   Verdict &verdict = candidate.optimised;
@@ -150,7 +151,7 @@ Verdict judge(Candidate &candidate, const CheckOptions &options) {
   if (verdict.refutation->check == Check::Limit)
     return verdict;
   if (verdict.failingRanks > limits::kRanksProvenAtRunTime &&
-      !proveRanks(asWritten, verdict.failingRanks, {{}}))
+      !proveRanks(asWritten, verdict.failingRanks, options.nodes, {{}}))
     return asWritten.refutation->check == Check::Limit ? verdict : asWritten;
 
   Diagnostic &failure = verdict.refutation->diagnostic;

@@ -18,6 +18,8 @@ namespace ccc {
 struct CheckOptions {
   /// Ascending, so that the first failure is the smallest.
   std::vector<uint32_t> ranks;
+  /// If not 0, the ranks form only this many nodes, in blocks.
+  uint32_t nodes = 0;
   /// Values that replace the defaults of parameters with these names.
   std::map<std::string, int64_t> parameters;
   Optimisations optimisations;

@@ -47,6 +47,12 @@ static std::vector<uint32_t> tabulate(uint32_t ranks, Entry entry) {
   return table;
 }
 
+static std::vector<uint32_t> blocksOf(uint32_t ranks, uint32_t nodes) {
+  return tabulate(nodes == 1 ? 0 : ranks, [&](uint32_t rank) {
+    return nodeInBlocks(rank, ranks, nodes);
+  });
+}
+
 /// One node first. Where the count does not divide, the nodes are uneven.
 static std::set<std::vector<uint32_t>>
 layoutsFor(const Program &program, uint32_t ranks, bool isFirst) {
@@ -81,21 +87,23 @@ static std::set<uint32_t> rootsFor(uint32_t ranks) {
 }
 
 std::vector<Shape> shapesFor(const Program &program, uint32_t ranks,
-                             bool isFirst) {
+                             uint32_t nodes, bool isFirst) {
   std::vector<std::vector<uint32_t>> orders{{}};
   if (ranks > 1 && ranks <= kSmall)
     // The odd ranks, then the even ones.
     orders.push_back(tabulate(ranks, [&](uint32_t at) {
       return at < ranks / 2 ? 2 * at + 1 : 2 * (at - ranks / 2);
     }));
-  auto layouts = layoutsFor(program, ranks, isFirst);
+  auto layouts = nodes ? std::set{blocksOf(ranks, nodes)}
+                       : layoutsFor(program, ranks, isFirst);
   auto roots = rootsFor(traitsOf(program.collective).rooted() ? ranks : 1);
 
   std::vector<Shape> shapes;
   for (const std::vector<uint32_t> &order : orders)
     for (const std::vector<uint32_t> &layout : layouts)
       for (uint32_t root : roots)
-        if (layout.empty() || program.usesNodes || (order.empty() && root == 0))
+        if (nodes || layout.empty() || program.usesNodes ||
+            (order.empty() && root == 0))
           shapes.push_back(
               {.ranks = ranks, .root = root, .nodeOf = layout, .order = order});
   return shapes;

@@ -24,8 +24,9 @@ std::string formatRankCounts(const std::vector<uint32_t> &counts);
 
 /// Roots, node layouts and team orders for one rank count, plainest first.
 /// Large counts get fewer layouts, unless they are the first of their sweep.
+/// `nodes`, if not 0, asks for one layout only.
 std::vector<Shape> shapesFor(const Program &program, uint32_t ranks,
-                             bool isFirst);
+                             uint32_t nodes, bool isFirst);
 
 /// Those that the runtime chooses among on the host, plainest first; past the
 /// size that it could prove itself, only the first. `all` lifts that bound, and

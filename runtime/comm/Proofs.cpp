@@ -44,9 +44,15 @@ RegionKey keyOf(const Candidate &candidate, const Shape &shape) {
 }
 
 Proof runUnproven(const Schedule &schedule, const Shape &shape) {
+  uint32_t nodes =
+      shape.nodeOf.empty() ? 1 : std::ranges::max(shape.nodeOf) + 1;
+  bool canBeNamed = shape.tuning.channels == 1;
+  for (uint32_t rank = 0; uint32_t node : shape.nodeOf)
+    canBeNamed &= node == nodeInBlocks(rank++, shape.ranks, nodes);
   log(LogLevel::Warn, schedule.program.name, " runs unproven on ",
       counted(shape.ranks, "rank"), "; `ccc check --ranks ", shape.ranks,
-      "` proves it offline");
+      " --nodes ", nodes, " --all-tunings` proves ",
+      canBeNamed ? "it" : "a similar shape", " offline");
   // It takes the most that any proven shape needs.
   Proof most{.window = 0};
   for (const ProvenShape &proof : schedule.proofs) {

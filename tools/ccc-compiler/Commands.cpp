@@ -34,10 +34,16 @@ toCheckOptions(const CompilerOptions &options) {
   auto ranks = parseRankCounts(options.ranks);
   if (!ranks)
     return tl::unexpected(Diagnostic{{}, "--ranks: " + ranks.error()});
+  if (options.nodes > ranks->front())
+    return tl::unexpected(Diagnostic{
+        {},
+        concat("--nodes: ", counted(ranks->front(), "rank"), " cannot fill ",
+               options.nodes, " nodes; name larger counts with --ranks")});
   auto keeps = [&](std::string_view pass) {
     return std::ranges::find(options.without, pass) == options.without.end();
   };
   CheckOptions result{.ranks = *ranks,
+                      .nodes = options.nodes,
                       .optimisations = {keeps("fuse"),
                                         keeps("chunk") ? limits::kWidth : 1,
                                         keeps("pipeline"), keeps("channels"),
@@ -129,6 +135,8 @@ static std::vector<std::string> recordOptions(const CompilerOptions &options,
   record("--set=", options.parameters);
   record("--without=", options.without);
   record("-I", options.importFolders);
+  if (options.nodes)
+    recorded.push_back(concat("--nodes=", options.nodes));
   if (options.allTunings)
     recorded.emplace_back("--all-tunings");
   return recorded;

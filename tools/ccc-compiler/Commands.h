@@ -16,6 +16,7 @@ struct CompilerOptions {
   /// NAME=VALUE.
   std::vector<std::string> parameters;
   std::vector<std::string> without;
+  uint32_t nodes = 0;
   bool allTunings = false;
   bool json = false;
 

@@ -1,6 +1,7 @@
 // The subcommands of `ccc` that need MLIR. `ccc` hands them to this program.
 
 #include "compiler/driver/Sweep.h"
+#include "format/Limits.h"
 #include "tools/ccc-compiler/Commands.h"
 #include "tools/ccc-compiler/Targets.h"
 #include "tools/ccc/Command.h"
@@ -17,6 +18,11 @@ static void addProofOptions(CLI::App &command, CompilerOptions &options) {
   command.add_option("--ranks", options.ranks, "The rank counts to prove")
       ->type_name("LIST")
       ->capture_default_str();
+  command
+      .add_option("--nodes", options.nodes,
+                  "Prove only for this many nodes, of consecutive ranks")
+      ->type_name("K")
+      ->check(CLI::Range(1U, limits::kRanks));
   command
       .add_option("--set", options.parameters, "Replace a parameter's default")
       ->type_name("NAME=VALUE")

@@ -3,6 +3,7 @@
 #ifndef CCC_TOOLS_CCC_LOCALNODES_H
 #define CCC_TOOLS_CCC_LOCALNODES_H
 
+#include "format/Shape.h"
 #include "format/Text.h"
 
 #include <cstdint>
@@ -11,13 +12,10 @@
 
 namespace ccc {
 
-/// For CCC_NODE. Ranks are dealt out in blocks, the larger ones first.
+/// For CCC_NODE.
 inline std::string nameLocalNode(uint32_t rank, uint32_t ranks,
                                  uint32_t nodes) {
-  uint32_t small = ranks / nodes, larger = ranks % nodes;
-  uint32_t node = rank < larger * (small + 1) ? rank / (small + 1)
-                                              : (rank - larger) / small;
-  return concat("node", node);
+  return concat("node", nodeInBlocks(rank, ranks, nodes));
 }
 
 /// For this process and those it starts, unless the user chose interfaces. Call
