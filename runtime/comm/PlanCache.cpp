@@ -55,7 +55,8 @@ Result<const ReadyPlan *> PlanCache::find(const Signature &signature) {
 Tuning PlanCache::tune(const Candidate &candidate, const Signature &signature) {
   Cut cut = cutOf(candidate, signature.root);
   Wiring wiring{links.areAllRemote(),
-                links.network() ? links.network()->choice().rails : 1};
+                links.network() ? links.network()->choice().rails : 1,
+                links.ranks()};
   Tuning tuning = tuningFor(signature.collective, cut.parts, cut.width,
                             signature.blockBytes(), wiring);
   // The other protocols are for GPUs.

@@ -15,10 +15,9 @@ void RemoteOperands::prepare() {
       buffers.resize(row.remotes.count);
 }
 
-void RemoteOperands::watch(const RemoteOperand &operand) {
-  if (operand.link->isInTransit() &&
-      !std::exchange(operand.link->watched, true))
-    inTransit.push_back(&operand);
+void RemoteOperands::watch(net::NetLink &link) {
+  if (link.isInTransit() && !std::exchange(link.watched, true))
+    inTransit.push_back(&link);
 }
 
 Outcome RemoteOperands::receive(const BoundRow &row, const Message &message,
@@ -41,15 +40,15 @@ Outcome RemoteOperands::receive(const BoundRow &row, const Message &message,
                      ((!landing || recall({landing, message.bytes})) &&
                       link.accept(landing)));
     ready &= accepted && link.isWhole(operand.ahead);
-    watch(operand);
+    watch(link);
   }
   return ready ? Outcome::Ran : Outcome::NotReady;
 }
 
 bool RemoteOperands::recall(std::span<const std::byte> memory) {
   return !plan.recallsLoans ||
-         std::ranges::all_of(inTransit, [&](const RemoteOperand *operand) {
-           return operand->link->recall(memory);
+         std::ranges::all_of(inTransit, [&](net::NetLink *link) {
+           return link->recall(memory);
          });
 }
 
@@ -86,7 +85,8 @@ void RemoteOperands::close(const BoundRow &row, const Message &message,
       operand.link->lend(envelope, result, waiting[row.account]);
     else
       operand.link->send(envelope, buffers[i++], waiting[row.account]);
-    watch(operand);
+    operand.link->sendSite = operand.site;
+    watch(*operand.link);
   }
   for (const RemoteOperand &operand : receivesOf(row))
     operand.link->release();
@@ -94,10 +94,10 @@ void RemoteOperands::close(const BoundRow &row, const Message &message,
 
 bool RemoteOperands::advance() {
   bool gotOn = false;
-  std::erase_if(inTransit, [&](const RemoteOperand *operand) {
-    gotOn |= operand->link->advance();
-    operand->link->watched = operand->link->isInTransit();
-    return !operand->link->watched;
+  std::erase_if(inTransit, [&](net::NetLink *link) {
+    gotOn |= link->advance();
+    link->watched = link->isInTransit();
+    return !link->watched;
   });
   return gotOn;
 }
@@ -111,15 +111,14 @@ void RemoteOperands::addObstacles(const BoundRow &row,
 }
 
 void RemoteOperands::addUnsent(std::vector<Obstacle> &out) const {
-  for (const RemoteOperand *operand : inTransit)
-    if (const net::Line &line = operand->link->line();
-        operand->link->isSending())
-      out.push_back({line.peer(), Direction::Send, operand->site, &line});
+  for (const net::NetLink *link : inTransit)
+    if (const net::Line &line = link->line(); link->isSending())
+      out.push_back({line.peer(), Direction::Send, link->sendSite, &line});
 }
 
 void RemoteOperands::abandon() {
-  for (const RemoteOperand *operand : inTransit)
-    operand->link->abandon();
+  for (net::NetLink *link : inTransit)
+    link->abandon();
   inTransit.clear();
 }
 

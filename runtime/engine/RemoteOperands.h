@@ -58,13 +58,13 @@ private:
   std::span<const RemoteOperand> sendsOf(const BoundRow &row) const {
     return row.remotes.of(plan.remoteOperands).subspan(row.remoteReceives);
   }
-  void watch(const RemoteOperand &operand);
+  void watch(net::NetLink &link);
 
   const BoundPlan &plan;
   /// Parallel to BoundPlan::sendLimits: the messages that are not sent yet.
   std::vector<uint32_t> waiting;
-  /// One for each link that has something on its way.
-  std::vector<const RemoteOperand *> inTransit;
+  /// The links that have something on their way.
+  std::vector<net::NetLink *> inTransit;
   /// Those that the open row sends from.
   std::vector<net::Payload> buffers;
 };

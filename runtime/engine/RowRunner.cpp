@@ -196,14 +196,24 @@ private:
   }
 
   bool recallDestinations() const {
-    for (const LocalOperand &operand :
-         std::span(row.localOperands, row.locals.count))
-      for (uint32_t i = 0;
-           operand.position >= row.sourceCount && i < row.shape.count; ++i)
-        if (!runner.remoteOperands.recall(
-                {addressOf(row.places[operand.places + i], windows[i].offset),
-                 windows[i].bytes}))
+    bool mayBeInPlace = row.movers == &MoverSet::copy && row.writesOutput &&
+                        row.localOperands[0].position == 0;
+    for (uint32_t chunk = 0; chunk < row.shape.count; ++chunk) {
+      auto addressAt = [&](const LocalOperand &operand) {
+        return addressOf(row.places[operand.places + chunk],
+                         windows[chunk].offset);
+      };
+      for (const LocalOperand &operand :
+           std::span(row.localOperands, row.locals.count)) {
+        // As in `move`.
+        bool isWritten = operand.position >= row.sourceCount &&
+                         !(mayBeInPlace && operand.position == 1 &&
+                           addressAt(operand) == addressAt(*row.localOperands));
+        if (isWritten && !runner.remoteOperands.recall(
+                             {addressAt(operand), windows[chunk].bytes}))
           return false;
+      }
+    }
     return true;
   }
 

@@ -14,6 +14,16 @@ static constexpr uint64_t kShortestSlicedRemoteMessage = 256 << 10;
 /// A shorter message gains nothing from a second rail.
 static constexpr uint64_t kShortestStripedMessage = 64 << 10;
 static constexpr uint32_t kMostRails = 8;
+/// Each takes a descriptor and pinned memory. With many peers, the devices are
+/// busy without striping.
+static constexpr uint32_t kMostStripedConnections = 256;
+
+static uint32_t railsFor(Collective collective, const Wiring &wiring) {
+  uint32_t most = kMostRails;
+  if (collective == Collective::AllToAll || collective == Collective::AllToAllV)
+    most = std::clamp(kMostStripedConnections / wiring.ranks, 1U, most);
+  return std::min(wiring.rails, most);
+}
 
 Tuning tuningFor(Collective collective, uint32_t parts, uint32_t width,
                  uint64_t blockBytes, const Wiring &wiring) {
@@ -26,7 +36,7 @@ Tuning tuningFor(Collective collective, uint32_t parts, uint32_t width,
   else if (messageBytes <= kLongestLLMessage && !wiring.allRemote)
     tuning = kLatencyTuning;
   if (messageBytes >= kShortestStripedMessage)
-    tuning.channels = std::min(wiring.rails, kMostRails);
+    tuning.channels = railsFor(collective, wiring);
   return tuning;
 }
 

@@ -17,6 +17,7 @@ struct Wiring {
   bool allRemote = false;
   /// The network devices that every rank has.
   uint32_t rails = 1;
+  uint32_t ranks = 1;
 };
 
 /// `parts` and `width` are those of any plan of the schedule for this rank

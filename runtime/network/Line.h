@@ -26,6 +26,8 @@ public:
   uint32_t peer() const { return peerRank; }
   /// Null until both ends have asked and, after `close`, for ever. Keep asking.
   Connection *get() { return connection ? connection.get() : tryToConnect(); }
+  /// As Connection::windDown. True also if nobody is left to read.
+  bool windDown();
   /// Afterwards no memory that it was given is touched.
   void close();
 

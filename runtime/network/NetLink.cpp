@@ -36,14 +36,11 @@ void NetLink::enqueue(const Outgoing &message) {
     push(*connection);
 }
 
-bool NetLink::moveToBuffer(Outgoing &message) {
-  if (!pool.available())
-    return false;
+void NetLink::moveToBuffer(Outgoing &message) {
   Payload buffer = pool.take();
   std::memcpy(buffer.data, message.payload.data, message.envelope.bytes);
   message.payload = buffer;
   message.place = Outgoing::kInBuffer;
-  return true;
 }
 
 void NetLink::letGo(Outgoing &message) {
@@ -60,8 +57,11 @@ bool NetLink::recall(std::span<const std::byte> memory) {
     bool overlaps = message.place == Outgoing::kLent &&
                     lent < first + memory.size() &&
                     first < lent + message.envelope.bytes;
-    if (overlaps && (number < delivered || !moveToBuffer(message)))
+    if (!overlaps)
+      continue;
+    if (number < delivered || !pool.available())
       return false;
+    moveToBuffer(message);
   }
   return true;
 }
@@ -75,8 +75,10 @@ bool NetLink::deliverNext(Connection &connection) {
   if (needsRegion && message.place == Outgoing::kLent) {
     message.payload.region = transport.find({message.payload.data, bytes});
     // Only now, so that peers that are not ready cannot use up the pool.
-    if (!message.payload.region && !moveToBuffer(message))
+    if (!message.payload.region && !pool.hasOneForGranted())
       return false;
+    if (!message.payload.region)
+      moveToBuffer(message);
   }
   if (!connection.deliver(message.payload))
     return false;
@@ -113,6 +115,7 @@ const Envelope *NetLink::peek(uint32_t ahead) {
 
 void NetLink::acceptAs(Connection &connection, const Incoming &message) {
   incomingAt(accepted++) = message;
+  expecting = false;
   connection.accept(message.payload);
 }
 

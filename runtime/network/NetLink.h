@@ -68,11 +68,15 @@ public:
   bool isReceiving() const { return expecting || received < accepted; }
   bool isInTransit() const { return isSending() || received < accepted; }
   pollfd awaited() { return ownLine.awaited(isSending(), isReceiving()); }
+  /// As Connection::windDown.
+  bool windDown() { return ownLine.windDown(); }
   /// After a failed call: it no longer touches that call's memory.
   void abandon();
 
   /// Its user's: whether it is on that user's list of links to drive.
   bool watched = false;
+  /// Its user's: where the schedule made the latest send.
+  uint32_t sendSite = 0;
 
 private:
   struct Outgoing {
@@ -95,7 +99,7 @@ private:
     return incoming[number & (incoming.size() - 1)];
   }
   void enqueue(const Outgoing &message);
-  bool moveToBuffer(Outgoing &message);
+  void moveToBuffer(Outgoing &message);
   void letGo(Outgoing &message);
   bool deliverNext(Connection &connection);
   void push(Connection &connection);

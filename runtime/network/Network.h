@@ -19,7 +19,9 @@ class Network final : public Sleeper {
 public:
   /// No message is longer than `longestMessage`.
   Network(Job &job, ChosenTransport chosen, uint32_t longestMessage,
-          uint64_t poolBytes);
+          const Settings &settings);
+  /// Waits, within the timeout, until late peers can still get what was sent.
+  ~Network();
 
   const TransportChoice &choice() const { return chosen.choice; }
   Transport &transport() { return *chosen.transport; }
@@ -37,6 +39,7 @@ private:
   Job &job;
   ChosenTransport chosen;
   Pool buffers;
+  std::chrono::nanoseconds timeout;
   Adoptions adopted{transport()};
   /// Other ranks of this node may ring the doorbell.
   bool hasNeighbours;

@@ -6,19 +6,20 @@
 
 namespace ccc::net {
 
-/// Sends and receives hold a buffer only while its bytes move, so one is enough
-/// for any number of them. More keep the network busy.
-static constexpr uint64_t kMostSpare = 16;
+/// Any number of sends and receives get by on three: one that is taken early,
+/// one for the sends and one for the receives. More keep the network busy.
+static constexpr uint64_t kLeastSpare = 3, kMostSpare = 16;
 
 Status Pool::provide(uint64_t count) {
   uint64_t limit = limitBytes / bytesEach;
-  if (count >= limit)
+  if (count + kLeastSpare > limit)
     return makeError(cccInvalidUsage, "its network links need ",
-                     counted(count + 1, "buffer"), " of ", bytesEach,
+                     count + kLeastSpare, " buffers of ", bytesEach,
                      " bytes, and the pool has room for ", limit,
                      "; raise CCC_NET_POOL, or use a schedule with a window");
   uint64_t wanted = std::min(limit, count + kMostSpare);
   spare = std::min(size ? spare : kMostSpare, wanted - count);
+  kept = std::max<size_t>(spare / 4, 1);
   if (wanted <= size)
     return {};
 

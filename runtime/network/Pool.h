@@ -7,6 +7,7 @@
 #include "runtime/base/Mapping.h"
 #include "runtime/network/Transport.h"
 
+#include <algorithm>
 #include <vector>
 
 namespace ccc::net {
@@ -22,7 +23,10 @@ public:
   /// largest request is enough for all.
   Status provide(uint64_t count);
 
-  size_t available() const { return free.size(); }
+  /// Leaves out some that are kept for messages that have been granted. Those
+  /// finish whatever else waits, and free their receivers' buffers too.
+  size_t available() const { return free.size() - std::min(free.size(), kept); }
+  bool hasOneForGranted() const { return !free.empty(); }
   /// The one that was given back last, and is still in the cache. There must be
   /// one.
   Payload take() {
@@ -35,7 +39,7 @@ public:
   /// Counts a buffer that is taken before a row needs it, and so may be held
   /// for long. Half of the spare ones may be.
   bool tryToTakeEarly() {
-    bool allowed = early < spare / 2 && !free.empty();
+    bool allowed = early < spare / 2 && available() > 0;
     early += allowed;
     return allowed;
   }
@@ -52,6 +56,7 @@ private:
   uint64_t limitBytes;
   uint64_t size = 0;
   uint64_t spare = 0;
+  size_t kept = 0;
   uint64_t early = 0;
   std::vector<Slab> slabs;
   std::vector<Payload> free;

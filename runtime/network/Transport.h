@@ -66,6 +66,9 @@ public:
   /// Waits, for a second at most, for what has been sent to leave. In a forked
   /// child it changes nothing that the parent or the peer can see.
   virtual ~Connection() = default;
+  /// Before it is destroyed: drops what arrives, and says whether all that has
+  /// been `sent` would reach the peer without this end, however late it reads.
+  virtual bool windDown() { return true; }
   /// Nobody needs what has been sent, so the destructor is not to wait.
   void abandon() { abandoned = true; }
 

@@ -6,8 +6,6 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
-#include <array>
-
 namespace ccc {
 namespace {
 
@@ -76,18 +74,19 @@ Result<bool> checkAcknowledgements(int socket,
   return true;
 }
 
-void hangUp(int socket, Clock::time_point deadline) {
+bool drain(int socket) {
   // The peer may be waiting in the same way, for a delayed acknowledgement.
   setOption(socket, IPPROTO_TCP, TCP_QUICKACK, 1);
-  std::array<std::byte, 16 << 10> unread;
-  for (;;) {
-    // Closing with unread bytes resets the connection.
-    auto dropped = receiveSome(socket, unread);
-    if (!dropped || Clock::now() >= deadline ||
-        (*dropped == 0 && unacknowledgedBytes(socket) == 0))
-      break;
-    if (*dropped != 0)
-      continue;
+  // Closing with unread bytes resets the connection. TCP copies none of these.
+  constexpr size_t kMostDropped = 1 << 30;
+  ssize_t dropped =
+      recv(socket, nullptr, kMostDropped, MSG_DONTWAIT | MSG_TRUNC);
+  return dropped == 0 || !countMoved(dropped) ||
+         (dropped < 0 && unacknowledgedBytes(socket) == 0);
+}
+
+void hangUp(int socket, Clock::time_point deadline) {
+  while (!drain(socket) && Clock::now() < deadline) {
     pollfd event{.fd = socket, .events = POLLIN};
     poll(&event, 1, 1);
   }

@@ -36,6 +36,10 @@ Result<bool>
 checkAcknowledgements(int socket,
                       std::chrono::milliseconds limit = kLongestSilence);
 
+/// Drops what has arrived, and says whether the peer's host has all that was
+/// sent, or never will.
+bool drain(int socket);
+
 /// Ends the connection, even if a forked child has a copy of the descriptor. It
 /// first waits, until `deadline`, for the peer's host to have all that was
 /// sent: once this end is closed, a byte from the peer would discard the rest.

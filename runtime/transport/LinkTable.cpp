@@ -24,8 +24,7 @@ Status LinkTable::openNetwork(const Settings &settings) {
   return net::chooseTransport(job, settings)
       .map([&](net::ChosenTransport chosen) {
         ownNetwork = std::make_unique<net::Network>(
-            job, std::move(chosen), capacity(Protocol::Simple),
-            uint64_t{settings.network.poolMebibytes} << 20);
+            job, std::move(chosen), capacity(Protocol::Simple), settings);
         networkAsSleeper = ownNetwork.get();
       });
 }

@@ -58,6 +58,19 @@ endif()
 ccc_test_across_nodes(runtime-api-test
   Transfers.*:Groups.*:Mismatch.*:Timeout.*:Leaving.*:Abort.*:Processes.*)
 
+# Unlike TCP, a plugin reaches only the pool, as verbs does.
+function(ccc_test_over_plugin program filter)
+  add_dependencies(${program} nccl-net-loopback12)
+  add_test(NAME ${program}-plugin COMMAND ${program} --gtest_filter=${filter})
+  set(variables CCC_TEST_PLUGIN=$<TARGET_FILE:nccl-net-loopback12>
+      ${quick} ${ARGN})
+  set_tests_properties(${program}-plugin PROPERTIES LABELS runtime TIMEOUT 900
+                       ENVIRONMENT "${variables}")
+endfunction()
+ccc_test_over_plugin(runtime-schedules-test Pool.*:Nodes.*:*LateRank*)
+ccc_test_over_plugin(runtime-api-test Transfers.*:Groups.*
+                     CCC_TEST_RANKS_IN_NODE=1)
+
 if(quick)
   set_tests_properties(runtime-schedules-test runtime-api-test PROPERTIES
                        ENVIRONMENT ${quick})

@@ -128,17 +128,47 @@ TEST(Nodes, RunGuardsAndStagesOfAUsersBundle) {
             });
 }
 
-// 1 MiB is four buffers.
-TEST(Pool, ServesAnyNumberOfSendsAndReceives) {
-  ScopedVariable pool("CCC_NET_POOL", "1");
-  onNodes(apart(9), {}, [](Comm &comm) {
+/// Only from the second round on are all links there from the start.
+void exchangeWithAll(Comm &comm, const std::optional<Case> &collective) {
+  for (int round = 0; round < 3; ++round) {
     Traffic traffic(comm);
     inGroup([&] {
       for (int peer = 0; peer < comm.ranks; ++peer) {
-        traffic.send(peer, 300001);
         traffic.receive(peer, 300001);
+        traffic.send(peer, 300001);
       }
+      if (collective)
+        traffic.call(*collective);
     });
+  }
+}
+
+// 1 MiB is four buffers.
+TEST(Pool, ServesAnyNumberOfSendsAndReceives) {
+  ScopedVariable pool("CCC_NET_POOL", "1");
+  onNodes(apart(9), {}, [](Comm &comm) { exchangeWithAll(comm, {}); });
+}
+
+TEST(Pool, IsSharedByTheCollectivesAndTransfersOfAGroup) {
+  ScopedVariable pool("CCC_NET_POOL", "4");
+  onNodes(apart(9), {.schedule = "ring"}, [](Comm &comm) {
+    exchangeWithAll(comm,
+                    Case{.count = 300001, .placement = Placement::InPlace});
+  });
+}
+
+// The message fits the sender's socket, but not the receiver's.
+TEST(Nodes, DeliverWhatWasSentBeforeDestroyToALateRank) {
+  onNodes(apart(2), {}, [](Comm &comm) {
+    for (uint64_t bytes : {1, 600000}) {
+      if (comm.rank == 1 && bytes > 1)
+        std::this_thread::sleep_for(1300ms);
+      Traffic traffic(comm);
+      // To a socket that has been closed, it brings a reset.
+      if (comm.rank == 1)
+        traffic.send(0, 1);
+      comm.rank == 0 ? traffic.send(1, bytes) : traffic.receive(0, bytes);
+    }
   });
 }
 

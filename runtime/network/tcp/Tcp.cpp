@@ -32,6 +32,8 @@ public:
              Clock::now() + std::chrono::seconds(abandoned ? 0 : 1));
   }
 
+  bool windDown() override { return owner != getpid() || drain(descriptor()); }
+
   bool takesAnyMemory(uint32_t /*bytes*/) const override { return true; }
 
   bool announce(const Envelope &envelope) override {
