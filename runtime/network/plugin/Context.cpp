@@ -98,9 +98,14 @@ Result<std::shared_ptr<Context>> Context::open(const std::string &setting) {
     if (!net)
       continue;
     auto context = initialise(*net, version);
-    Status status = context.and_then([&](const std::shared_ptr<Context> &made) {
-      return version == 12 ? made->listDevices<12>() : made->listDevices<11>();
-    });
+    Status status =
+        context.and_then([&](const std::shared_ptr<Context> &made) -> Status {
+          // Only now: NVIDIA's plugin for InfiniBand fills its table in `init`.
+          if (!isComplete(*net))
+            return makeError(cccInvalidUsage, "it lacks a required function");
+          return version == 12 ? made->listDevices<12>()
+                               : made->listDevices<11>();
+        });
     if (!status)
       return makeError(status.error().code, file, ": ", status.error().message);
     return context;
@@ -129,9 +134,6 @@ Status Context::explain(abi::Code code, const char *function) const {
 
 template <int kVersion>
 Status Context::listDevices() {
-  // Only now: NVIDIA's plugin for InfiniBand fills its table in `init`.
-  if (!isComplete(net))
-    return makeError(cccInvalidUsage, "it lacks a required function");
   int count = 0;
   if (Status status = check(net.devices(&count), "devices"); !status)
     return status;
