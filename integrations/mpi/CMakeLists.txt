@@ -27,6 +27,7 @@ add_library(ccc-mpi SHARED
   Communicator.cpp
   Datatype.cpp
   Interposer.cpp
+  Nodes.cpp
   Registry.cpp
 )
 target_compile_definitions(ccc-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

@@ -1,8 +1,9 @@
 #include "integrations/mpi/Communicator.h"
 
+#include "integrations/mpi/Nodes.h"
+
 #include <array>
 #include <cstdio>
-#include <cstring>
 #include <utility>
 
 namespace ccc::mpi {
@@ -19,11 +20,7 @@ Outcome outcomeOf(cccResult_t result) {
   case cccTimeout:
     return kPeerFailed;
   case cccInvalidUsage:
-    // This is how a user leaves the network to MPI.
-    return std::strstr(cccGetLastError(nullptr),
-                       "CCC_TRANSPORTS allows only shm")
-               ? kUnavailable
-               : kMisconfigured;
+    return kMisconfigured;
   default:
     return kUnavailable;
   }
@@ -46,7 +43,7 @@ Communicator::Communicator(MPI_Comm user) : user(user) {
   PMPI_Comm_test_inter(user, &isInter);
   PMPI_Comm_rank(user, &ownRank);
   PMPI_Comm_size(user, &ranks);
-  if (!isInter && makeTwin())
+  if (!isInter && makeTwin() && !leavesNetworkToMpi())
     settle(join());
   if (forwarding && twinComm != MPI_COMM_NULL)
     PMPI_Comm_free(&twinComm);
@@ -73,6 +70,16 @@ bool Communicator::makeTwin() {
     return false;
   }
   PMPI_Comm_set_errhandler(twinComm, MPI_ERRORS_RETURN);
+  return true;
+}
+
+bool Communicator::leavesNetworkToMpi() const {
+  if (!needsForbiddenNetwork(twinComm))
+    return false;
+  if (ownRank == 0)
+    std::fputs("ccc-mpi: warning: MPI runs this communicator's collectives, "
+               "since it spans nodes and CCC_TRANSPORTS allows only shm\n",
+               stderr);
   return true;
 }
 

@@ -54,6 +54,7 @@ public:
 
 private:
   bool makeTwin();
+  bool leavesNetworkToMpi() const;
   cccResult_t join();
   void settle(cccResult_t joined);
   /// Prints the message, calls the error handler and returns `code`.

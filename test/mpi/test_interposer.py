@@ -78,7 +78,9 @@ class Interposer(unittest.TestCase):
         self.assertIn("other node", self.check(4, "Communicators.*:Progress.*", nodes=2))
 
     def test_the_network_can_be_left_to_mpi(self):
-        log = self.launch(2, "Broadcasts.*", nodes=2, CCC_TRANSPORTS="shm", CCC_LOG="info")
+        self.check(2, "Broadcasts.*", CCC_TRANSPORTS="shm")
+        log = self.launch(2, "Broadcasts.*", nodes=2, CCC_TRANSPORTS=" SHM", CCC_LOG="debug")
+        self.assertNotIn("reached 127.0.0.1", log)
         self.assertIn("warning: MPI runs this communicator's collectives", log)
         self.assertEqual(re.findall(r"ccc-mpi: rank \d ran (\d+)", log), ["0", "0"])
 
