@@ -19,10 +19,6 @@
 namespace ccc {
 namespace {
 
-constexpr std::string_view kValueKey = "/ccc/id";
-constexpr std::string_view kPulseKey = "/ccc/pulse";
-constexpr std::string_view kReadersKey = "/ccc/readers";
-
 enum class Query : uint8_t { Validate = 0, Set = 1, Get = 3, Add = 4 };
 constexpr uint32_t kMagic = 0x3C85F7CE;
 
@@ -86,7 +82,10 @@ Result<FileDescriptor> dial(const Contact &store, Clock::time_point deadline) {
 
 class Store {
 public:
-  explicit Store(Wire wire) : wire(wire) {}
+  Store(Wire wire, std::string_view key)
+      : wire(wire), valueKey(concat('/', key, "/value")),
+        pulseKey(concat('/', key, "/pulse")),
+        readersKey(concat('/', key, "/readers")) {}
 
   Result<std::string> share(const Sharing &sharing) const {
     return wire.send(bytesOf(Query::Validate) + bytesOf(kMagic)).and_then([&] {
@@ -128,8 +127,8 @@ private:
   Status pulseUntilRead(int64_t readers) const {
     Retry retry(wire.deadline);
     for (;;) {
-      Result<int64_t> read = add(kPulseKey, 1).and_then([this](int64_t) {
-        return add(kReadersKey, 0);
+      Result<int64_t> read = add(pulseKey, 1).and_then([this](int64_t) {
+        return add(readersKey, 0);
       });
       if (!read || *read >= readers)
         return read.map([](int64_t) {});
@@ -140,9 +139,9 @@ private:
   }
 
   Status awaitPulse() const {
-    Result<int64_t> first = add(kPulseKey, 0), last = first;
+    Result<int64_t> first = add(pulseKey, 0), last = first;
     for (Retry retry(wire.deadline); last && *last == *first;
-         last = add(kPulseKey, 0))
+         last = add(pulseKey, 0))
       if (!retry.pause())
         return makeError(cccTimeout,
                          "rank 0 did not offer it within CCC_TIMEOUT");
@@ -150,24 +149,25 @@ private:
   }
 
   Result<std::string> offer(const Sharing &sharing) const {
-    return set(kValueKey, sharing.value)
-        .and_then([&] { return set(kReadersKey, "0"); })
+    return set(valueKey, sharing.value)
+        .and_then([&] { return set(readersKey, "0"); })
         .and_then([&] { return pulseUntilRead(sharing.ranks - 1); })
         // The store answers anyone, so the value stays no longer than it must.
-        .and_then([&] { return set(kValueKey, "-"); })
-        .and_then([&] { return get(kValueKey); })
+        .and_then([&] { return set(valueKey, "-"); })
+        .and_then([&] { return get(valueKey); })
         .map([&](const std::string &) { return sharing.value; });
   }
 
   Result<std::string> take() const {
     return awaitPulse()
-        .and_then([this] { return get(kValueKey); })
+        .and_then([this] { return get(valueKey); })
         .and_then([this](const std::string &value) {
-          return add(kReadersKey, 1).map([&](int64_t) { return value; });
+          return add(readersKey, 1).map([&](int64_t) { return value; });
         });
   }
 
   Wire wire;
+  std::string valueKey, pulseKey, readersKey;
 };
 
 } // namespace
@@ -177,7 +177,8 @@ Result<std::string> shareByTorchStore(const Sharing &sharing) {
       .and_then(
           [&](const Contact &store) { return dial(store, sharing.deadline); })
       .and_then([&](const FileDescriptor &socket) {
-        return Store({socket.get(), sharing.deadline}).share(sharing);
+        return Store({socket.get(), sharing.deadline}, sharing.key)
+            .share(sharing);
       });
 }
 

@@ -1,6 +1,6 @@
 // Joins a launcher's job twice, with both communicators alive, and says what it
 // found. With WITH_MPI, its argument says when MPI runs: "before", "around" or
-// "after" that.
+// "after" that. Otherwise any argument makes it join in one group.
 
 #include <ccc.h>
 
@@ -19,12 +19,17 @@ static void check(cccResult_t result) {
   exit(1);
 }
 
-static void useCcc(void) {
+static void useCcc(int inGroup) {
   cccComm_t comms[2];
   int rank = 0, ranks = 0, sum = 0;
   cccNodeInfo_t place = {.size = sizeof place};
-  for (int i = 0; i < 2; ++i) {
+  if (inGroup)
+    check(cccGroupStart());
+  for (int i = 0; i < 2; ++i)
     check(cccCommInitFromEnv(&comms[i], NULL));
+  if (inGroup)
+    check(cccGroupEnd());
+  for (int i = 0; i < 2; ++i) {
     check(cccCommUserRank(comms[i], &rank));
     check(cccAllReduce(&rank, &sum, 1, cccInt32, cccSum, comms[i], NULL));
   }
@@ -40,20 +45,19 @@ int main(int argc, char **argv) {
 #ifdef WITH_MPI
   const char *when = argc > 1 ? argv[1] : "";
   if (strcmp(when, "after") == 0)
-    useCcc();
+    useCcc(0);
   MPI_Init(&argc, &argv);
   if (strcmp(when, "around") == 0)
-    useCcc();
+    useCcc(0);
   int count = 1;
   MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   printf("MPI counts %d\n", count);
   MPI_Finalize();
   if (strcmp(when, "before") == 0)
-    useCcc();
+    useCcc(0);
 #else
-  (void)argc;
   (void)argv;
-  useCcc();
+  useCcc(argc > 1);
 #endif
   return 0;
 }

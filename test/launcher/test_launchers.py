@@ -177,16 +177,22 @@ class TorchStore(Base):
 
     def test_a_restart_sees_no_stale_id(self):
         doomed = self.start(0, self.variables)
-        self.await_key(b"/ccc/pulse")
+        self.await_key(b"/ccc-id-0/pulse")
         doomed.kill()
         doomed.wait()
-        self.assertEqual(len(self.store.values[b"/ccc/id"]), 256)
+        self.assertEqual(len(self.store.values[b"/ccc-id-0/value"]), 256)
         error = self.error_of(self.variables | {"CCC_TIMEOUT": "0.3"})
         self.assertIn("through torchrun's store", error)
 
         processes = [self.start(rank, self.variables) for rank in (2, 1, 0)]
         self.check(processes, TWO_NODES, "through torchrun's store")
-        self.assertEqual(self.store.values[b"/ccc/id"], b"-")
+        self.assertEqual(self.store.values[b"/ccc-id-0/value"], b"-")
+
+    def test_two_calls_in_a_group_get_an_id_each(self):
+        command = (PROBE, "group")
+        processes = [self.start(rank, self.variables, command=command) for rank in range(3)]
+        self.check(processes, TWO_NODES, "through torchrun's store")
+        self.assertEqual(sum(key.endswith(b"/value") for key in self.store.values), 2)
 
     def test_no_store_is_there(self):
         variables = self.variables | {"MASTER_PORT": str(free_port()), "CCC_TIMEOUT": "0.1"}
