@@ -9,6 +9,7 @@
 #include <charconv>
 #include <climits>
 #include <system_error>
+#include <thread>
 
 namespace ccc {
 
@@ -52,6 +53,14 @@ SignalBlock::SignalBlock() {
 
 SignalBlock::~SignalBlock() {
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+std::unique_lock<std::mutex> tryLockUntil(std::mutex &mutex,
+                                          Clock::time_point deadline) {
+  std::unique_lock lock(mutex, std::defer_lock);
+  while (!lock.try_lock() && Clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  return lock;
 }
 
 } // namespace ccc

@@ -10,6 +10,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdint>
+#include <mutex>
 #include <string>
 
 namespace ccc {
@@ -58,6 +59,10 @@ public:
 private:
   sigset_t previous{};
 };
+
+/// The result does not own the mutex if it stayed locked until `deadline`.
+std::unique_lock<std::mutex> tryLockUntil(std::mutex &mutex,
+                                          Clock::time_point deadline);
 
 } // namespace ccc
 

@@ -35,7 +35,9 @@ struct alignas(Doorbell) Board::Header {
   std::atomic<uint64_t> session;
   std::atomic<uint32_t> startRounds;
   std::atomic<Outlook> outlook;
-  Text<512> whyRootIsOutOfReach;
+  /// Written in turn, so that the latest can be read meanwhile.
+  std::array<Text<512>, 2> causes;
+  std::atomic<uint32_t> latestCause;
 };
 
 /// Small, since watchdogs read every seat.
@@ -150,8 +152,13 @@ std::string Board::card(uint32_t seat) const {
 }
 
 void Board::noteRootOutOfReach(std::string_view cause) const {
-  if (whyRootIsOutOfReach().empty())
-    header->whyRootIsOutOfReach.assign(cause);
+  if (whyRootIsOutOfReach() != cause) {
+    // Relaxed: only this thread stores it.
+    uint32_t next = header->latestCause.load(std::memory_order_relaxed) ^ 1;
+    header->causes[next].assign(cause);
+    // Release publishes the cause to `whyRootIsOutOfReach`.
+    header->latestCause.store(next, std::memory_order_release);
+  }
   setOutlook(Outlook::RootIsOutOfReach);
 }
 
@@ -166,7 +173,9 @@ Outlook Board::outlook() const {
 }
 
 std::string Board::whyRootIsOutOfReach() const {
-  return header->whyRootIsOutOfReach.get();
+  // Acquire pairs with `noteRootOutOfReach`.
+  return header->causes[header->latestCause.load(std::memory_order_acquire)]
+      .get();
 }
 
 JobPhase Board::phase() const {

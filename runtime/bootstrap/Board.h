@@ -92,7 +92,7 @@ public:
   /// Empty until it has been posted.
   std::string card(uint32_t seat) const;
 
-  // Only the first rank to arrive writes these. The first cause stays.
+  // Only the first rank to arrive writes these.
   void noteRootOutOfReach(std::string_view cause) const;
   void setOutlook(Outlook outlook) const;
   Outlook outlook() const;

@@ -59,6 +59,10 @@ public:
   bool hasLeft(uint32_t rank) const { return stateOf(rank) == kLeft; }
   /// Null if the rank has said nothing.
   const Notice *find(uint64_t topic, uint32_t rank) const;
+  uint64_t versionOf(uint64_t topic, uint32_t rank) const {
+    const Notice *notice = find(topic, rank);
+    return notice ? notice->version : 0;
+  }
 
 private:
   static constexpr uint8_t kExiting = 1, kLeft = 2;

@@ -3,6 +3,7 @@
 #include "runtime/base/System.h"
 #include "runtime/bootstrap/Job.h"
 #include "runtime/bootstrap/Mesh.h"
+#include "runtime/bootstrap/Wire.h"
 
 #include <algorithm>
 #include <array>
@@ -20,7 +21,7 @@ size_t seatBytes(size_t messageBytes) {
 }
 
 struct PostedStatus {
-  cccResult_t code = cccSuccess;
+  uint32_t code = cccSuccess;
   std::array<char, Exchange::kStatusBytes - sizeof(cccResult_t)> message{};
 };
 
@@ -125,10 +126,14 @@ Status Exchange::agree(const Status &own, std::string_view activity) {
   postValue(posted);
   if (Status status = await(activity); !status)
     return status;
-  for (uint32_t rank = 0; rank < job->ranks(); ++rank)
-    if (posted = read<PostedStatus>(rank); posted.code != cccSuccess)
-      return makeError(posted.code, job->describe(rank), ": ",
-                       posted.message.data());
+  for (uint32_t rank = 0; rank < job->ranks(); ++rank) {
+    posted = read<PostedStatus>(rank);
+    if (posted.code == cccSuccess)
+      continue;
+    posted.message.back() = '\0';
+    return makeError(toErrorCode(posted.code).value_or(cccRemoteError),
+                     job->describe(rank), ": ", posted.message.data());
+  }
   return {};
 }
 

@@ -68,7 +68,8 @@ Result<std::optional<Socket>> Job::meet(uint32_t peer, uint64_t key) {
   return mesh()->meet(peer, key);
 }
 
-void Job::setReporter(uint64_t topic, std::function<std::string()> reporter) {
+void Job::setReporter(uint64_t topic,
+                      std::function<std::string(bool)> reporter) {
   member->setReporter(topic, std::move(reporter));
 }
 

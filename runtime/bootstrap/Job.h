@@ -111,7 +111,9 @@ public:
   /// with this key; the higher rank may get its end sooner. Until then,
   /// nothing: ask again, at the latest when the doorbell rings. It never
   /// blocks, any thread may call it, and a key serves once for each peer. It
-  /// fails if the job has, or if the peer has left and there is no connection.
+  /// fails if the job has, or if the peer has left and there is no connection;
+  /// the error does not say who was connecting to whom. A forked child's copy
+  /// of the socket is not connected.
   Result<std::optional<Socket>> meet(uint32_t peer, uint64_t key);
 
   bool failed() const {
@@ -137,8 +139,10 @@ public:
   /// The control plane between nodes; null if there is only one.
   Mesh *mesh() const;
   /// At each inquiry on the mesh, the service thread publishes what `reporter`
-  /// returns. It must not block. Null removes it.
-  void setReporter(uint64_t topic, std::function<std::string()> reporter);
+  /// returns. So does exit(), with `isFinal`. It must not block. Null removes
+  /// it.
+  void setReporter(uint64_t topic,
+                   std::function<std::string(bool isFinal)> reporter);
 
 private:
   Job(std::unique_ptr<Member> joined, IdleHook onIdle);

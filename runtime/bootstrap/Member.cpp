@@ -1,6 +1,7 @@
 #include "runtime/bootstrap/Member.h"
 
 #include "runtime/bootstrap/Mesh.h"
+#include "runtime/bootstrap/Switchboard.h"
 #include "runtime/bootstrap/Watchdog.h"
 
 #include <unistd.h>
@@ -70,7 +71,7 @@ void Member::setWatch(std::function<void()> function) {
 }
 
 void Member::setReporter(uint64_t topic,
-                         std::function<std::string()> function) {
+                         std::function<std::string(bool)> function) {
   if (owner != getpid())
     return;
   std::lock_guard lock(watchMutex);
@@ -81,18 +82,31 @@ void Member::setReporter(uint64_t topic,
 }
 
 void Member::answerInquiry() {
+  std::lock_guard lock(watchMutex);
+  if (!ownMesh || reporters.empty())
+    return;
   uint64_t inquiry = ownMesh->inquiry();
   if (inquiry == ownMesh->versionOf(kAnsweredTopic, ownRank))
     return;
   for (const auto &[topic, reporter] : reporters)
-    ownMesh->revise(topic, reporter());
+    ownMesh->revise(topic, reporter(/*isFinal=*/false));
   ownMesh->publish(kAnsweredTopic, inquiry, "");
+}
+
+void Member::announceExit(Clock::time_point deadline) {
+  view.announceExit(ownSeat);
+  std::unique_lock lock = tryLockUntil(watchMutex, deadline);
+  // Having had the mesh's lock once, this thread knows that it does not hold
+  // it.
+  if (!lock || !ownMesh || view.failed() ||
+      !tryLockUntil(Switchboard::ofThisProcess().mutex, deadline))
+    return;
+  for (const auto &[topic, reporter] : reporters)
+    ownMesh->revise(topic, reporter(/*isFinal=*/true));
 }
 
 void Member::runWatch() {
   std::lock_guard lock(watchMutex);
-  if (ownMesh && !reporters.empty())
-    answerInquiry();
   if (watch)
     watch();
 }

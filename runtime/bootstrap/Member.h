@@ -7,6 +7,7 @@
 #ifndef CCC_RUNTIME_BOOTSTRAP_MEMBER_H
 #define CCC_RUNTIME_BOOTSTRAP_MEMBER_H
 
+#include "runtime/base/System.h"
 #include "runtime/bootstrap/Board.h"
 #include "runtime/bootstrap/Segment.h"
 
@@ -50,13 +51,15 @@ public:
   /// As Job::setWatch.
   void setWatch(std::function<void()> function);
   /// As Job::setReporter.
-  void setReporter(uint64_t topic, std::function<std::string()> function);
-  /// Also answers a new inquiry.
+  void setReporter(uint64_t topic, std::function<std::string(bool)> function);
   void runWatch();
+  /// If there is a new one.
+  void answerInquiry();
+  /// The process is in exit(). It waits for no lock beyond `deadline`.
+  void announceExit(Clock::time_point deadline);
 
 private:
   Member(std::shared_ptr<Segment> segment, uint32_t seat, uint32_t rank);
-  void answerInquiry();
 
   std::shared_ptr<Segment> memory;
   Board view;
@@ -67,7 +70,7 @@ private:
   std::mutex failMutex;
   std::mutex watchMutex;
   std::function<void()> watch;
-  std::map<uint64_t, std::function<std::string()>> reporters;
+  std::map<uint64_t, std::function<std::string(bool)>> reporters;
   /// Set under `watchMutex`, before any thread but the watchdog knows of this.
   std::unique_ptr<Mesh> ownMesh;
 };

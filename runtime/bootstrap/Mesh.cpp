@@ -46,6 +46,11 @@ Contact Mesh::contact() const {
   return acceptor ? acceptor->contact() : Contact();
 }
 
+bool Mesh::isInherited() const {
+  std::lock_guard lock(switchboard.mutex);
+  return !acceptor;
+}
+
 std::string Mesh::describe(uint32_t peer) const {
   return knownRoster ? knownRoster->describe(peer) : concat("rank ", peer);
 }
@@ -61,8 +66,10 @@ void Mesh::announce(News news, const Link *source) {
   }
   if (news.failure)
     member.failOnThisNode(*news.failure);
-  if (news.inquiry != 0)
+  if (news.inquiry != 0) {
     lastInquiry = Clock::now();
+    switchboard.noteInquiry();
+  }
   // Relaxed: see `noticesHeard`.
   noticeCount.fetch_add(news.notices.size(), std::memory_order_relaxed);
   if (!news.left.empty() || !news.exiting.empty()) {
@@ -253,8 +260,13 @@ void Mesh::revise(uint64_t topic, std::string bytes) {
 
 uint64_t Mesh::versionOf(uint64_t topic, uint32_t author) const {
   std::lock_guard lock(switchboard.mutex);
-  const Notice *notice = bulletin.find(topic, author);
-  return notice ? notice->version : 0;
+  return bulletin.versionOf(topic, author);
+}
+
+void Mesh::readVersions(uint64_t topic, std::span<uint64_t> versions) const {
+  std::lock_guard lock(switchboard.mutex);
+  for (uint32_t author = 0; author < ranks; ++author)
+    versions[author] = bulletin.versionOf(topic, author);
 }
 
 std::string Mesh::read(uint64_t topic, uint32_t author) const {
@@ -297,17 +309,17 @@ Result<std::optional<Socket>> Mesh::meet(uint32_t peer, uint64_t key) {
     meetings.dial(name, lastItem, makeDialer(peer, kMeeting, key, lastItem));
   }
   Result<std::optional<Socket>> socket = meetings.take(name);
-  if (socket && *socket)
+  if (socket && *socket) {
+    switchboard.withholdFromChildren((*socket)->descriptor.get());
     return socket;
+  }
   if (member.board().failed())
     return tl::unexpected(member.board().failure());
   // A dial may yet succeed, if the peer answered it and then left.
   if (hasLeft(peer) && !meetings.isDialling(name))
-    return makeError(cccRemoteError, "rank ", rank,
-                     " cannot connect: ", describe(peer), " has left");
+    return makeError(cccRemoteError, "it has left");
   if (!socket)
-    return makeError(cccRemoteError, describe(rank), " cannot connect to ",
-                     describe(peer), ": ", socket.error().message);
+    return makeError(cccRemoteError, socket.error().message);
   return socket;
 }
 

@@ -56,6 +56,8 @@ public:
 
   // Any thread may call these.
   Contact contact() const;
+  /// Whether this is a forked child's copy, which hears and says nothing.
+  bool isInherited() const;
   /// For the one rank to which the root gives the roster. Returns whether it is
   /// well formed.
   bool spreadRoster(std::string_view bytes);
@@ -75,6 +77,8 @@ public:
   void revise(uint64_t topic, std::string bytes);
   /// 0 if the rank has said nothing.
   uint64_t versionOf(uint64_t topic, uint32_t author) const;
+  /// Those of all ranks.
+  void readVersions(uint64_t topic, std::span<uint64_t> versions) const;
   /// Empty if the rank has said nothing.
   std::string read(uint64_t topic, uint32_t author) const;
   /// Part of it, as if zeros followed.
@@ -164,7 +168,9 @@ private:
   uint32_t owner = 0;
   uint32_t lastItem = 0;
 
+  /// A forked child has none.
   std::optional<Acceptor> acceptor;
+  bool hasWarnedOfWant = false;
   std::map<uint32_t, Link> links;
   std::map<uint32_t, Call> calls;
   Meetings meetings;

@@ -1,3 +1,4 @@
+#include "runtime/base/Log.h"
 #include "runtime/bootstrap/Member.h"
 #include "runtime/bootstrap/Mesh.h"
 #include "runtime/bootstrap/Switchboard.h"
@@ -54,9 +55,16 @@ void Mesh::acceptCalls() {
           return std::nullopt;
         return settings.secret;
       });
-  if (!admitted)
-    return fail({admitted.error().code,
-                 concat(describe(rank), ' ', admitted.error().message)});
+  if (!admitted) {
+    Error want{admitted.error().code,
+               concat(describe(rank), ' ', admitted.error().message)};
+    // It may be a stranger who calls. A rank stays queued until there is room.
+    if (!bulletin.hasStarted())
+      fail(want);
+    else if (!std::exchange(hasWarnedOfWant, true))
+      log(LogLevel::Warn, want.message, "; will keep trying");
+    return;
+  }
   for (auto &[hello, socket] : *admitted) {
     if (hello.purpose == kLink) {
       addLink(hello.from, std::move(socket));
@@ -204,6 +212,8 @@ void Mesh::judgeLosses() {
 }
 
 void Mesh::settle() {
+  if (!acceptor)
+    return;
   // The lower end of a new link dials first, so that there is seldom a second.
   if (mayLackLinks && knownRoster && !hasLeft(rank))
     dialNeighbours(/*alsoLower=*/false);

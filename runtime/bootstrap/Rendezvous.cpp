@@ -44,6 +44,12 @@ public:
       return makeError(cccInvalidUsage,
                        "the settings that ranks compare are longer than ",
                        kMessageBytes / 4, " bytes");
+    if (isCutOffFromMaker())
+      return makeError(
+          cccInvalidUsage, greeting.description,
+          " cannot join: the id serves only the machine and network namespace "
+          "where it was made, since cccGetUniqueId could not listen for other "
+          "nodes; CCC_LOG=info there says why");
     Attempt member = findSeat();
     Status status =
         member ? awaitStart(**member) : tl::unexpected(member.error());
@@ -58,6 +64,11 @@ public:
   }
 
 private:
+  bool isCutOffFromMaker() const {
+    return key.rootKind == RootKind::Local && key.maker != 0 &&
+           request.ranks > 1 && key.maker != networkNamespace();
+  }
+
   Attempt findSeat() {
     if (!request.sharedMemory)
       return host(std::nullopt);
@@ -236,6 +247,9 @@ private:
       error.message +=
           concat("; this node cannot reach the job's root, where nodes meet: ",
                  board.whyRootIsOutOfReach());
+    else if (key.rootKind == RootKind::Local)
+      error.message +=
+          "; this id serves only one machine and network namespace";
     return error;
   }
 

@@ -3,7 +3,10 @@
 #include "runtime/bootstrap/Mesh.h"
 #include "runtime/bootstrap/PerProcess.h"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <set>
@@ -27,9 +30,33 @@ void Switchboard::guardAgainstForks() {
       mesh->closeSockets();
     forking->meshes.clear();
     forking->poller.reset();
+    forking->disconnectWithheld();
     forking->mutex.unlock();
   };
   pthread_atfork(before, inParent, inChild);
+}
+
+/// 0 if it is no socket.
+static ino_t inodeOfSocket(int descriptor) {
+  struct stat status{};
+  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode)
+             ? status.st_ino
+             : 0;
+}
+
+void Switchboard::withholdFromChildren(int socket) {
+  if (ino_t inode = inodeOfSocket(socket))
+    withheld[socket] = inode;
+}
+
+void Switchboard::disconnectWithheld() const {
+  if (withheld.empty())
+    return;
+  // Their owners may yet close them, so the numbers must stay taken.
+  FileDescriptor standIn(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  for (auto [descriptor, inode] : withheld)
+    if (inodeOfSocket(descriptor) == inode)
+      dup3(standIn.get(), descriptor, O_CLOEXEC);
 }
 
 Switchboard::Switchboard() {
@@ -57,11 +84,11 @@ bool Switchboard::isIdle() {
   return meshes.empty();
 }
 
-void Switchboard::serve(Clock::time_point deadline) {
+bool Switchboard::serve(Clock::time_point deadline) {
   std::unique_lock lock(mutex);
   std::shared_ptr<Poller> held = poller;
   if (!held)
-    return;
+    return false;
   lock.unlock();
   std::vector<Token> tokens = held->wait(deadline);
   lock.lock();
@@ -75,6 +102,7 @@ void Switchboard::serve(Clock::time_point deadline) {
   }
   for (Mesh *mesh : served)
     mesh->settle();
+  return std::exchange(hasInquiry, false);
 }
 
 void Switchboard::tick() {

@@ -6,6 +6,7 @@
 #include "runtime/bootstrap/PerProcess.h"
 #include "runtime/bootstrap/Roots.h"
 #include "runtime/socket/Digest.h"
+#include "runtime/socket/Interfaces.h"
 
 #include <sodium.h>
 #include <sys/random.h>
@@ -27,8 +28,8 @@ struct Fields {
   uint32_t format;
   std::array<uint64_t, 2> name;
   std::array<char, 32> secret;
-  // These three are zero if the root is local.
   uint32_t maker;
+  // These two are zero if the root is local.
   RootKind rootKind;
   std::array<char, 59> root;
   uint64_t checksum;
@@ -94,13 +95,15 @@ Result<cccUniqueId> makeUniqueId() {
     key.rootKind = RootKind::Maker;
     // A bad setting is reported when a communicator is created.
     Result<Settings> settings = readSettings();
-    Result<Contact> root =
-        openRoot(key, settings ? settings->network.interfaces : "");
+    std::string filter = settings ? settings->network.interfaces : "";
+    Result<Contact> root = openRoot(key, filter);
     if (root) {
       setRoot(fields, RootKind::Maker, *root);
       fields.maker = processTag();
     } else {
-      log(LogLevel::Info,
+      fields.maker = networkNamespace();
+      bool expectsNetwork = !filter.empty() || Interfaces::list("");
+      log(expectsNetwork ? LogLevel::Warn : LogLevel::Info,
           "the new id serves only this machine: ", root.error().message);
     }
     return seal(fields);

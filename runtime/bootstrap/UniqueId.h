@@ -29,7 +29,8 @@ struct JobKey {
   RootKind rootKind = RootKind::Local;
   /// Unless the root is local.
   Contact root;
-  /// The maker's `processTag()`.
+  /// The maker's `processTag()`. If the root is local: 0, or the
+  /// `networkNamespace()` of a maker that failed to open one.
   uint32_t maker = 0;
 };
 

@@ -17,7 +17,16 @@ Uplink::Uplink(const JoinRequest &request, const JobKey &key,
                const Greeting &greeting, Member &host,
                Clock::time_point firstDial)
     : request(request), key(key), greeting(greeting), host(host),
-      board(host.board()), dialAt(firstDial) {}
+      board(host.board()), dialAt(firstDial) {
+  // Now, so that a mistake shows however soon the ranks gather.
+  if (request.interfaces.empty())
+    return;
+  if (Result<Interfaces> listed = interfacesFor(key, request.interfaces))
+    interfaces = std::move(*listed);
+  else
+    host.fail({listed.error().code,
+               concat(greeting.description, ": ", listed.error().message)});
+}
 
 void Uplink::advance() {
   if (!isClosed && !socket && Clock::now() >= dialAt)
@@ -60,10 +69,8 @@ std::optional<Contact> Uplink::findRoot() {
 
 Status Uplink::beginDialling(Contact root) {
   if (!interfaces) {
-    Result<Interfaces> listed = interfacesFor(key, request.interfaces);
-    if (!listed && !request.interfaces.empty())
-      host.fail({listed.error().code,
-                 concat(greeting.description, ": ", listed.error().message)});
+    // There is no filter, or a bad one of which the other nodes should hear.
+    Result<Interfaces> listed = interfacesFor(key, "");
     if (!listed)
       return tl::unexpected(listed.error());
     interfaces = std::move(*listed);
@@ -96,9 +103,11 @@ void Uplink::connect() {
   dialer.reset();
   epoll.reset();
   if (dialled)
-    greet(std::move(**dialled));
-  else
-    retryLater(dialled.error().message);
+    return greet(std::move(**dialled));
+  // A root that has turned this node away may then give up and close its port.
+  bool isTurnedAway = dialled.error().code == cccInvalidUsage;
+  retryLater(isTurnedAway || !wasTurnedAway ? dialled.error().message : "");
+  wasTurnedAway |= isTurnedAway;
 }
 
 void Uplink::retryLater(const std::string &cause) {
@@ -115,6 +124,7 @@ void Uplink::greet(Socket connected) {
   if (!framed)
     return retryLater(framed.error().message);
   socket = std::move(*framed);
+  wasTurnedAway = false;
   board.setOutlook(Outlook::Nothing);
   Greeting own = greeting;
   own.secret.clear();

@@ -80,6 +80,7 @@ private:
   std::optional<FramedSocket> socket;
   int descriptor = -1;
   bool isClosed = false;
+  bool wasTurnedAway = false;
 
   std::vector<Seated> arrivals;
   /// The last report of it; empty if there is none.

@@ -16,12 +16,13 @@ namespace ccc {
 namespace {
 
 constexpr std::chrono::milliseconds kPeriod{100};
+constexpr std::chrono::milliseconds kLongestWaitInExit{500};
 
 class Watchdog {
 public:
   Status add(Member &member) {
     // The new thread inherits the mask. Nor can a handler now call exit(),
-    // which needs `mutex`.
+    // which needs `lifeMutex`.
     SignalBlock block;
     std::lock_guard lifeLock(lifeMutex);
     std::unique_lock lock(mutex);
@@ -56,10 +57,12 @@ public:
   }
 
   void announceExit() {
-    std::unique_lock lock(mutex);
-    for (Member *member : members)
-      member->board().announceExit(member->seat());
-    lock.unlock();
+    // A signal handler may have called exit() while this thread held a lock,
+    // for which the service thread now waits with `mutex` held.
+    auto deadline = Clock::now() + kLongestWaitInExit;
+    if (std::unique_lock lifeLock = tryLockUntil(lifeMutex, deadline))
+      for (Member *member : members)
+        member->announceExit(deadline);
     switchboard.announceExit();
   }
 
@@ -105,13 +108,17 @@ private:
       return;
     }
     lock.unlock();
-    switchboard.serve(end);
+    bool isAsked = switchboard.serve(end);
     lock.lock();
+    if (isAsked)
+      for (Member *member : members)
+        member->answerInquiry();
   }
 
   void tick() {
     for (Member *member : members) {
       member->checkPeers();
+      member->answerInquiry();
       member->runWatch();
     }
     switchboard.tick();
@@ -119,7 +126,8 @@ private:
 
   Switchboard &switchboard = Switchboard::ofThisProcess();
 
-  /// Held while the thread starts or ends, and taken before `mutex`.
+  /// Held while the thread starts or ends, and taken before `mutex`. Either is
+  /// enough to read `members`.
   std::mutex lifeMutex;
   pthread_t thread{};
 

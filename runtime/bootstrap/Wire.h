@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -16,6 +17,12 @@
 namespace ccc {
 
 inline constexpr uint32_t kLongestControlMessage = 1U << 30;
+
+inline std::optional<cccResult_t> toErrorCode(uint32_t number) {
+  if (number == cccSuccess || number > cccTimeout)
+    return std::nullopt;
+  return static_cast<cccResult_t>(number);
+}
 
 template <typename T>
 concept PlainData = std::has_unique_object_representations_v<T> &&
@@ -100,11 +107,12 @@ private:
     return true;
   }
   bool take(Error &error) {
-    uint32_t code = 0;
-    if (!get(code, error.message) || code == cccSuccess || code > cccTimeout)
-      return false;
-    error.code = static_cast<cccResult_t>(code);
-    return true;
+    uint32_t number = 0;
+    std::optional<cccResult_t> code;
+    if (get(number, error.message))
+      code = toErrorCode(number);
+    error.code = code.value_or(cccRemoteError);
+    return code.has_value();
   }
 
   std::string_view rest;

@@ -86,18 +86,28 @@ Result<std::span<std::byte>> CallBoard::attach(Job &job) {
 CallBoard::CallBoard(Job &job, std::span<std::byte> region)
     : histories(reinterpret_cast<History *>(region.data()), job.seats()),
       own(&histories[job.seatOf(job.rank())]), job(job), inquirer(job),
-      reports(job.mesh() ? job.ranks() : 0) {
+      reports(job.mesh() ? job.ranks() : 0), versionsHeard(reports.size()) {
   if (job.mesh())
-    job.setReporter(kCallsTopic, [this] { return report(/*isFinal=*/false); });
+    job.setReporter(kCallsTopic,
+                    [this](bool isFinal) { return report(isFinal); });
 }
 
 CallBoard::~CallBoard() {
-  if (!job.mesh())
+  if (job.mesh())
+    job.setReporter(kCallsTopic, nullptr);
+}
+
+void CallBoard::finish() {
+  Mesh *mesh = job.mesh();
+  if (!mesh || job.failed() || mesh->isInherited())
     return;
-  job.setReporter(kCallsTopic, nullptr);
   try {
-    if (!job.failed())
-      job.mesh()->revise(kCallsTopic, report(/*isFinal=*/true));
+    job.setReporter(kCallsTopic,
+                    [this](bool) { return report(/*isFinal=*/true); });
+    mesh->revise(kCallsTopic, report(/*isFinal=*/true));
+    if (published() != 0)
+      inquirer.awaitLastWords(
+          [this](uint32_t rank) { return hasFinished(rank); });
   } catch (const std::bad_alloc &) {
     writeLogLine("out of memory while reporting this rank's last calls");
   }
@@ -137,7 +147,7 @@ void CallBoard::takeReport(History &history, std::string_view bytes) {
   for (Entry entry; reader.get(number, entry.fields, entry.count);)
     if (isValid(entry.signature()))
       history.write(number, entry);
-  // Release: pairs with the load in `isKnown`.
+  // Release: pairs with the load in `hasFinished`.
   history.isFinal.store(isFinal != 0, std::memory_order_release);
 }
 
@@ -149,10 +159,10 @@ void CallBoard::takeReports() const {
   uint64_t heard = mesh->noticesHeard();
   if (std::exchange(noticesTaken, heard) == heard)
     return;
+  mesh->readVersions(kCallsTopic, versionsHeard);
   for (uint32_t rank = 0; rank < job.ranks(); ++rank) {
     Report &known = reports[rank];
-    uint64_t version =
-        job.isLocal(rank) ? 0 : mesh->versionOf(kCallsTopic, rank);
+    uint64_t version = job.isLocal(rank) ? 0 : versionsHeard[rank];
     if (std::exchange(known.version, version) == version)
       continue;
     // Relaxed: only the holder of the lock stores it.
@@ -177,9 +187,13 @@ bool CallBoard::isKnown(uint32_t rank) const {
     return true;
   // A rank's report comes before its answer.
   bool hasAnswered = inquirer.hasAnswered(rank);
+  return hasFinished(rank) || hasAnswered;
+}
+
+bool CallBoard::hasFinished(uint32_t rank) const {
   takeReports();
   // Acquire: pairs with the store in `takeReport`.
-  return hasAnswered || historyOf(rank).isFinal.load(std::memory_order_acquire);
+  return historyOf(rank).isFinal.load(std::memory_order_acquire);
 }
 
 uint64_t CallBoard::capturesOf(uint32_t rank) const {
@@ -244,6 +258,10 @@ std::optional<Error> CallBoard::findDisagreement() const {
     }
   }
   return std::nullopt;
+}
+
+std::optional<Error> CallBoard::confirmDisagreement() const {
+  return findDisagreement() && consult() ? findDisagreement() : std::nullopt;
 }
 
 Error CallBoard::describeDisagreement(uint64_t number, Entry mine,

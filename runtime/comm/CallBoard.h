@@ -66,6 +66,10 @@ public:
     return lastNumber.load(std::memory_order_relaxed);
   }
 
+  /// After the rank's last call. Of two ranks that finish, at least one then
+  /// knows of the other's last calls. It waits only for service threads.
+  void finish();
+
   // As Inquirer's.
   void noteWait(std::chrono::nanoseconds waited) const {
     inquirer.noteWait(waited);
@@ -89,6 +93,9 @@ public:
   /// The earliest of this rank's remembered calls that some rank in step began
   /// with other arguments.
   std::optional<Error> findDisagreement() const;
+  /// The same, but nothing until `consult` is true: who is to blame depends on
+  /// what all the others passed.
+  std::optional<Error> confirmDisagreement() const;
 
 private:
   static constexpr uint64_t kRemembered = 64;
@@ -127,6 +134,7 @@ private:
   const History &historyOf(uint32_t rank) const;
   std::string report(bool isFinal) const;
   void takeReports() const;
+  bool hasFinished(uint32_t rank) const;
   static void takeReport(History &history, std::string_view bytes);
   std::optional<Entry> read(uint32_t rank, uint64_t number) const;
   Error describeDisagreement(uint64_t number, Entry mine, uint32_t other,
@@ -144,6 +152,7 @@ private:
   mutable uint64_t noticesTaken = 0;
   /// By rank; empty on one node.
   mutable std::vector<Report> reports;
+  mutable std::vector<uint64_t> versionsHeard;
   mutable std::deque<History> remoteHistories;
 };
 

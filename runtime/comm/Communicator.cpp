@@ -110,9 +110,13 @@ Status Communicator::health() {
   if (deviceCalls)
     deviceCalls->check();
   board.noteLook();
-  if (!job->failed())
-    if (std::optional<Error> disagreement = board.findDisagreement())
-      return tl::unexpected(fail(*disagreement));
+  if (job->failed())
+    return checkJob();
+  if (std::optional<Error> disagreement = board.findDisagreement()) {
+    board.awaitReports();
+    return tl::unexpected(
+        fail(board.findDisagreement().value_or(*disagreement)));
+  }
   return checkJob();
 }
 

@@ -69,6 +69,8 @@ public:
   /// The error that broke the job. It first looks for a mismatch that no wait
   /// has met, such as two roots of a broadcast.
   Status health();
+  /// After the last call, so that `health` knows of those on other nodes.
+  void finishCalls() { board.finish(); }
   /// Breaks the job on every rank, and returns its first error.
   Error fail(const Error &error);
   Error abort();

@@ -73,9 +73,8 @@ Error Diagnosis::explainMismatch(const Activity &activity,
 std::optional<Error> Diagnosis::checkWait(const Activity &activity,
                                           std::chrono::nanoseconds waited) {
   board.noteWait(waited);
-  // Who is to blame depends on what all the others passed.
   if (board.findDisagreement())
-    return board.consult() ? board.findDisagreement() : std::nullopt;
+    return board.confirmDisagreement();
   activity.execution->obstacles(obstacles);
   if (std::optional<Error> desertion = findDeserter(activity))
     return desertion;

@@ -47,8 +47,11 @@ Status cccComm::create(const LaunchSettings &place, const Settings &settings,
 }
 
 Status cccComm::destroy(cccComm_t handle) {
-  if (Visit visit(*handle); visit.get() && visit.get()->gpu())
-    visit.get()->gpu()->awaitLaunches();
+  if (Visit visit(*handle); visit.get()) {
+    if (visit.get()->gpu())
+      visit.get()->gpu()->awaitLaunches();
+    visit.get()->finishCalls();
+  }
   Status status = handle->health();
   // Relaxed: `health` took the mutex that `abort` held.
   if (!handle->aborted.load(std::memory_order_relaxed))

@@ -14,7 +14,7 @@ KernelWatch::KernelWatch(Job &job, const CallBoard &board,
     : job(job), board(board), kinds(kinds), diagnosis(diagnosis),
       mailbox(mailbox) {
   job.setWatch([this] { watch(); });
-  job.setReporter(kKindsTopic, [&kinds] { return kinds.report(); });
+  job.setReporter(kKindsTopic, [&kinds](bool) { return kinds.report(); });
 }
 
 KernelWatch::~KernelWatch() {
@@ -67,7 +67,7 @@ std::optional<Error> KernelWatch::findError(bool isFaulty) {
     return explainFault();
   // Calls that differ may use different links, and then never meet.
   if (kinds.hasDeviceCollectives())
-    if (std::optional<Error> disagreement = board.findDisagreement())
+    if (std::optional<Error> disagreement = board.confirmDisagreement())
       return disagreement;
   return kinds.findDisagreement();
 }

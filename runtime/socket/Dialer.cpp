@@ -150,7 +150,7 @@ private:
       tuneSocket(made.get());
     if (!made || (connect(made.get(), remote.get(), remote.length) < 0 &&
                   errno != EINPROGRESS))
-      return fail(attempt, describeErrno(errno), request.waitsForPeer);
+      return fail(attempt, describeErrno(errno), false);
     attempt.socket = WatchedSocket(std::move(made), watch);
     attempt.stage = Stage::Connection;
     attempt.until =
@@ -179,7 +179,7 @@ private:
     auto bytes = std::as_bytes(std::span(&attempt.knock, 1));
     auto sent = sendSome(attempt.socket.get(), bytes);
     if (!sent)
-      fail(attempt, sent.error().message, request.waitsForPeer);
+      fail(attempt, sent.error().message, false);
     else if (*sent == bytes.size())
       attempt.stage = Stage::Challenge;
     else if (*sent != 0)
@@ -191,16 +191,17 @@ private:
     auto isWhole = receive(socket, attempt.challenge, attempt.received);
     if (!isWhole)
       return fail(attempt, isWhole.error().message,
-                  request.waitsForPeer || attempt.failures < kRetriesAfterDrop);
+                  attempt.failures < kRetriesAfterDrop);
     if (!*isWhole)
       return;
     if (const char *fault = findFault(attempt, request.secret)) {
+      wasTurnedAway = true;
       // Waiting will not change the peer's secret.
       bool isRefused = attempt.challenge.magic == kAnswerMagic &&
                        attempt.challenge.verdict == Verdict::WrongSecret;
       if (isRefused)
         request.giveUpAt = std::min(request.giveUpAt, *now + kAfterRefusal);
-      return fail(attempt, fault, request.waitsForPeer && !isRefused);
+      return fail(attempt, fault, false);
     }
     auto sent = send(
         socket, makeResponse(attempt.knock, attempt.challenge, request.secret));
@@ -264,13 +265,14 @@ private:
     std::string causes = joined(
         attempts, "; ", [this](const Attempt &a) { return describe(a); });
     attempts.clear();
-    return makeError(cccRemoteError, causes);
+    return makeError(wasTurnedAway ? cccInvalidUsage : cccRemoteError, causes);
   }
 
   DialRequest request;
   const Interfaces &own;
   Watch watch;
   std::vector<Attempt> attempts;
+  bool wasTurnedAway = false;
   /// When `advance` was last called.
   std::optional<Clock::time_point> now;
 };

@@ -24,9 +24,6 @@ struct DialRequest {
   std::string secret;
   /// When to give up on addresses that are silent.
   Clock::time_point giveUpAt;
-  /// The peer may not be listening, or serving this job, yet. So an address
-  /// that fails is tried again until `giveUpAt`.
-  bool waitsForPeer = false;
 };
 
 class Dialer {
@@ -39,8 +36,9 @@ public:
 
   /// Nothing until the peer has admitted this end. The socket is in no epoll
   /// set. The error is a clause that lists each attempt: "10.0.0.7:4000:
-  /// Connection refused; 172.17.0.1:4000: no answer". After either, do not call
-  /// again.
+  /// Connection refused; 172.17.0.1:4000: no answer". Its code is
+  /// cccInvalidUsage if something answered, but not as the wanted peer. After
+  /// either, do not call again.
   Result<std::optional<Socket>> advance();
   Clock::time_point deadline() const;
 

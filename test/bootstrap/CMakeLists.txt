@@ -1,5 +1,6 @@
 ccc_add_test(bootstrap-test
-  SOURCES BaseTest.cpp DeathTest.cpp JoinTest.cpp NodesTest.cpp
+  SOURCES BaseTest.cpp DeathTest.cpp IdTest.cpp JoinTest.cpp NodesTest.cpp
+          StrangersTest.cpp
   LIBRARIES ccc-bootstrap
   LABELS runtime
 )

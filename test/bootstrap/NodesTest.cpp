@@ -133,10 +133,29 @@ TEST(NodesInProcesses, ARootThatIsARankStaysToTellLatecomers) {
   });
 }
 
-TEST(NodesInThreads, AnInterfaceThatDoesNotExistIsNamed) {
-  JoinRequest request = inNodesOf(1, requestFor(2), 0);
-  request.interfaces = "=no-such-one";
-  expectError(tryJoin(request, 0), cccInvalidUsage, HasSubstr("no-such-one"));
+TEST(NodesInThreads, AnInterfaceThatDoesNotExistIsNamedOnEveryNode) {
+  JoinRequest request = requestFor(2);
+  inThreads(2, [&](uint32_t rank) {
+    JoinRequest own = inNodesOf(1, request, rank);
+    own.interfaces = rank == 1 ? "=no-such-one" : "";
+    expectError(tryJoin(own, rank), cccInvalidUsage, HasSubstr("no-such-one"));
+  });
+}
+
+TEST(NodesInThreads, TheTimeoutSaysThatTheRootTurnedTheNodeAway) {
+  uint16_t port = findFreePort();
+  inThreads(2, [&](uint32_t rank) {
+    JoinRequest own = requestFor(
+        2, deriveUniqueId(concat("password ", rank), "job", "127.0.0.1", port)
+               .value());
+    // The root's port is closed before, and again afterwards.
+    own.timeout = rank == 0 ? 1s : 2s;
+    if (rank == 0)
+      std::this_thread::sleep_for(200ms);
+    expectError(
+        tryJoin(inNodesOf(1, own, rank), rank), cccTimeout,
+        HasSubstr(rank == 0 ? "rank 1 to join" : "another job or rank"));
+  });
 }
 
 TEST(NodesInThreads, StartUpRunsTheIdleHook) {
@@ -166,7 +185,7 @@ TEST(NodesInThreads, CoresAreSharedAcrossNodes) {
   });
 }
 
-/// CCC_TEST_RANKS=3000 gives the figures in docs/jobs.md.
+/// CCC_TEST_RANKS=3000 gives the figures in docs/performance.md.
 TEST(NodesInThreads, StartUpTakesFewRoundsAndDescriptors) {
   const char *given = std::getenv("CCC_TEST_RANKS");
   uint32_t ranks = given                           ? std::stoul(given)
@@ -284,8 +303,7 @@ TEST_P(Nodes, ASocketOutlivesThePeerThatMadeIt) {
     ASSERT_TRUE(eventually([&] { return job->hasLeft(1); }));
     if (rank == 0)
       EXPECT_EQ(readWord(awaitMeeting(*job, 1, 7)), 42U);
-    expectError(job->meet(1, 8), cccRemoteError,
-                HasSubstr(job->describe(1) + " has left"));
+    expectError(job->meet(1, 8), cccRemoteError, "it has left");
   });
 }
 

@@ -54,7 +54,8 @@ endfunction()
 
 # These run again across nodes: of one rank, and of two.
 string(JOIN : apart Streams.* Transfers.* Groups.* Graphs.* EmptyCalls.*
-       Failure.Mismatched* Failure.AReceive* Failure.ATimeout Failure.APeer*)
+       Failure.Mismatched* Failure.AReceive* Failure.ATimeout Failure.APeer*
+       Failure.AHost*)
 string(JOIN : paired Transfers.* Groups.AreOne* Graphs.Capture* Barrier.*
        Flags.* Unforced.CallsFollow* Registration.* Failure.AnAbort*
        Processes.NameAPeer*)

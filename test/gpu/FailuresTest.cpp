@@ -78,6 +78,25 @@ TEST_F(Failure, MismatchedCountsThatSelectDifferentLinks) {
                  "#2 does not match.*262144");
 }
 
+TEST_F(Failure, MismatchedCountsOfTheLowestRank) {
+  onGpu(3, [](GpuComm &comm) {
+    Case usual{.count = 2}, odd{.count = 1 << 18};
+    ASSERT_TRUE(runs(comm, odd));
+    ASSERT_TRUE(runs(comm, usual));
+    CheckedCall call(comm.rank == 0 ? odd : usual, comm);
+    comm.meet();
+    // It comes last, so it is never one against one.
+    if (comm.rank != 0)
+      call.issue(comm);
+    comm.meet();
+    if (comm.rank == 0)
+      call.issue(comm);
+    comm.expectBroken(
+        cccInvalidUsage,
+        ContainsRegex("#3 does not match: rank 0 .* passed count 262144"));
+  });
+}
+
 TEST_F(Failure, MismatchedOperators) {
   expectMismatch({}, {}, {.op = Operator::Max}, "#2 does not match.*max");
 }

@@ -210,16 +210,6 @@ TEST_F(Hosts, AFailureListsEachAttempt) {
             "172.17.0.1:4000: answered by another job or rank");
 }
 
-TEST_F(Hosts, WaitForAPeerThatIsNotListeningYet) {
-  DialRequest request = requestAt({"10.9.0.2"});
-  request.waitsForPeer = true;
-  Call &patient = dial(request, list());
-  EXPECT_THAT(finish(dial(requestAt({"10.9.0.2"}), list())).error,
-              HasSubstr("refused"));
-  listenOnSecond();
-  EXPECT_EQ(finish(patient).error, "");
-}
-
 TEST_F(Hosts, AFilteredListenerRefusesOtherInterfaces) {
   listenOnSecond("docker0");
   EXPECT_THAT(finish(dial(requestAt({"10.9.0.2"}), list())).error,

@@ -147,7 +147,6 @@ TEST_F(Sockets, APortCanBeOpenedAgainAtOnce) {
 TEST_F(Sockets, SayWhyADialerIsRefused) {
   std::array requests = {request(), request(), request(), request()};
   requests[0].secret += '!';
-  requests[0].waitsForPeer = true;
   requests[1].hello.job = "another";
   requests[2].hello.to = 8;
   requests[3].hello.job.resize(kLongestJobName + 1);
