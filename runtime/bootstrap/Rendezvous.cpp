@@ -46,7 +46,7 @@ public:
                        kMessageBytes / 4, " bytes");
     if (isCutOffFromMaker())
       return makeError(
-          cccInvalidUsage, greeting.description,
+          cccSystemError, greeting.description,
           " cannot join: the id serves only the machine and network namespace "
           "where it was made, since cccGetUniqueId could not listen for other "
           "nodes; CCC_LOG=info there says why");
@@ -65,8 +65,11 @@ public:
 
 private:
   bool isCutOffFromMaker() const {
-    return key.rootKind == RootKind::Local && key.maker != 0 &&
-           request.ranks > 1 && key.maker != networkNamespace();
+    if (key.rootKind != RootKind::Local || key.maker <= kUnknownNamespace ||
+        request.ranks == 1)
+      return false;
+    uint32_t own = networkNamespace();
+    return own != kUnknownNamespace && own != key.maker;
   }
 
   Attempt findSeat() {

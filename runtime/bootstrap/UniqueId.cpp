@@ -102,8 +102,9 @@ Result<cccUniqueId> makeUniqueId() {
       fields.maker = processTag();
     } else {
       fields.maker = networkNamespace();
-      bool expectsNetwork = !filter.empty() || Interfaces::list("");
-      log(expectsNetwork ? LogLevel::Warn : LogLevel::Info,
+      bool isOffline = filter.empty() && fields.maker != kUnknownNamespace &&
+                       !Interfaces::list("");
+      log(isOffline ? LogLevel::Info : LogLevel::Warn,
           "the new id serves only this machine: ", root.error().message);
     }
     return seal(fields);

@@ -169,13 +169,13 @@ std::string Interfaces::nameOf(const IpAddress &local) const {
 
 uint32_t networkNamespace() {
   struct stat space{};
-  stat("/proc/thread-self/ns/net", &space);
-  Digest digest =
-      keyedDigest(readFile("/proc/sys/kernel/random/boot_id", 64).value_or(""),
-                  concat(space.st_ino));
+  auto boot = readFile("/proc/sys/kernel/random/boot_id", 64);
+  if (!boot || stat("/proc/thread-self/ns/net", &space) != 0)
+    return kUnknownNamespace;
+  Digest digest = keyedDigest(*boot, concat(space.st_ino));
   uint32_t hash = 0;
   std::memcpy(&hash, digest.data(), sizeof hash);
-  return std::max(hash, 1U);
+  return std::max(hash, kUnknownNamespace + 1);
 }
 
 } // namespace ccc

@@ -40,6 +40,8 @@ struct Interfaces {
 /// A hash of the running kernel and the calling thread's network namespace.
 /// Never 0. Two machines may have the same by chance, or by being clones.
 uint32_t networkNamespace();
+/// What that returns without /proc, or without a descriptor to spare.
+inline constexpr uint32_t kUnknownNamespace = 1;
 
 } // namespace ccc
 

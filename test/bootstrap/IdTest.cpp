@@ -3,8 +3,7 @@
 #include "test/bootstrap/Ranks.h"
 
 #include <sched.h>
-
-#include <cstdlib>
+#include <sys/resource.h>
 
 namespace ccc::test {
 namespace {
@@ -19,7 +18,7 @@ std::optional<cccUniqueId> idOfAnother(bool (*prepare)()) {
     if (!prepare())
       return;
     id = makeUniqueId().value();
-    std::exit(write(to.get(), &id, sizeof id) == sizeof id ? 0 : 1);
+    EXPECT_EQ(write(to.get(), &id, sizeof id), sizeof id);
   }).finish();
   to.reset();
   if (read(from.get(), &id, sizeof id) != sizeof id)
@@ -43,11 +42,18 @@ TEST(Id, OutlivesItsMakerOnOneNode) {
   joinTwiceOnOneNode(idOfAnother([] { return true; }).value());
 }
 
+TEST(Id, MadeWithoutADescriptorToSpareServesOneNode) {
+  joinTwiceOnOneNode(idOfAnother([] {
+                       rlimit none{};
+                       return setrlimit(RLIMIT_NOFILE, &none) == 0;
+                     }).value());
+}
+
 TEST(Id, MadeWithoutANetworkServesOnlyItsOwnNamespace) {
   std::optional<cccUniqueId> foreign = idOfAnother(leaveTheNetwork);
   if (!foreign)
     GTEST_SKIP() << "cannot make a network namespace";
-  expectError(tryJoin(requestFor(2, *foreign), 1), cccInvalidUsage,
+  expectError(tryJoin(requestFor(2, *foreign), 1), cccSystemError,
               HasSubstr("could not listen for other nodes"));
   Process([] {
     ASSERT_TRUE(leaveTheNetwork());
