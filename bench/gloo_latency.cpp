@@ -92,7 +92,8 @@ double Rank::measure(const Context &context, size_t bytes) const {
   std::vector<float> data(bytes / sizeof(float));
   Call call =
       prepare(name, context, data.data(), static_cast<int>(data.size()));
-  int calls = callsInBatch(bytes), number = 0;
+  constexpr double kLongestBatch = 30e3;
+  int calls = std::min(callsInBatch(bytes), 20), number = 0;
   // The first warms up.
   std::array<double, 1 + kBatches> batches{};
   for (double &batch : batches) {
@@ -105,6 +106,9 @@ double Rank::measure(const Context &context, size_t bytes) const {
       spent += now() - start;
     }
     batch = larger(spent) / calls;
+    // Some variants wait a scheduler's tick in every call.
+    calls = std::clamp(static_cast<int>(kLongestBatch / batch), 2,
+                       callsInBatch(bytes));
   }
   for (size_t i = 0; i < data.size(); ++i)
     if (data[i] != inputValue(0, i, number - 1) + inputValue(1, i, number - 1))
