@@ -7,6 +7,7 @@
 #include "runtime/network/Transport.h"
 
 #include <chrono>
+#include <thread>
 
 namespace ccc {
 class Job;
@@ -55,6 +56,21 @@ private:
   std::unique_ptr<Connection> connection;
   std::optional<Error> setUpError;
 };
+
+/// Waits until late peers can still get what was sent. `users` is a map whose
+/// values have Line's `windDown`.
+template <typename Map>
+void windDownAll(Map &users, std::chrono::nanoseconds timeout) {
+  using Clock = std::chrono::steady_clock;
+  for (Clock::time_point start = Clock::now();;) {
+    bool isDone = true;
+    for (auto &[key, user] : users)
+      isDone &= user.windDown();
+    if (isDone || Clock::now() - start >= timeout)
+      return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
 
 inline constexpr std::chrono::milliseconds kTimeToLearnCause{500};
 

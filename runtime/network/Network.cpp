@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <thread>
 
 namespace ccc::net {
 
@@ -17,18 +16,6 @@ Network::Network(Job &job, ChosenTransport chosen, uint32_t longestMessage,
       timeout(settings.timeout),
       hasNeighbours(std::ranges::count(job.nodeOf(), job.nodeOf()[job.rank()]) >
                     1) {}
-
-Network::~Network() {
-  auto windDown = [&] {
-    bool isDone = true;
-    for (auto &[key, link] : links)
-      isDone &= link.windDown();
-    return isDone;
-  };
-  for (auto start = Clock::now();
-       !windDown() && Clock::now() - start < timeout;)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-}
 
 NetLink &Network::connect(uint32_t peer, uint32_t channel, uint16_t port,
                           uint8_t variant, uint32_t depth) {

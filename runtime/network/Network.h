@@ -20,8 +20,7 @@ public:
   /// No message is longer than `longestMessage`.
   Network(Job &job, ChosenTransport chosen, uint32_t longestMessage,
           const Settings &settings);
-  /// Waits, within the timeout, until late peers can still get what was sent.
-  ~Network();
+  ~Network() { windDownAll(links, timeout); }
 
   const TransportChoice &choice() const { return chosen.choice; }
   Transport &transport() { return *chosen.transport; }

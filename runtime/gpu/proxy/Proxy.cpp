@@ -72,6 +72,7 @@ Status Proxy::serve() {
     else if (now != lastEvent)
       sched_yield();
   }
+  net::windDownAll(relays, timeout);
   return {};
 }
 

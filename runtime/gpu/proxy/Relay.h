@@ -34,6 +34,7 @@ public:
   Result<bool> advance();
 
   uint32_t peer() const { return line.peer(); }
+  bool windDown() { return line.windDown(); }
   bool isIdle() const { return out.runs.empty() && in.runs.empty(); }
   /// Whether it holds sends of a launch that may have ended.
   bool owesSends() const;
