@@ -85,11 +85,6 @@ const ProvenShape *Schedule::findProof(const Shape &shape) const {
   return found == proofs.end() ? nullptr : &*found;
 }
 
-std::optional<uint32_t> Schedule::provenDepth(const Shape &shape) const {
-  const ProvenShape *proof = findProof(shape);
-  return proof ? std::optional(proof->depth) : std::nullopt;
-}
-
 /// Covers every byte of the file but the checksum's own.
 static uint64_t checksumOf(const Header &header, std::string_view body) {
   uint64_t seed = XXH3_64bits(&header, offsetof(Header, checksum));

@@ -52,8 +52,6 @@ struct Schedule {
 
   /// Null if `shape` was not proven.
   const ProvenShape *findProof(const Shape &shape) const;
-  /// The depth that `shape` needs, if it was proven.
-  std::optional<uint32_t> provenDepth(const Shape &shape) const;
   bool operator==(const Schedule &) const = default;
 };
 

@@ -207,6 +207,15 @@ struct Plan {
         visit(Chunk{run.buffer, run.first + i});
   }
 
+  Chunk chunkAt(Range runRange, uint32_t position) const {
+    for (const Run &run : runRange.of(runs)) {
+      if (position < run.count)
+        return {run.buffer, run.first + position};
+      position -= run.count;
+    }
+    return {};
+  }
+
   /// The input or output chunk that holds the result of a row of one chunk: the
   /// source of a copy, or else the first such destination. Nothing for a row
   /// that sends on no `direct` link.

@@ -63,7 +63,7 @@ planRanks(const Schedule &schedule, uint32_t count) {
   if (count < 2 || count > kMostStraightRanks)
     return refuse("it takes 2 to ", kMostStraightRanks, " ranks");
   Shape shape{.ranks = count, .tuning = kLatencyTuning};
-  if (!schedule.provenDepth(shape))
+  if (!schedule.findProof(shape))
     return refuse(applies(schedule.program, shape).value_or(true)
                       ? "that count is not among --ranks, so it is not proven"
                       : "its 'requires' does not hold");

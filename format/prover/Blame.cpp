@@ -166,7 +166,7 @@ void WrongOutput::blameRoute(ValueId leaf) {
     const Plan &plan = subject.plans[path[i].rank];
     if (plan.operands[path[i].operand].isLink())
       continue;
-    if (Chunk chunk = chunkAt(plan, path[i].operand, 0);
+    if (Chunk chunk = plan.chunkAt(plan.operands[path[i].operand].runs, 0);
         !isTemporary(plan, chunk)) {
       report.noteDeed(path[i], "read it back");
       ++shown;

@@ -53,7 +53,8 @@ private:
   bool copiesOntoItself(const Row &row, uint32_t position, Chunk chunk) const {
     return inPlace && row.sources.count == 1 && !row.final &&
            !plan.operands[row.sources.first].isLink() &&
-           outputOf(chunkAt(plan, row.sources.first, position)) == chunk.index;
+           outputOf(plan.chunkAt(plan.operands[row.sources.first].runs,
+                                 position)) == chunk.index;
   }
 
   const Subject &subject;

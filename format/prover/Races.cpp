@@ -183,7 +183,8 @@ static std::string nameOfTarget(const Plan &plan, const Use &use) {
   const Operand &operand = plan.operands[use.operand];
   if (operand.isLink())
     return concat("the link ", nameOfWay(plan.links[operand.link]));
-  return plan.nameOf(chunkAt(plan, use.operand, use.position));
+  return plan.nameOf(
+      plan.chunkAt(plan.operands[use.operand].runs, use.position));
 }
 
 static std::string describe(const Plan &plan, const Use &use) {

@@ -25,15 +25,6 @@ std::string nameOfRanks(std::span<const uint32_t> ranks) {
   return text;
 }
 
-Chunk chunkAt(const Plan &plan, uint32_t operand, uint32_t position) {
-  for (const Run &run : plan.operands[operand].runs.of(plan.runs)) {
-    if (position < run.count)
-      return {run.buffer, run.first + position};
-    position -= run.count;
-  }
-  return {};
-}
-
 std::string nameOfWay(const LinkEnd &link) {
   return concat(link.direction == Direction::Send ? "to" : "from", " rank ",
                 link.peer);

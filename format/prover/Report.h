@@ -65,9 +65,6 @@ Refutation pastLimit(const Subject &subject, uint64_t limit,
 /// "rank 3", "ranks 0, 1, 2" or "ranks 0-5, 7". They must be ascending.
 std::string nameOfRanks(std::span<const uint32_t> ranks);
 
-/// One of the chunks of a local operand.
-Chunk chunkAt(const Plan &plan, uint32_t operand, uint32_t position);
-
 /// "to rank 2" or "from rank 2". Ports have no names in a plan, and the source
 /// line shows which is meant.
 std::string nameOfWay(const LinkEnd &link);

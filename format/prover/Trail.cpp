@@ -73,7 +73,8 @@ std::vector<Spot> Trail::follow(Write write,
       ValueId value = kNone;
       if (plan.operands[i].isLink())
         origin = Write{order.senders[nextSender++], write.position};
-      else if (Chunk chunk = chunkAt(plan, i, write.position);
+      else if (Chunk chunk =
+                   plan.chunkAt(plan.operands[i].runs, write.position);
                chunk.buffer == Buffer::Input)
         value = outcome.values.leaf(event.rank, chunk.index);
       else

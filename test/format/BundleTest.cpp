@@ -136,9 +136,9 @@ TEST(Bundle, StillReadsVersion1) {
 
 TEST(Bundle, FindsProofsByTheWholeShape) {
   Schedule schedule = sampleBundle().schedules[0];
-  EXPECT_EQ(schedule.provenDepth({.ranks = 1024}), 2U);
-  EXPECT_EQ(schedule.provenDepth(schedule.proofs[1].shape), 5U);
-  EXPECT_EQ(schedule.provenDepth({.ranks = 1024, .root = 1}), std::nullopt);
+  EXPECT_EQ(schedule.findProof({.ranks = 1024})->depth, 2U);
+  EXPECT_EQ(schedule.findProof(schedule.proofs[1].shape)->depth, 5U);
+  EXPECT_EQ(schedule.findProof({.ranks = 1024, .root = 1}), nullptr);
 }
 
 /// The sample, with the optional parts on one of its two schedules.

@@ -4,6 +4,7 @@
 //
 // A fault takes one kind of synchronisation out of the kernels.
 
+#include "compiler/codegen/kernels/Gpu.h"
 #include "compiler/codegen/targets/Gpu.h"
 #include "compiler/driver/Straight.h"
 #include "format/Files.h"
@@ -37,7 +38,7 @@ bool inject(std::string_view fault, llvm::Instruction &instruction) {
     return relax<llvm::LoadInst>(instruction, AtomicOrdering::Acquire);
   auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   if (fault != "barrier" || !call ||
-      call->getCalledOperand()->getName() != "sync_block")
+      call->getCalledOperand()->getName() != kernels::kEmulatedBarrier)
     return false;
   instruction.eraseFromParent();
   return true;

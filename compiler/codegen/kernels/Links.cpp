@@ -56,8 +56,10 @@ Int Message::header() const {
   return link[&Link::headers] + slot() * kernel::kHeaderBytes;
 }
 
-Int Message::payload() const {
-  return link[&Link::payloads] + slot().to(64) * link[&Link::slotBytes];
+Int Message::payload(const Int &chunk, const Int &width) const {
+  Int slotBytes = link[&Link::slotBytes];
+  Int stride = (slotBytes / width) & ~(kernel::kLineBytes - 1);
+  return link[&Link::payloads] + slot().to(64) * slotBytes + chunk * stride;
 }
 
 Pointer Message::credit() const { return gpu.global(link[&Link::credit]); }
@@ -86,7 +88,7 @@ Int Message::followsCleaning() const {
 }
 
 void Message::clean() const {
-  Pointer start = gpu.global(payload());
+  Pointer start = gpu.global(payload(0, 1));
   gpu.spread(link[&Link::slotBytes] / kPackBytes, [&](const Int &index) {
     gpu.storeHalves(start + index * kPackBytes, Pack(gpu, {0, 0, 0, 0}));
   });

@@ -71,7 +71,8 @@ public:
   Int sequence() const;
   Int flag() const { return flagOf(sequence()); }
   Int header() const;
-  Int payload() const;
+  /// Of one of the `width` chunks that a message may have.
+  Int payload(const Int &chunk, const Int &width) const;
   Pointer credit() const;
 
   Int hasRoom(Ordering ordering) const;

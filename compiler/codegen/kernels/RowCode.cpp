@@ -194,10 +194,8 @@ private:
   }
 
   MoverOperand locateLink(const LinkUse &use, const Int &chunk) {
-    Int stride = (use.link[&Link::slotBytes] /
-                  step.shared.part(&BlockState::lane)[&kernel::Lane::width]) &
-                 ~(kernel::kLineBytes - 1);
-    Variable address(gpu, 64, use.message.payload() + chunk * stride);
+    Int width = step.shared.part(&BlockState::lane)[&kernel::Lane::width];
+    Variable address(gpu, 64, use.message.payload(chunk, width));
     Variable access(gpu, 32, use.link[&Link::protocol]);
     static_assert(int(Access::Plain) == int(Protocol::Simple) &&
                   int(Access::LL) == int(Protocol::LL) &&

@@ -28,12 +28,6 @@ private:
     batchStores = false;
   }
 
-  Chunk chunkAt(Range runs, uint32_t position) const {
-    std::vector<Chunk> chunks;
-    plan.forEachChunk(runs, [&](Chunk chunk) { chunks.push_back(chunk); });
-    return chunks[position];
-  }
-
   /// `used` counts each link's messages.
   std::vector<PieceOperand> operandsOf(Range side, uint32_t position,
                                        std::vector<uint32_t> &used) const {
@@ -44,7 +38,7 @@ private:
             operand.link * kMostMessagesOnLink + used[operand.link]++;
         operands.push_back({std::nullopt, {{rank, name}}});
       } else {
-        Chunk chunk = chunkAt(operand.runs, position);
+        Chunk chunk = plan.chunkAt(operand.runs, position);
         operands.push_back({chunk.buffer, {{rank, chunk.index}}});
       }
     }
@@ -61,7 +55,7 @@ private:
                 .destinations = operandsOf(row.destinations, position, used)};
     if (!piece.isSignal)
       piece.part[rank] =
-          plan.extentOf(chunkAt(row.shape, position)).index % plan.parts;
+          plan.extentOf(plan.chunkAt(row.shape, position)).index % plan.parts;
     auto local = std::ranges::find_if(piece.sources, isLocal);
     if (local != piece.sources.end()) {
       piece.placeOfLast[rank] = local - piece.sources.begin();

@@ -102,9 +102,7 @@ private:
     return {gpu, linkOf(name), first + (name & kMostMessagesOnLink - 1)};
   }
   Int payloadOf(const Int &name, const Piece &piece) const {
-    Int stride = (linkOf(name)[&Link::slotBytes] / script.width) &
-                 ~(kernel::kLineBytes - 1);
-    return messageOf(name).payload() + stride * piece.position;
+    return messageOf(name).payload(piece.position, script.width);
   }
   Pointer wordOf(const Int &header) {
     return gpu.global(header) + (gpu.thread() & 3) * 8;
