@@ -111,7 +111,11 @@ CCC_API const char *cccGetErrorString(cccResult_t result);
  * of this thread's last failed call. Valid until this thread's next call. */
 CCC_API const char *cccGetLastError(cccComm_t comm);
 
-/* One rank makes an id and hands it to the others by any means. */
+/* One rank makes an id and hands it to the others by any means. It starts a
+ * thread that listens for other nodes, so for a job of several this process
+ * must live until the job has started. The listener closes after one job, after
+ * an hour, or when many newer ids are unused. A job on one node does not need
+ * it. */
 CCC_API cccResult_t cccGetUniqueId(cccUniqueId *id);
 /* Returns once all `nranks` ranks, processes or threads, have called it. */
 CCC_API cccResult_t cccCommInitRank(cccComm_t *comm, int nranks, cccUniqueId id,
