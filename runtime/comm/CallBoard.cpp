@@ -175,6 +175,12 @@ void CallBoard::takeReports() const {
   }
 }
 
+void CallBoard::noteWait(std::chrono::nanoseconds waited) const {
+  inquirer.noteWait(waited);
+  if (waited >= Inquirer::kLongWait)
+    takeReports();
+}
+
 bool CallBoard::consult() const { return inquirer.consult(published()); }
 
 void CallBoard::awaitReports() const {
@@ -247,6 +253,10 @@ std::optional<Signature> CallBoard::lookUp(uint32_t rank,
 
 std::optional<Error> CallBoard::findDisagreement() const {
   takeReports();
+  return findKnownDisagreement();
+}
+
+std::optional<Error> CallBoard::findKnownDisagreement() const {
   uint64_t last = published();
   uint64_t first = last < kRemembered ? 1 : last - kRemembered + 1;
   for (uint64_t number = first; number <= last; ++number) {

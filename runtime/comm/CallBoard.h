@@ -70,10 +70,9 @@ public:
   /// knows of the other's last calls. It waits only for service threads.
   void finish();
 
+  /// Only a long wait asks for reports and takes them in, which allocates.
+  void noteWait(std::chrono::nanoseconds waited) const;
   // As Inquirer's.
-  void noteWait(std::chrono::nanoseconds waited) const {
-    inquirer.noteWait(waited);
-  }
   void noteLook() const { inquirer.noteLook(published()); }
   bool consult() const;
   /// Blocks until `consult` is true. Not for the service thread.
@@ -93,8 +92,10 @@ public:
   /// The earliest of this rank's remembered calls that some rank in step began
   /// with other arguments.
   std::optional<Error> findDisagreement() const;
-  /// The same, but nothing until `consult` is true: who is to blame depends on
-  /// what all the others passed.
+  /// The same, without taking in new reports.
+  std::optional<Error> findKnownDisagreement() const;
+  /// As `findDisagreement`, but nothing until `consult` is true: who is to
+  /// blame depends on what all the others passed.
   std::optional<Error> confirmDisagreement() const;
 
 private:

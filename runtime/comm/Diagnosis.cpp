@@ -73,7 +73,7 @@ Error Diagnosis::explainMismatch(const Activity &activity,
 std::optional<Error> Diagnosis::checkWait(const Activity &activity,
                                           std::chrono::nanoseconds waited) {
   board.noteWait(waited);
-  if (board.findDisagreement())
+  if (board.findKnownDisagreement())
     return board.confirmDisagreement();
   activity.execution->obstacles(obstacles);
   if (std::optional<Error> desertion = findDeserter(activity))

@@ -44,8 +44,7 @@ public:
   /// After Progress::Blocked. The caller must advance the execution between two
   /// checks: a peer is blamed for leaving only if it had left by the one
   /// before, since its last messages may have arrived after the last poll.
-  /// Allocates only for an error, and to ask for or take in reports of other
-  /// nodes.
+  /// Allocates only for an error, and in a long wait with other nodes.
   std::optional<Error> checkWait(const Activity &activity,
                                  std::chrono::nanoseconds waited);
 

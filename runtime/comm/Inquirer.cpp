@@ -7,7 +7,6 @@
 
 namespace ccc {
 
-static constexpr std::chrono::milliseconds kLongWait{500};
 /// Between two inquiries, whichever ranks make them.
 static constexpr std::chrono::milliseconds kInquiryPeriod{800};
 /// Only a stopped rank, or one behind it in the tree, takes longer.

@@ -17,6 +17,8 @@ class Job;
 
 class Inquirer {
 public:
+  static constexpr std::chrono::milliseconds kLongWait{500};
+
   explicit Inquirer(const Job &job) : job(job) {}
 
   /// Call it now and then during a wait. It asks ever less often.
