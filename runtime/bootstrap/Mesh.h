@@ -157,6 +157,7 @@ private:
   bool isInTouchWith(uint32_t peer) const;
   void dialNeighbours(bool alsoLower);
   void judgeLosses();
+  Error explainLoss(uint32_t peer, const Loss &loss) const;
   static void send(Link &link, std::string_view message);
 
   Member &member;

@@ -1,4 +1,5 @@
 #include "runtime/base/Log.h"
+#include "runtime/bootstrap/Greeting.h"
 #include "runtime/bootstrap/Member.h"
 #include "runtime/bootstrap/Mesh.h"
 #include "runtime/bootstrap/Switchboard.h"
@@ -181,6 +182,22 @@ void Mesh::dialNeighbours(bool alsoLower) {
   mayLackLinks = isParentLeftOut;
 }
 
+Error Mesh::explainLoss(uint32_t peer, const Loss &loss) const {
+  std::string text = concat(
+      describe(peer), " died", bulletin.hasStarted() ? "" : " during start-up",
+      ", or rank ", rank,
+      loss.wasLinked ? " lost its connection to it (" : " cannot reach it (",
+      loss.cause, ')');
+  // A rank may die just after it has taken over the goodbyes of others.
+  std::vector<bool> isAccountedFor(ranks, true);
+  for (const auto &[other, unused] : losses)
+    isAccountedFor[other] = other == peer || hasLeft(other);
+  std::string others = describeAbsent(isAccountedFor);
+  if (!loss.wasLinked && bulletin.hasStarted() && !others.empty())
+    text += concat("; or it left, and word of that was lost with ", others);
+  return {cccRemoteError, text};
+}
+
 void Mesh::judgeLosses() {
   auto now = Clock::now();
   bool isRepairing =
@@ -200,13 +217,7 @@ void Mesh::judgeLosses() {
     if (bulletin.isExiting(peer))
       announce({.left = {peer}});
     else if (isOverdue && !hasLeft(peer) && !bulletin.hasFailed())
-      fail({cccRemoteError,
-            concat(describe(peer), " died",
-                   bulletin.hasStarted() ? "" : " during start-up",
-                   ", or rank ", rank,
-                   loss.wasLinked ? " lost its connection to it ("
-                                  : " cannot reach it (",
-                   loss.cause, ')')});
+      fail(explainLoss(peer, loss));
   }
   std::erase_if(losses, [&](const auto &loss) { return hasLeft(loss.first); });
 }

@@ -72,8 +72,15 @@ TEST_P(Death, IsSeenAfterTheRanksBetweenHaveLeft) {
         killSelf(job);
       },
       [](Job &job) {
-        if (job.rank() == 5)
-          expectDeathOf(job, 2);
+        if (job.rank() != 5)
+          return;
+        ASSERT_TRUE(eventually([&] { return job.failed(); }));
+        // Between nodes, only the victim may have known that the others left.
+        EXPECT_THAT(
+            job.failure().message,
+            testing::AnyOf(testing::StartsWith(job.describe(2) + " died"),
+                           testing::ContainsRegex(
+                               "was lost with ranks? (2|1-[234]|1, 2)")));
       });
 }
 
