@@ -16,6 +16,10 @@ namespace {
 /// Copying this much costs less than a second system call.
 constexpr size_t kReadAhead = sizeof(Envelope) + (8 << 10);
 
+/// Copying this much costs less than the kernel's reading of an `iovec`.
+constexpr size_t kLongestJoined = 1024;
+constexpr int kSendFlags = MSG_DONTWAIT | MSG_NOSIGNAL;
+
 time_t coarseSeconds() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
@@ -48,16 +52,10 @@ public:
   bool deliver(Payload payload) override {
     if (error)
       return false;
-    size_t ofEnvelope = std::min(written, sizeof(Envelope));
-    size_t ofPayload = written - ofEnvelope;
-    std::array<iovec, 2> parts = {
-        {{reinterpret_cast<std::byte *>(&*outgoing) + ofEnvelope,
-          sizeof(Envelope) - ofEnvelope},
-         {payload.data + ofPayload, outgoing->bytes - ofPayload}}};
-    msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
     mayBeUnacknowledged = true;
-    written +=
-        count(sendmsg(descriptor(), &message, MSG_DONTWAIT | MSG_NOSIGNAL));
+    written += count(written == 0 && outgoing->bytes <= kLongestJoined
+                         ? sendJoined(payload)
+                         : sendRest(payload));
     if (written < sizeof(Envelope) + outgoing->bytes)
       return false;
     outgoing.reset();
@@ -112,6 +110,25 @@ public:
 
 private:
   int descriptor() const { return socket.descriptor.get(); }
+
+  ssize_t sendJoined(Payload payload) {
+    std::array<std::byte, sizeof(Envelope) + kLongestJoined> joined;
+    std::memcpy(joined.data(), &*outgoing, sizeof(Envelope));
+    std::copy_n(payload.data, outgoing->bytes, &joined[sizeof(Envelope)]);
+    return ::send(descriptor(), joined.data(),
+                  sizeof(Envelope) + outgoing->bytes, kSendFlags);
+  }
+
+  ssize_t sendRest(Payload payload) {
+    size_t ofEnvelope = std::min(written, sizeof(Envelope));
+    size_t ofPayload = written - ofEnvelope;
+    std::array<iovec, 2> parts = {
+        {{reinterpret_cast<std::byte *>(&*outgoing) + ofEnvelope,
+          sizeof(Envelope) - ofEnvelope},
+         {payload.data + ofPayload, outgoing->bytes - ofPayload}}};
+    msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+    return sendmsg(descriptor(), &message, kSendFlags);
+  }
 
   void readAhead() {
     std::memmove(buffer.data(), ahead.data(), ahead.size());
