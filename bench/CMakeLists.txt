@@ -4,6 +4,11 @@ cmake_minimum_required(VERSION 3.25)
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   project(ccc-bench LANGUAGES C CXX)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/..)
+  add_library(ccc-runtime SHARED IMPORTED)
+  set_target_properties(ccc-runtime PROPERTIES
+    IMPORTED_LOCATION ${root}/build/lib/libccc.so
+    INTERFACE_INCLUDE_DIRECTORIES ${root}/runtime/include)
 endif()
 
 # The floor is the best that this very machine can do.
@@ -20,5 +25,5 @@ find_library(GLOO_LIBRARY gloo)
 if(GLOO_LIBRARY)
   add_executable(gloo_latency EXCLUDE_FROM_ALL gloo_latency.cpp)
   target_compile_features(gloo_latency PRIVATE cxx_std_20)
-  target_link_libraries(gloo_latency PRIVATE ${GLOO_LIBRARY})
+  target_link_libraries(gloo_latency PRIVATE ccc-runtime ${GLOO_LIBRARY})
 endif()

@@ -4,9 +4,13 @@
 // Prints "variant bytes microseconds". A "_busy" variant polls its socket on
 // the calling thread. Its sends block, so two large ones deadlock: it then
 // prints "variant bytes stalled" and leaves out the remaining sizes.
+//
+// With LATENCY_PAIRED set, batches of ccc's allreduce take turns with Gloo's,
+// and a line has ccc's time and then Gloo's.
 
 #include "method.h"
 
+#include <ccc.h>
 #include <gloo/allreduce.h>
 #include <gloo/allreduce_halving_doubling.h>
 #include <gloo/allreduce_ring.h>
@@ -67,10 +71,25 @@ Call prepare(std::string_view name, const Context &context, float *data,
   return [options] { gloo::allreduce(*options); };
 }
 
+void check(cccResult_t result) {
+  if (result != cccSuccess)
+    throw std::runtime_error(cccGetLastError(nullptr));
+}
+
+/// One library's batches at one size. The first warms up.
+struct Series {
+  Call call;
+  int calls = 20;
+  std::vector<double> batches;
+};
+
 struct Rank {
   void run(const Request &request, const std::string &folder) const;
   Context connect(const std::string &folder) const;
-  double measure(const Context &context, size_t bytes) const;
+  cccComm_t join() const;
+  void addBatch(Series &series, std::vector<float> &data) const;
+  std::string measure(const Context &context, cccComm_t paired,
+                      size_t bytes) const;
   /// The larger of the two ranks' values. It is a barrier too.
   double larger(double own) const;
 
@@ -88,32 +107,63 @@ double Rank::larger(double own) const {
   return std::max(own, other);
 }
 
-double Rank::measure(const Context &context, size_t bytes) const {
-  std::vector<float> data(bytes / sizeof(float));
-  Call call =
-      prepare(name, context, data.data(), static_cast<int>(data.size()));
-  constexpr double kLongestBatch = 30e3;
-  int calls = std::min(callsInBatch(bytes), 20), number = 0;
-  // The first warms up.
-  std::array<double, 1 + kBatches> batches{};
-  for (double &batch : batches) {
-    double spent = larger(0);
-    for (int end = number + calls; number < end; ++number) {
-      for (size_t i = 0; i < data.size(); ++i)
-        data[i] = inputValue(rank, i, number);
-      double start = now();
-      call();
-      spent += now() - start;
-    }
-    batch = larger(spent) / calls;
-    // Some variants wait a scheduler's tick in every call.
-    calls = std::clamp(static_cast<int>(kLongestBatch / batch), 2,
-                       callsInBatch(bytes));
+void Rank::addBatch(Series &series, std::vector<float> &data) const {
+  int most = callsInBatch(data.size() * sizeof(float));
+  int calls = std::min(series.calls, most);
+  double spent = larger(0);
+  for (int number = 0; number < calls; ++number) {
+    for (size_t i = 0; i < data.size(); ++i)
+      data[i] = inputValue(rank, i, number);
+    double start = now();
+    series.call();
+    spent += now() - start;
   }
+  series.batches.push_back(larger(spent) / calls);
   for (size_t i = 0; i < data.size(); ++i)
-    if (data[i] != inputValue(0, i, number - 1) + inputValue(1, i, number - 1))
+    if (data[i] != inputValue(0, i, calls - 1) + inputValue(1, i, calls - 1))
       throw std::runtime_error("wrong result");
-  return median(&batches[1]);
+  // Some variants wait a scheduler's tick in every call.
+  constexpr double kLongestBatch = 30e3;
+  series.calls =
+      std::max(static_cast<int>(kLongestBatch / series.batches.back()), 2);
+}
+
+std::string Rank::measure(const Context &context, cccComm_t paired,
+                          size_t bytes) const {
+  std::vector<float> data(bytes / sizeof(float));
+  std::vector<Series> all;
+  if (paired)
+    all.push_back({[&] {
+      check(cccAllReduce(data.data(), data.data(), data.size(), cccFloat32,
+                         cccSum, paired, nullptr));
+    }});
+  all.push_back(
+      {prepare(name, context, data.data(), static_cast<int>(data.size()))});
+  for (int batch = 0; batch <= kBatches; ++batch)
+    for (Series &series : all)
+      addBatch(series, data);
+  std::string times;
+  for (Series &series : all)
+    times += ' ' + std::to_string(median(&series.batches[1]));
+  return times;
+}
+
+cccComm_t Rank::join() const {
+  setenv("CCC_TRANSPORTS", "tcp", /*overwrite=*/1);
+  setenv("CCC_SOCKET_IFNAME", "lo", /*overwrite=*/1);
+  cccUniqueId id;
+  if (rank == 0)
+    check(cccGetUniqueId(&id));
+  if ((rank == 0 ? send(peer, &id, sizeof id, MSG_NOSIGNAL)
+                 : recv(peer, &id, sizeof id, MSG_WAITALL)) <= 0)
+    throw gloo::IoException("the other rank has gone");
+  cccComm_t comm = nullptr;
+  check(cccCommInitRank(&comm, 2, id, rank));
+  cccNodeInfo_t info{.size = sizeof info};
+  check(cccCommGetNodeInfo(comm, &info));
+  if (std::string_view(info.transport) != "tcp")
+    throw std::runtime_error("ccc does not run over TCP");
+  return comm;
 }
 
 Context Rank::connect(const std::string &folder) const {
@@ -130,20 +180,23 @@ Context Rank::connect(const std::string &folder) const {
 
 void Rank::run(const Request &request, const std::string &folder) const {
   Context context = connect(folder);
+  cccComm_t paired = getenv("LATENCY_PAIRED") ? join() : nullptr;
   for (int index = 0; index < request.sizeCount; ++index) {
     size_t bytes = request.sizes[index];
-    std::string time = "stalled";
+    std::string time = " stalled";
     try {
-      time = std::to_string(measure(context, bytes));
+      time = measure(context, paired, bytes);
     } catch (const gloo::IoException &) {
       if (!name.ends_with("_busy"))
         throw;
       index = request.sizeCount;
     }
     if (rank == 0)
-      printf("%s %zu %s\n", std::string(name).c_str(), bytes, time.c_str());
+      printf("%s %zu%s\n", std::string(name).c_str(), bytes, time.c_str());
   }
   fflush(stdout);
+  if (paired)
+    check(cccCommDestroy(paired));
 }
 
 /// To the `rank`-th of the allowed cores, with any threads that it starts.

@@ -3,7 +3,7 @@
 // preloaded, the project.
 //
 // Prints "collective bytes microseconds"; bytes is the larger buffer's size.
-// With MPI_LATENCY_PAIRED set, every other batch calls PMPI, past whatever is
+// With LATENCY_PAIRED set, every other batch calls PMPI, past whatever is
 // preloaded, and their time is a fourth column.
 
 #include "method.h"
@@ -110,7 +110,7 @@ static void measure(Kind kind, size_t bytes, float *in, float *out) {
   size_t n = bytes / sizeof(float) / size * size;
   if (n == 0)
     return;
-  bool paired = getenv("MPI_LATENCY_PAIRED") != NULL;
+  bool paired = getenv("LATENCY_PAIRED") != NULL;
   int call = 0;
   // The first of each warms up.
   double batches[1 + kBatches], nativeBatches[1 + kBatches];

@@ -96,10 +96,7 @@ def _parse_arguments() -> argparse.Namespace:
         help="alternate ccc and each peer within one run; steadier on a virtual machine",
     )
     parser.add_argument("--json", action="store_true", help="print JSON, with every sample")
-    arguments = parser.parse_args()
-    if over_tcp and arguments.paired:
-        parser.error("--paired needs peers that are MPI libraries, so not --transport tcp")
-    return arguments
+    return parser.parse_args()
 
 
 def _compare_over_tcp(arguments: argparse.Namespace) -> str:
@@ -108,6 +105,9 @@ def _compare_over_tcp(arguments: argparse.Namespace) -> str:
     if tcp.GLOO in arguments.peers:
         prepare_gloo()
         versions[tcp.GLOO] = tcp.gloo_version()
+    if arguments.paired:
+        pairs = tcp.measure_paired(arguments.peers, arguments.sizes, arguments.rounds)
+        return (paired.as_json if arguments.json else paired.as_text)(pairs, versions)
     samples, variants = tcp.measure(arguments.peers, arguments.sizes, arguments.rounds)
     write = report.as_json if arguments.json else report.as_text
     return write(samples, versions, "tcp", variants)

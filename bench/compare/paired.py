@@ -11,8 +11,10 @@ from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from .commands import CompareError, progress
-from .contenders import PEERS, RANKS, Cell, run_benchmark
+from .contenders import PEERS, RANKS, Cell, Contender, run_benchmark
 from .report import format_line, format_size, format_time
+
+PAIRED = {"LATENCY_PAIRED": "1"}
 
 
 class Pair(NamedTuple):
@@ -31,6 +33,16 @@ def parse_pairs(output: str) -> dict[Cell, Pair]:
     return {Cell(name, int(size)): Pair(float(a), float(b)) for name, size, a, b in lines}
 
 
+def time_pairs(
+    peer: Contender, collectives: Sequence[str], sizes: Sequence[int], **settings: str
+) -> dict[Cell, Pair]:
+    output = run_benchmark(peer.preloaded(**PAIRED, **settings), collectives, sizes)
+    pairs = parse_pairs(output)
+    if set(pairs) != {Cell(name, size) for name in collectives for size in sizes}:
+        raise CompareError(f"{peer.name} did not time every size:\n{output}")
+    return pairs
+
+
 def measure(
     peers: Sequence[str], collectives: Sequence[str], sizes: Sequence[int], rounds: int
 ) -> Pairs:
@@ -40,18 +52,17 @@ def measure(
     for index in range(rounds):
         progress(f"Round {index + 1} of {rounds}")
         for peer in peers:
-            contender = PEERS[peer].preloaded(MPI_LATENCY_PAIRED="1")
-            output = run_benchmark(contender, collectives, sizes)
-            found = parse_pairs(output)
-            if set(found) != set(pairs):
-                raise CompareError(f"{peer} did not time every size:\n{output}")
-            for cell, pair in found.items():
+            for cell, pair in time_pairs(PEERS[peer], collectives, sizes).items():
                 pairs[cell][peer].append(pair)
     return pairs
 
 
+def gain_over(runs: Sequence[Pair]) -> float:
+    return median(pair.peer / pair.ours for pair in runs)
+
+
 def _gains(by_peer: Mapping[str, Sequence[Pair]]) -> dict[str, float]:
-    return {name: median(pair.peer / pair.ours for pair in runs) for name, runs in by_peer.items()}
+    return {name: gain_over(runs) for name, runs in by_peer.items()}
 
 
 def _least_gain(by_peer: Mapping[str, Sequence[Pair]]) -> float:

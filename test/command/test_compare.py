@@ -62,6 +62,10 @@ class Compare(unittest.TestCase):
         self.assertAlmostEqual(found["geometric_mean_gain"]["all"]["ccc"], 4)
         self.assertIn("4 KiB    ob1 ring, gloo ring", report.as_text(samples, {}, "tcp", variants))
 
+    def test_a_paired_peer_counts_with_the_variant_that_leaves_the_least_gain(self):
+        runs = {"ob1/ring": [paired.Pair(1, 3)], "ob1/default": [paired.Pair(4, 8)]}
+        self.assertEqual(tcp.keep_hardest(runs), {"ob1": runs["ob1/default"]})
+
     def test_our_times_must_be_of_the_right_transport(self):
         log = "ccc: rank 0 reaches 1 other node by TCP\n"
         check_transport(log, "tcp")
