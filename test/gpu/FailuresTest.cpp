@@ -148,7 +148,8 @@ TEST_F(Failure, AnAbortWhileKernelsSpin) {
     onGpu(4, scenario, [&](GpuComm &comm) {
       ASSERT_TRUE(runs(comm, call));
       CheckedCall checked(call, comm);
-      for (int i = 0; i < 3 && comm.rank != 2; ++i)
+      // The absent rank is on the root's node: a socket would take its sends.
+      for (int i = 0; i < 3 && comm.rank != 1; ++i)
         EXPECT_TRUE(succeeds(checked.issue(comm)));
       EXPECT_TRUE(comm.rank != 0 || !comm.space.isIdle());
       comm.meet();
