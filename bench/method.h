@@ -54,6 +54,7 @@ typedef struct {
   size_t sizes[kMostSizes];
 } Request;
 
+// NOLINTBEGIN(modernize-use-nullptr): C programs include this too.
 static inline bool parseNames(char *list, const char *const *names, int count,
                               Request *request) {
   request->chosen = 0;
@@ -80,6 +81,7 @@ static inline bool parseSizes(char *list, Request *request) {
   }
   return request->sizeCount > 0;
 }
+// NOLINTEND(modernize-use-nullptr)
 
 /// Prints the usage and returns false if the command line is wrong.
 static inline bool parseRequest(int argc, char **argv, const char *const *names,

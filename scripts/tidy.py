@@ -1,7 +1,8 @@
 """Runs clang-tidy on the given files, skipping those that passed before unchanged.
 
-A file that uses MLIR takes half a minute. So a pass is remembered under a hash of
-all that decides it: the tool, its rules, the flags and every file that is read.
+Most of the time goes into headers, so files are checked in the units that the unity build
+compiles. A pass is remembered under a hash of all that decides it: the tool, its rules,
+the flags and every file that is read.
 """
 
 import argparse
@@ -27,19 +28,19 @@ def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
 
 
 def _sources_of(unit: Path) -> list[Path]:
-    """The files of a unity build are checked one by one, which also finds missing includes."""
     if unit.parent.name != "Unity":
         return [unit]
     return [Path(name) for name in re.findall(r'^#include "(.*)"', unit.read_text(), re.MULTILINE)]
 
 
-def _read_commands() -> dict[Path, list[str]]:
-    """Each file's compiler and flags, without its output."""
+def _units_with(sources: set[Path]) -> dict[Path, list[str]]:
+    """Each unit's compiler and flags, without its output. Removes its files from `sources`."""
     commands = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        command = re.sub(r" -o \S+ -c .*", "", entry["command"])
-        for source in _sources_of(Path(entry["file"])):
-            commands[source.resolve()] = shlex.split(command)
+        unit = Path(entry["file"])
+        if found := sources & {source.resolve() for source in _sources_of(unit)}:
+            sources -= found
+            commands[unit] = shlex.split(re.sub(r" -o \S+ -c .*", "", entry["command"]))
     return commands
 
 
@@ -64,15 +65,14 @@ def _fingerprint(source: Path, command: list[str]) -> str | None:
     if listing.returncode != 0:
         return None
     inputs = [BUILD / name for name in shlex.split(listing.stdout.replace("\\\n", ""))[1:]]
-    rules = [path for folder in source.parents if (path := folder / ".clang-tidy").exists()]
     facts = [_tool_version(), *command]
-    facts += [f"{path} {_hash_file(path)}" for path in rules + inputs]
+    # A unit only lists its files, by paths that differ between checkouts.
+    inputs = [path for path in inputs if path.parent.name != "Unity"]
+    facts += [f"{path} {_hash_file(path)}" for path in [ROOT / ".clang-tidy", *inputs]]
     return hashlib.sha256("\n".join(facts).replace(str(ROOT), "").encode()).hexdigest()
 
 
-def _findings(source: Path, command: list[str] | None) -> str:
-    if command is None:
-        return f"{source}: error: no target builds this file, so it cannot be checked\n"
+def _findings(source: Path, command: list[str]) -> str:
     plain = _without_precompiled_header(command)
     fingerprint = _fingerprint(source, plain)
     if fingerprint and (PASSES / fingerprint).exists():
@@ -91,16 +91,18 @@ def _findings(source: Path, command: list[str] | None) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path, help="C or C++ files that build/ compiles")
-    sources = [path.resolve() for path in parser.parse_args().files]
-    commands = _read_commands()
+    sources = {path.resolve() for path in parser.parse_args().files}
+    units = _units_with(sources)
+    for source in sorted(sources):
+        print(f"{source}: error: no target builds this file, so it cannot be checked")
     PASSES.mkdir(parents=True, exist_ok=True)
     failures = 0
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for findings in pool.map(_findings, sources, map(commands.get, sources)):
+        for findings in pool.map(_findings, units, units.values()):
             print(findings, end="", flush=True)
             failures += bool(findings)
-    print(f"{len(sources) - failures} of {len(sources)} files pass {TIDY}")
-    return 1 if failures else 0
+    print(f"{len(units) - failures} of {len(units)} units pass {TIDY}")
+    return 1 if failures or sources else 0
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 #include "runtime/bootstrap/Roots.h"
 
 #include "runtime/base/Log.h"
+#include "runtime/base/QuietThread.h"
 #include "runtime/bootstrap/PerProcess.h"
 #include "runtime/bootstrap/Root.h"
 
@@ -48,8 +49,7 @@ public:
   /// starts or stops the thread to suit.
   template <typename Change>
   Status edit(Change change) {
-    // The thread inherits the mask. Nor can a handler now call exit() or
-    // fork().
+    // A handler must not call exit() or fork() now.
     SignalBlock block;
     std::lock_guard lifeLock(lifeMutex);
     std::unique_lock lock(mutex);
@@ -126,13 +126,9 @@ private:
 
   /// The thread must be stopped.
   Status startThreadIfNeeded() {
-    auto entry = [](void *self) -> void * {
-      static_cast<Roots *>(self)->run();
-      return nullptr;
-    };
     isRunning = !roots.empty();
     int error = isRunning
-                    ? pthread_create(&thread.emplace(), nullptr, entry, this)
+                    ? startQuietThread<&Roots::run>(thread.emplace(), *this)
                     : EAGAIN;
     if (error == 0)
       return {};

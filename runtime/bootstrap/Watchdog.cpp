@@ -1,6 +1,7 @@
 #include "runtime/bootstrap/Watchdog.h"
 
 #include "runtime/base/Log.h"
+#include "runtime/base/QuietThread.h"
 #include "runtime/base/System.h"
 #include "runtime/bootstrap/Member.h"
 #include "runtime/bootstrap/PerProcess.h"
@@ -21,8 +22,7 @@ constexpr std::chrono::milliseconds kLongestWaitInExit{500};
 class Watchdog {
 public:
   Status add(Member &member) {
-    // The new thread inherits the mask. Nor can a handler now call exit(),
-    // which needs `lifeMutex`.
+    // A handler must not call exit() now, which needs `lifeMutex`.
     SignalBlock block;
     std::lock_guard lifeLock(lifeMutex);
     std::unique_lock lock(mutex);
@@ -68,11 +68,7 @@ public:
 
 private:
   Status startThread(std::unique_lock<std::mutex> &lock) {
-    auto entry = [](void *self) -> void * {
-      static_cast<Watchdog *>(self)->run();
-      return nullptr;
-    };
-    if (int error = pthread_create(&thread, nullptr, entry, this))
+    if (int error = startQuietThread<&Watchdog::run>(thread, *this))
       return makeError(cccSystemError, "cannot start the service thread: ",
                        describeErrno(error));
     changed.wait(lock, [this] { return running; });

@@ -9,10 +9,10 @@
 #if defined(__has_feature)
 #if __has_feature(thread_sanitizer)
 #define CCC_UNDER_TSAN
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" void __tsan_read_range(void *address, size_t bytes);
 extern "C" void __tsan_write_range(void *address, size_t bytes);
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)
 #endif
 #endif
 

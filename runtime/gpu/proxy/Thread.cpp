@@ -1,5 +1,6 @@
 #include "runtime/gpu/proxy/Thread.h"
 
+#include "runtime/base/QuietThread.h"
 #include "runtime/bootstrap/PerProcess.h"
 #include "runtime/device/Device.h"
 #include "runtime/gpu/proxy/Cores.h"
@@ -113,15 +114,9 @@ Status Thread::spawn(const std::string &cores) {
       return tl::unexpected(parsed.error());
     error = attributes.pin(*parsed);
   }
-  auto entry = [](void *self) -> void * {
-    static_cast<Thread *>(self)->run();
-    return nullptr;
-  };
-  // The new thread inherits the mask.
-  SignalBlock block;
   pthread_t made{};
   if (!error)
-    error = pthread_create(&made, attributes.get(), entry, this);
+    error = startQuietThread<&Thread::run>(made, *this, attributes.get());
   if (error == EINVAL && !cores.empty())
     return makeError(cccInvalidArgument, "CCC_PROXY_CORES is '", cores,
                      "', but this process may use none of those cores");

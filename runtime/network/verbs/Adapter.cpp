@@ -1,6 +1,7 @@
 #include "runtime/network/verbs/Adapter.h"
 
 #include "runtime/base/Log.h"
+#include "runtime/base/QuietThread.h"
 #include "runtime/base/System.h"
 #include "runtime/bootstrap/PerProcess.h"
 
@@ -116,13 +117,8 @@ Status Adapter::startListening() {
   stop.reset(eventfd(0, EFD_CLOEXEC));
   if (!stop || fcntl(context->async_fd, F_SETFL, O_NONBLOCK) != 0)
     return makeSystemError("cannot listen for events");
-  auto entry = [](void *self) -> void * {
-    static_cast<Adapter *>(self)->listen();
-    return nullptr;
-  };
-  SignalBlock block;
   pthread_t thread{};
-  if (int error = pthread_create(&thread, nullptr, entry, this))
+  if (int error = startQuietThread<&Adapter::listen>(thread, *this))
     return makeError(cccSystemError,
                      "cannot start a thread: ", describeErrno(error));
   listener = thread;

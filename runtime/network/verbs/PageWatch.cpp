@@ -2,6 +2,7 @@
 
 #include "runtime/base/FileDescriptor.h"
 #include "runtime/base/Mapping.h"
+#include "runtime/base/QuietThread.h"
 #include "runtime/base/System.h"
 #include "runtime/bootstrap/PerProcess.h"
 
@@ -72,13 +73,8 @@ Status PageWatch::Monitor::start() {
   if (!subscribe(probePage))
     return makeSystemError("userfaultfd has no write-protect mode");
 
-  auto entry = [](void *self) -> void * {
-    static_cast<Monitor *>(self)->run();
-    return nullptr;
-  };
-  SignalBlock block;
   pthread_t thread{};
-  if (int error = pthread_create(&thread, nullptr, entry, this))
+  if (int error = startQuietThread<&Monitor::run>(thread, *this))
     return makeError(cccSystemError,
                      "cannot start a thread: ", describeErrno(error));
   pthread_detach(thread);
