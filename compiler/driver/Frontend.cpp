@@ -184,7 +184,7 @@ ParsedFile::lower(const Optimisations &optimisations, bool print) const {
     if (failed(program) || failed(proxy))
       return state->takeError();
     lowered.schedules.push_back(
-        {.program = std::move(*program), .proxy = std::move(*proxy)});
+        {.program = std::move(*program), .proxy = std::move(proxy)});
     llvm::raw_string_ostream os(lowered.plans.emplace_back());
     if (!print)
       continue;

@@ -79,7 +79,7 @@ private:
   bool take(T &value) {
     if (rest.size() < sizeof value)
       return false;
-    std::memcpy(&value, rest.data(), sizeof value);
+    rest.copy(reinterpret_cast<char *>(&value), sizeof value);
     rest.remove_prefix(sizeof value);
     return true;
   }
