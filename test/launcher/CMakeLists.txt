@@ -9,8 +9,9 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 function(ccc_add_probe name)
   add_executable(${name} Probe.c)
   target_link_libraries(${name} PRIVATE ccc-runtime ${ARGN})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY
-                        ${PROJECT_BINARY_DIR}/test/bin)
+  # The C++ driver links the sanitizer's runtime, where libccc needs one.
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
 endfunction()
 
 ccc_add_probe(launch-probe)
