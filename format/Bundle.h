@@ -49,6 +49,8 @@ struct Schedule {
   /// Gives the network ends of `program`'s rows, through `makeProxyPlan`. Older
   /// bundles have none.
   std::optional<Program> proxy;
+  /// Every proof is Proof::reproducible. Older bundles do not say.
+  bool reproducible = false;
 
   /// Null if `shape` was not proven.
   const ProvenShape *findProof(const Shape &shape) const;

@@ -110,7 +110,8 @@ enum class Immediate : uint8_t {
   /* For proxy programs. */                                                    \
   X(Remote,     2, Unused)    /* a = whether rank b is on another node */      \
   X(Measure,    1, Unused)    /* as Like, unless row a has extents */          \
-  X(Match,      2, Unused)    /* rows a and b have the same extents */
+  X(Match,      2, Unused)    /* rows a and b have the same extents */        \
+  X(Sorted,     2, Unused)    /* a = team b in the communicator's order */
 // clang-format on
 
 enum class Opcode : uint16_t {
@@ -120,7 +121,7 @@ enum class Opcode : uint16_t {
 };
 
 static_assert(static_cast<int>(Opcode::Send) == 66 &&
-                  static_cast<int>(Opcode::Match) == 72,
+                  static_cast<int>(Opcode::Sorted) == 73,
               "bundles that users have stored hold these numbers");
 
 struct OpcodeTraits {

@@ -194,7 +194,8 @@ static ParseResult parseCallTeam(TermParser &termParser, Term &team) {
   StringRef word;
   if (parser.parseOptionalKeyword("on"))
     return success();
-  if (succeeded(parser.parseOptionalKeyword(&word, {"node", "rail"}))) {
+  if (succeeded(
+          parser.parseOptionalKeyword(&word, {"node", "rail", "sorted"}))) {
     team = Term::ofTeam(findKind(word)->kind);
     return success();
   }

@@ -100,6 +100,7 @@ enum Precedence : uint8_t {
   X(Team,         "team",     Word,   kPrimary, Team,  "",    {})              \
   X(Node,         "node",     OfTeam, kPrimary, Team,  "t",   OP(Node))        \
   X(Rail,         "rail",     OfTeam, kPrimary, Team,  "t",   OP(Rail))        \
+  X(Sorted,       "sorted",   OfTeam, kPrimary, Team,  "t",   OP(Sorted))      \
   X(Rotate,       "rotate",   Word,   kPrimary, Team,  "ti",  OP(Rotate))      \
   X(Reroot,       "reroot",   Word,   kPrimary, Team,  "ti",  OP(Reroot))      \
   X(Across,       "across",   Word,   kPrimary, Team,  "ti",  OP(Across))      \

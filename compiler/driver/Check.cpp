@@ -95,7 +95,11 @@ bool proveShape(Verdict &verdict, const Shape &shape) {
   auto proof = prove(program, verdict.schedule.proxy, shape);
   if (!proof)
     return refute(proof.error());
-  verdict.schedule.proofs.push_back({shape, proof->depth, proof->window});
+  Schedule &schedule = verdict.schedule;
+  schedule.reproducible = traitsOf(program.collective).reduces &&
+                          proof->reproducible &&
+                          (schedule.reproducible || schedule.proofs.empty());
+  schedule.proofs.push_back({shape, proof->depth, proof->window});
   if (shape.tuning.protocol == Protocol::Direct)
     noteStaging(verdict, shape);
   return true;

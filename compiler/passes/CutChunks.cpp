@@ -20,7 +20,8 @@ namespace {
 Term spannedBy(const Term &team) {
   if (team.kind == Kind::Operand)
     return spannedBy(getTerms(team.value.getDefiningOp()).front());
-  if (team.kind == Kind::Rotate || team.kind == Kind::Reroot)
+  if (team.kind == Kind::Rotate || team.kind == Kind::Reroot ||
+      team.kind == Kind::Sorted)
     return spannedBy(team.arguments[0]);
   return team.kind == Kind::Across ? team.arguments[0] : Term();
 }

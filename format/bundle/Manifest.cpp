@@ -65,6 +65,8 @@ static json encodeSchedule(const Schedule &schedule) {
     entry["requires"] = encodeCondition(*program.requirement);
   if (program.preference)
     entry["prefer"] = encodeCondition(*program.preference);
+  if (schedule.reproducible)
+    entry["reproducible"] = true;
   if (!schedule.straightKernels.empty())
     entry["straightKernels"] =
         encodeList(schedule.straightKernels, encodeStraightKernel);
@@ -222,6 +224,8 @@ static Schedule decodeSchedule(Field entry) {
     program.requirement = decodeCondition(entry["requires"]);
   if (entry.has("prefer"))
     program.preference = decodeCondition(entry["prefer"]);
+  if (entry.has("reproducible"))
+    schedule.reproducible = entry["reproducible"].flag();
   if (entry.has("straightKernels"))
     schedule.straightKernels =
         decodeStraightKernels(entry["straightKernels"], program.name);

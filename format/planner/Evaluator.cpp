@@ -135,6 +135,7 @@ int64_t Evaluator::run(uint32_t entry, Emitter *emitter) {
     case Opcode::Rail:       a = teams.rail(b); break;
     case Opcode::Rotate:     a = teams.rotate(b, c()); break;
     case Opcode::Reroot:     a = teams.reroot(b, c()); break;
+    case Opcode::Sorted:     a = teams.sorted(b); break;
     case Opcode::Rank:       a = teams[b].position; break;
     case Opcode::Size:       a = teams[b].size; break;
     case Opcode::Root:       a = rootOf(b); break;

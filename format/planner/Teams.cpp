@@ -131,6 +131,16 @@ int64_t Teams::reroot(int64_t handle, int64_t position) {
   });
 }
 
+int64_t Teams::sorted(int64_t handle) {
+  if ((*this)[handle].table.empty())
+    return handle;
+  return remember(Query::Sorted, handle, 0, [&](const Team &team) {
+    std::vector<uint32_t> table = membersFrom(team, 0);
+    std::ranges::sort(table);
+    return add(std::move(table), team.root);
+  });
+}
+
 int64_t Teams::nodeCount(int64_t handle) {
   if (shape.nodeOf.empty())
     return 1;

@@ -53,6 +53,8 @@ public:
   int64_t across(int64_t handle, int64_t seat);
   int64_t rotate(int64_t handle, int64_t start);
   int64_t reroot(int64_t handle, int64_t position);
+  /// The same members, by their ranks in the communicator.
+  int64_t sorted(int64_t handle);
 
   int64_t nodeCount(int64_t handle);
   bool hasUniformNodes(int64_t handle);
@@ -65,7 +67,15 @@ public:
   bool offers(int64_t peer, int64_t protocol) const;
 
 private:
-  enum class Query : uint8_t { Node, Rail, Across, Rotate, Reroot, Uniform };
+  enum class Query : uint8_t {
+    Node,
+    Rail,
+    Across,
+    Rotate,
+    Reroot,
+    Sorted,
+    Uniform
+  };
   /// The positions of each node's members, with nodes in the order of their
   /// first members.
   using Nodes = std::vector<std::vector<uint32_t>>;

@@ -47,7 +47,8 @@ std::string_view nameOf(Check check) {
 
 /// Causes come before their effects, and what is wrong in any placement before
 /// what is wrong only in place.
-static Finding checkData(const Subject &subject, const Order &order) {
+static Finding checkData(const Subject &subject, const Order &order,
+                         Proof &proof) {
   if (Finding found = findRace(subject, order, Placement::OutOfPlace))
     return found;
   auto outcome = execute(subject, order);
@@ -57,6 +58,7 @@ static Finding checkData(const Subject &subject, const Order &order) {
     return checkBarrier(subject, order);
   if (Finding found = checkOutputs(subject, order, *outcome))
     return found;
+  proof.reproducible &= outcome->values.areFinalsInRankOrder();
   if (outcome->unequalExtents || !subject.mayBeInPlace())
     return outcome->unequalExtents;
   if (Finding found = findRace(subject, order, Placement::InPlace))
@@ -122,7 +124,10 @@ private:
 
 } // namespace
 
-static Finding proveChannel(Subject &subject, Needs &needs) {
+/// Gives `check` the order of the rows for each mix of block sizes, until it
+/// finds something.
+template <typename Visit>
+static Finding forEachOrder(Subject &subject, Visit check) {
   auto cases = sizesToTry(subject);
   if (!cases)
     return std::move(cases.error());
@@ -131,11 +136,19 @@ static Finding proveChannel(Subject &subject, Needs &needs) {
     auto order = findOrder(subject);
     if (!order)
       return std::move(order.error());
-    if (Finding found = checkData(subject, *order))
+    if (Finding found = check(*order))
       return found;
-    needs.take(subject, *order);
   }
   return std::nullopt;
+}
+
+static Finding proveChannel(Subject &subject, Needs &needs) {
+  return forEachOrder(subject, [&](const Order &order) {
+    Finding found = checkData(subject, order, needs.proof);
+    if (!found)
+      needs.take(subject, order);
+    return found;
+  });
 }
 
 static Finding proveChannels(const Program &program,
@@ -187,24 +200,17 @@ tl::expected<Proof, Refutation> prove(const Program &program,
 /// Fills in the verdicts that are still open. Returns what stopped it, if
 /// anything did.
 static Finding checkLoans(Subject &subject, Lending &lending) {
-  auto cases = sizesToTry(subject);
-  if (!cases)
-    return std::move(cases.error());
-  for (BlockSizes &sizes : *cases) {
-    subject.sizes = std::move(sizes);
-    auto order = findOrder(subject);
-    if (!order)
-      return std::move(order.error());
+  return forEachOrder(subject, [&](const Order &order) -> Finding {
     if (!lending.outOfPlace)
       lending.outOfPlace =
-          findOverwrittenLoan(subject, *order, Placement::OutOfPlace);
+          findOverwrittenLoan(subject, order, Placement::OutOfPlace);
     if (!lending.inPlace)
       lending.inPlace =
           subject.mayBeInPlace()
-              ? findOverwrittenLoan(subject, *order, Placement::InPlace)
+              ? findOverwrittenLoan(subject, order, Placement::InPlace)
               : lending.outOfPlace;
-  }
-  return std::nullopt;
+    return std::nullopt;
+  });
 }
 
 Lending proveLending(const Program &program, const Shape &shape) {

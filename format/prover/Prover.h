@@ -56,6 +56,9 @@ struct Proof {
   /// `window` - 1, have been received. This is the least such number, for
   /// `depth`, and holds whichever links are network ones.
   uint32_t window = 1;
+  /// Every result that is reduced at all is reduced in one row, from the
+  /// communicator's first rank to its last. All such results have equal bits.
+  bool reproducible = true;
 };
 
 /// Covers every channel of the shape, any count, and each placement that the

@@ -51,4 +51,13 @@ ValueId Values::reduce(std::span<ValueId> operands, bool final) {
   return buckets[index].node;
 }
 
+bool Values::areFinalsInRankOrder() const {
+  return std::ranges::all_of(nodes, [&](const Node &node) {
+    std::span<const ValueId> operands = node.operands.of(operandPool);
+    // Leaves are numbered by rank, and before all other values.
+    return !node.final ||
+           (std::ranges::is_sorted(operands) && isLeaf(operands.back()));
+  });
+}
+
 } // namespace ccc::prover

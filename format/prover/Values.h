@@ -39,6 +39,9 @@ public:
     return nodes[node - leaves].operands.of(operandPool);
   }
 
+  /// Whether each final value takes only leaves, in the order of their ranks.
+  bool areFinalsInRankOrder() const;
+
   ValueId firstNode() const { return leaves; }
   ValueId end() const { return leaves + nodes.size(); }
 

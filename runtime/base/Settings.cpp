@@ -183,6 +183,12 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
        settings.schedule = text;
        return {};
      }},
+    {{"CCC_REPRODUCIBLE", "0",
+      "With `1`, reductions run only schedules that add in rank order and "
+      "round once."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.reproducible, parseInteger(text, 0, 1));
+     }},
     {{"CCC_TIMEOUT", "600",
       "Seconds that start-up may take, and that a call may wait without "
       "progress. Fractions and `inf` are allowed."},

@@ -53,6 +53,7 @@ struct Settings {
   std::vector<std::string> bundles;
   /// Entries NAME[:param=value...], separated by commas. Not parsed here.
   std::string schedule;
+  bool reproducible = false;
   /// Positive, and small enough to add to any reading of a clock.
   std::chrono::nanoseconds timeout{0};
   LogLevel log = LogLevel::Warn;

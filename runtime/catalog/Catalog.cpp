@@ -4,6 +4,7 @@
 #include "runtime/base/Spelling.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 namespace ccc {
@@ -101,7 +102,7 @@ Result<bool> Candidate::prefers(uint32_t root, uint64_t bytes) {
 }
 
 Result<Catalog> Catalog::load(const Settings &settings, uint32_t ranks) {
-  Catalog catalog(ranks);
+  Catalog catalog(ranks, settings.reproducible);
   for (const std::string &path : settings.bundles) {
     auto bundle = LoadedBundle::fromFile(path, settings.hostTarget);
     if (!bundle)
@@ -130,9 +131,10 @@ void Catalog::add(const LoadedBundle &bundle) {
   for (Choices &each : choices)
     each.byBundle.emplace_back();
   for (const Schedule &schedule : bundle.schedules())
-    choicesFor(schedule.program.collective)
-        .byBundle.back()
-        .emplace_back(bundle, schedule, ranks);
+    if (admits(schedule))
+      choicesFor(schedule.program.collective)
+          .byBundle.back()
+          .emplace_back(bundle, schedule, ranks);
 }
 
 void Catalog::placeOn(const std::vector<uint32_t> &nodeOf) {
@@ -172,6 +174,11 @@ Status Catalog::forceFrom(const LoadedBundle &bundle,
     auto &forced = choicesFor(schedule->program.collective).forced;
     if (forced)
       continue;
+    if (!admits(*schedule))
+      return makeError(cccInvalidUsage, "cannot force the schedule '",
+                       request.name,
+                       "' with CCC_REPRODUCIBLE=1: ", schedule->program.name,
+                       " is not marked as reproducible");
     forced.emplace(bundle, *schedule, ranks,
                    parameterValues(schedule->program, request));
     tookEffect = true;
@@ -195,6 +202,10 @@ Result<const Candidate *> Catalog::select(Collective collective, uint32_t root,
     if (!choice || *choice)
       return choice;
   }
+  // Schedules for longer messages come later.
+  for (Candidate &candidate : std::views::reverse(available.byBundle.back()))
+    if (candidate.applies(root).value_or(false))
+      return &candidate;
   return makeError(cccInternalError, "no bundle has a schedule for ",
                    traitsOf(collective).name, " of ", counted(bytes, "byte"),
                    " on ", counted(ranks, "rank"));

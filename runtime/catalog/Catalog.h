@@ -54,7 +54,9 @@ public:
 
   /// The forced schedule, if there is one. Otherwise, in the first bundle that
   /// has either, the first schedule that applies and prefers `bytes`, or else
-  /// the first that applies and has no preference. The result lives as long as
+  /// the first that applies and has no preference. Where sums must be
+  /// reproducible only such schedules count, and if none of them is meant for
+  /// the call, the last that applies stands in. The result lives as long as
   /// the catalog.
   Result<const Candidate *> select(Collective collective, uint32_t root,
                                    uint64_t bytes);
@@ -74,8 +76,13 @@ private:
     std::vector<std::vector<Candidate>> byBundle;
   };
 
-  explicit Catalog(uint32_t ranks) : ranks(ranks) {}
+  Catalog(uint32_t ranks, bool reproducible)
+      : ranks(ranks), reproducible(reproducible) {}
 
+  bool admits(const Schedule &schedule) const {
+    return !reproducible || schedule.reproducible ||
+           !traitsOf(schedule.program.collective).reduces;
+  }
   Choices &choicesFor(Collective collective) {
     return choices[static_cast<size_t>(collective)];
   }
@@ -87,6 +94,7 @@ private:
                                          uint32_t root) const;
 
   uint32_t ranks;
+  bool reproducible;
   std::vector<const LoadedBundle *> bundles;
   std::vector<ScheduleRequest> requests;
   std::array<Choices, kCollectives.size()> choices;

@@ -81,8 +81,11 @@ Result<Settings> settingsFor(std::string_view function,
                        config->device, '\'');
     settings->device = *device;
   }
-  if (config->size >= sizeof *config && config->node && *config->node)
+  if (config->size >= offsetof(cccConfig_t, nonBlocking) && config->node &&
+      *config->node)
     settings->network.node = config->node;
+  if (config->size >= sizeof *config && config->reproducible)
+    settings->reproducible = true;
   settings->onIdle = {config->onIdle, config->onIdleContext};
   return settings;
 }

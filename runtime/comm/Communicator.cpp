@@ -20,6 +20,7 @@ std::vector<Agreement> agreementsOf(const Settings &settings,
   return {
       {"the bundles' checksums", catalog.describeBundles()},
       {"CCC_SCHEDULE", catalog.describeRequests()},
+      {"CCC_REPRODUCIBLE", settings.reproducible ? "1" : "0"},
       {"CCC_PROTOCOL",
        std::string(settings.protocol ? nameOf(*settings.protocol) : "")},
       {"CCC_SLICES", number(settings.slices)},

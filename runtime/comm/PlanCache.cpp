@@ -83,6 +83,14 @@ Result<ProvenPlans> PlanCache::prove(const Candidate &candidate,
     return tl::unexpected(proof.error());
 
   const Program &program = candidate.program();
+  if (given.reproducible && traitsOf(program.collective).reduces &&
+      !proof->reproducible)
+    return makeError(
+        cccInvalidUsage, "CCC_REPRODUCIBLE is 1, but ", program.name,
+        " is reproducible only for the shapes in its bundle, and not on these ",
+        counted(shape.ranks, "rank"), " with ",
+        counted(shape.tuning.channels, "channel"));
+
   std::vector<Plan> channels;
   for (uint32_t channel = 0; channel < shape.tuning.channels; ++channel) {
     auto plan = makePlan(program, shape, job.rank(), channel);

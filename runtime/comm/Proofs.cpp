@@ -12,7 +12,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <tuple>
 
 namespace ccc {
 namespace {
@@ -22,11 +21,10 @@ struct Verdict {
   /// One more than the rank that claimed the proof.
   std::atomic<uint32_t> claim;
   std::atomic<uint32_t> reached;
-  /// 0 if refuted.
-  uint32_t depth;
-  uint32_t window;
+  /// Its depth is 0 if the schedule is refuted.
+  Proof proof;
   uint32_t length;
-  std::array<char, 4076> refutation;
+  std::array<char, 4072> refutation;
 };
 static_assert(sizeof(Verdict) == 4096);
 
@@ -54,7 +52,7 @@ Proof runUnproven(const Schedule &schedule, const Shape &shape) {
       " --nodes ", nodes, " --all-tunings` proves ",
       canBeNamed ? "it" : "a similar shape", " offline");
   // It takes the most that any proven shape needs.
-  Proof most{.window = 0};
+  Proof most{.window = 0, .reproducible = schedule.reproducible};
   for (const ProvenShape &proof : schedule.proofs) {
     most.depth = std::max(most.depth, proof.depth);
     most.window = std::max(most.window, proof.window);
@@ -75,8 +73,7 @@ void reach(Verdict &verdict, const Schedule &schedule, const Shape &shape) {
   if (!proof && proof.error().check == Check::Limit)
     proof = runUnproven(schedule, shape);
   if (proof)
-    std::tie(verdict.depth, verdict.window) =
-        std::tie(proof->depth, proof->window);
+    verdict.proof = *proof;
   else
     verdict.length = proof.error().diagnostic.str().copy(
         verdict.refutation.data(), verdict.refutation.size());
@@ -110,7 +107,7 @@ Result<Proof> proofFor(Job &job, const Candidate &candidate, const Shape &shape,
   // Only the network needs a window, which older bundles lack.
   if (const ProvenShape *stored = schedule.findProof(shape);
       stored && (stored->window || job.nodes() == 1))
-    return Proof{stored->depth, stored->window};
+    return Proof{stored->depth, stored->window, schedule.reproducible};
   auto region = job.attach(keyOf(candidate, shape), sizeof(Verdict));
   if (!region)
     return tl::unexpected(job.fail(region.error()));
@@ -128,8 +125,8 @@ Result<Proof> proofFor(Job &job, const Candidate &candidate, const Shape &shape,
              !status) {
     return tl::unexpected(status.error());
   }
-  if (verdict.depth)
-    return Proof{verdict.depth, verdict.window};
+  if (verdict.proof.depth)
+    return verdict.proof;
   return makeError(cccInvalidUsage, "the schedule ", schedule.program.name,
                    " is refuted: ",
                    std::string_view(verdict.refutation.data(), verdict.length));

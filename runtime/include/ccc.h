@@ -33,6 +33,8 @@ typedef enum {
   cccInvalidUsage = 5,
   /* Another rank died, left or aborted. */
   cccRemoteError = 6,
+  /* Not an error: a non-blocking creation or finalisation has not ended. */
+  cccInProgress = 7,
   cccTimeout = 8
 } cccResult_t;
 
@@ -52,6 +54,12 @@ typedef enum {
   /* NCCL lacks these, so they stay clear of its numbers. */
   cccInt16 = 32,
   cccUint16 = 33,
+  /* These four are reduced only on the host. IEEE binary128: */
+  cccFloat128 = 34,
+  /* C's long double, float _Complex and double _Complex. */
+  cccLongDouble = 35,
+  cccComplex64 = 36,
+  cccComplex128 = 37,
 
   cccChar = cccInt8,
   cccInt = cccInt32,
@@ -65,16 +73,28 @@ typedef enum {
   cccProd = 1,
   cccMax = 2,
   cccMin = 3,
-  cccAvg = 4
+  cccAvg = 4,
+  /* For integers. The logical ones give 0 or 1. */
+  cccBitAnd = 32,
+  cccBitOr = 33,
+  cccBitXor = 34,
+  cccLogicalAnd = 35,
+  cccLogicalOr = 36,
+  cccLogicalXor = 37,
+  /* Not an operator: it leaves room for those that are made at run time. */
+  cccMaxRedOp = 0x7fffffff
 } cccRedOp_t;
 
 typedef struct cccComm *cccComm_t;
+typedef struct cccRequest *cccRequest_t;
 
 /* A cudaStream_t or a hipStream_t. With device buffers a call is put on it and
  * returns at once; NULL is the default stream. With host buffers pass NULL: the
  * call is then complete when it, or its group, returns. Managed and pinned
  * memory count as host buffers if the stream is NULL. */
 typedef void *cccStream_t;
+/* A cudaEvent_t or a hipEvent_t. */
+typedef void *cccEvent_t;
 
 #define CCC_UNIQUE_ID_BYTES 128
 typedef struct {
@@ -101,9 +121,14 @@ typedef struct {
   const char *device;
   /* As CCC_NODE. */
   const char *node;
+  /* If not 0, creation, splitting and cccCommFinalize return cccInProgress at
+   * once. cccCommGetAsyncError gives the same until they have ended. */
+  int nonBlocking;
+  /* As CCC_REPRODUCIBLE, if not 0. */
+  int reproducible;
 } cccConfig_t;
 #define CCC_CONFIG_INITIALIZER                                                 \
-  {sizeof(cccConfig_t), NULL, NULL, 0.0, NULL, NULL, NULL, NULL}
+  {sizeof(cccConfig_t), NULL, NULL, 0.0, NULL, NULL, NULL, NULL, 0, 0}
 
 CCC_API cccResult_t cccGetVersion(int *version);
 CCC_API const char *cccGetErrorString(cccResult_t result);
@@ -131,6 +156,21 @@ CCC_API cccResult_t cccCommInitFromEnv(cccComm_t *comm,
  * is NULL, on device i. A device may be named more than once. */
 CCC_API cccResult_t cccCommInitAll(cccComm_t *comms, int ndev,
                                    const int *devlist);
+
+#define CCC_SPLIT_NOCOLOR (-1)
+/* All ranks call it. Those with the same `color` get a new communicator, ranked
+ * by `key` and then by their old ranks. CCC_SPLIT_NOCOLOR gives NULL. A NULL
+ * `config` inherits that of `comm`. */
+CCC_API cccResult_t cccCommSplit(cccComm_t comm, int color, int key,
+                                 cccComm_t *newcomm, const cccConfig_t *config);
+/* Only the listed ranks call it, all with the same list. Rank i of the new
+ * communicator is ranks[i]. */
+CCC_API cccResult_t cccCommSubset(cccComm_t comm, int nranks, const int *ranks,
+                                  cccComm_t *newcomm,
+                                  const cccConfig_t *config);
+
+/* Does all the waiting of cccCommDestroy. No call may communicate after it. */
+CCC_API cccResult_t cccCommFinalize(cccComm_t comm);
 /* Frees the communicator, and returns the error that broke it, if any. */
 CCC_API cccResult_t cccCommDestroy(cccComm_t comm);
 /* Fails the calls in progress on every rank, then frees the communicator. */
@@ -155,9 +195,14 @@ typedef struct {
 } cccNodeInfo_t;
 CCC_API cccResult_t cccCommGetNodeInfo(cccComm_t comm, cccNodeInfo_t *info);
 
-/* Lets peers read a device buffer in place. All ranks call these together, each
- * with a buffer of its own; a thread that has several ranks does so in a group.
- * The buffer must stay allocated until it is deregistered. */
+/* Host memory that other ranks of the node can read in place, once it is
+ * registered. */
+CCC_API cccResult_t cccHostAlloc(void **buff, size_t size);
+CCC_API cccResult_t cccHostFree(void *buff);
+
+/* Lets peers read a buffer in place. All ranks call these together, each with a
+ * buffer of its own; a thread that has several ranks does so in a group. The
+ * buffer must stay allocated until it is deregistered. */
 CCC_API cccResult_t cccCommRegister(cccComm_t comm, void *buff, size_t size,
                                     void **handle);
 CCC_API cccResult_t cccCommDeregister(cccComm_t comm, void *handle);
@@ -174,6 +219,20 @@ typedef struct {
   const char *kernel;
 } cccCallInfo_t;
 CCC_API cccResult_t cccCommGetLastCall(cccComm_t comm, cccCallInfo_t *info);
+
+typedef enum {
+  /* The scalar is in the GPU's memory, and is read when a call runs. */
+  cccScalarDevice = 0,
+  /* It is in host memory, and is read now. */
+  cccScalarHostImmediate = 1
+} cccScalarResidence_t;
+/* Makes an operator for `comm` and `datatype` that multiplies this rank's input
+ * by this rank's scalar, and then sums. */
+CCC_API cccResult_t cccRedOpCreatePreMulSum(cccRedOp_t *op, const void *scalar,
+                                            cccDataType_t datatype,
+                                            cccScalarResidence_t residence,
+                                            cccComm_t comm);
+CCC_API cccResult_t cccRedOpDestroy(cccRedOp_t op, cccComm_t comm);
 
 /* In place when sendbuff == recvbuff. */
 CCC_API cccResult_t cccAllReduce(const void *sendbuff, void *recvbuff,
@@ -203,14 +262,46 @@ CCC_API cccResult_t cccReduceScatter(const void *sendbuff, void *recvbuff,
 CCC_API cccResult_t cccAlltoAll(const void *sendbuff, void *recvbuff,
                                 size_t count, cccDataType_t datatype,
                                 cccComm_t comm, cccStream_t stream);
-/* Counts and displacements are in elements, one for each rank. Never in place.
- */
+/* Only the root uses recvbuff. In place when sendbuff == recvbuff + root *
+ * count. */
+CCC_API cccResult_t cccGather(const void *sendbuff, void *recvbuff,
+                              size_t count, cccDataType_t datatype, int root,
+                              cccComm_t comm, cccStream_t stream);
+/* Only the root uses sendbuff. In place when recvbuff == sendbuff + root *
+ * count. */
+CCC_API cccResult_t cccScatter(const void *sendbuff, void *recvbuff,
+                               size_t count, cccDataType_t datatype, int root,
+                               cccComm_t comm, cccStream_t stream);
+CCC_API cccResult_t cccBarrier(cccComm_t comm, cccStream_t stream);
+
+/* The v-forms. Counts and displacements are in elements, one for each rank. A
+ * call is in place when its one-block buffer is this rank's block of the other.
+ * cccAlltoAllv is never in place. */
+CCC_API cccResult_t cccAllGatherv(const void *sendbuff, size_t sendcount,
+                                  void *recvbuff, const size_t *recvcounts,
+                                  const size_t *rdispls, cccDataType_t datatype,
+                                  cccComm_t comm, cccStream_t stream);
+CCC_API cccResult_t cccReduceScatterv(const void *sendbuff,
+                                      const size_t *sendcounts,
+                                      const size_t *sdispls, void *recvbuff,
+                                      size_t recvcount, cccDataType_t datatype,
+                                      cccRedOp_t op, cccComm_t comm,
+                                      cccStream_t stream);
+/* Only the root uses recvbuff and the tables. */
+CCC_API cccResult_t cccGatherv(const void *sendbuff, size_t sendcount,
+                               void *recvbuff, const size_t *recvcounts,
+                               const size_t *rdispls, cccDataType_t datatype,
+                               int root, cccComm_t comm, cccStream_t stream);
+/* Only the root uses sendbuff and the tables. */
+CCC_API cccResult_t cccScatterv(const void *sendbuff, const size_t *sendcounts,
+                                const size_t *sdispls, void *recvbuff,
+                                size_t recvcount, cccDataType_t datatype,
+                                int root, cccComm_t comm, cccStream_t stream);
 CCC_API cccResult_t cccAlltoAllv(const void *sendbuff, const size_t *sendcounts,
                                  const size_t *sdispls, void *recvbuff,
                                  const size_t *recvcounts,
                                  const size_t *rdispls, cccDataType_t datatype,
                                  cccComm_t comm, cccStream_t stream);
-CCC_API cccResult_t cccBarrier(cccComm_t comm, cccStream_t stream);
 
 /* Messages between two ranks match in order. Sends and receives that must
  * progress together belong in one group. */
@@ -220,9 +311,43 @@ CCC_API cccResult_t cccSend(const void *sendbuff, size_t count,
 CCC_API cccResult_t cccRecv(void *recvbuff, size_t count,
                             cccDataType_t datatype, int peer, cccComm_t comm,
                             cccStream_t stream);
+
+/* Tagged messages, on the host. They never match cccSend or cccRecv. A receive
+ * takes the earliest message that fits its `peer` and `tag`. */
+#define CCC_ANY_RANK (-1)
+#define CCC_ANY_TAG (-1)
+typedef struct {
+  int peer;
+  int tag;
+  size_t count;
+} cccEnvelope_t;
+CCC_API cccResult_t cccSendTagged(const void *sendbuff, size_t count,
+                                  cccDataType_t datatype, int peer, int tag,
+                                  cccComm_t comm);
+/* `count` is the room in recvbuff. Unless it is NULL, `envelope` says what came
+ * once the receive is complete. */
+CCC_API cccResult_t cccRecvTagged(void *recvbuff, size_t count,
+                                  cccDataType_t datatype, int peer, int tag,
+                                  cccComm_t comm, cccEnvelope_t *envelope);
+
 /* This thread's calls are held back until the outermost cccGroupEnd. */
 CCC_API cccResult_t cccGroupStart(void);
 CCC_API cccResult_t cccGroupEnd(void);
+/* Ends the outermost group, and starts its calls without waiting for them. */
+CCC_API cccResult_t cccGroupEndAsync(cccRequest_t *request);
+/* Ends the outermost group, and keeps its calls to be started many times. */
+CCC_API cccResult_t cccGroupEndPersistent(cccRequest_t *request);
+
+CCC_API cccResult_t cccRequestStart(cccRequest_t request);
+/* The calls take their place in order now, and run once `event` has happened.
+ */
+CCC_API cccResult_t cccRequestStartAfter(cccRequest_t request,
+                                         cccEvent_t event);
+/* Drives the request without blocking, and sets `done` to 0 or 1. */
+CCC_API cccResult_t cccRequestTest(cccRequest_t request, int *done);
+CCC_API cccResult_t cccRequestWait(cccRequest_t request);
+/* Every request must be freed. One that is still running is waited for. */
+CCC_API cccResult_t cccRequestFree(cccRequest_t request);
 
 #ifdef __cplusplus
 }

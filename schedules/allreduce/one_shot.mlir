@@ -15,10 +15,10 @@ sched.algorithm @one_shot_allreduce(%in, %out) allreduce
   step {
     %sum = reduce final {
       for %peer = 0 to size {
-        if (%peer == rank) {
+        if (%peer == rank(sorted)) {
           take %in[0]
         } else {
-          %got = recv from (%peer)
+          %got = recv from (%peer) on sorted
           take %got
         }
       }

@@ -12,10 +12,10 @@ sched.algorithm @two_shot_allreduce(%in, %out) allreduce chunks(size)
   step {
     %sum = reduce final {
       for %peer = 0 to size {
-        if (%peer == rank) {
+        if (%peer == rank(sorted)) {
           take %in[rank]
         } else {
-          %got = recv from (%peer)
+          %got = recv from (%peer) on sorted
           take %got
         }
       }

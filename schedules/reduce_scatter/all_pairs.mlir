@@ -12,10 +12,10 @@ sched.algorithm @all_pairs_reduce_scatter(%in, %out) reduce_scatter
   step {
     %sum = reduce final {
       for %peer = 0 to size {
-        if (%peer == rank) {
+        if (%peer == rank(sorted)) {
           take %in[rank]
         } else {
-          %got = recv from (%peer)
+          %got = recv from (%peer) on sorted
           take %got
         }
       }

@@ -69,6 +69,7 @@ static Json toJson(const Verdict &verdict) {
                  {"shapes", verdict.schedule.proofs.size()},
                  {"in_place",
                   program.worksInPlace && !traitsOf(program.collective).uneven},
+                 {"reproducible", verdict.schedule.reproducible},
                  {"depth", coverage.depth},
                  {"window", coverage.window}});
   if (verdict.warning)
@@ -90,7 +91,8 @@ static std::string describeProof(const Schedule &schedule) {
                 coverage.depth > coverage.unslicedDepth
                     ? concat(", or ", coverage.depth, " when pipelined")
                     : "",
-                "; the pool's window is ", counted(coverage.window, "step"));
+                "; the pool's window is ", counted(coverage.window, "step"),
+                schedule.reproducible ? "; its sums are reproducible" : "");
 }
 
 void Report::error(const Diagnostic &diagnostic) const {

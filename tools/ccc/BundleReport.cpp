@@ -155,6 +155,8 @@ static std::string describeSchedule(const Schedule &schedule) {
   for (const Parameter &parameter : program.parameters)
     text += field("  parameter",
                   concat(parameter.name, " = ", parameter.defaultValue));
+  if (traitsOf(program.collective).reduces)
+    text += field("  reproducible", schedule.reproducible ? "yes" : "no");
   if (schedule.proxy)
     text += field("  proxy program",
                   counted(schedule.proxy->code.size(), "instruction"));
@@ -255,6 +257,7 @@ static Json jsonOf(const Schedule &schedule) {
           {"prefer", jsonOf(program.preference)},
           {"parameters", jsonOf(program.parameters)},
           {"worksInPlace", program.worksInPlace},
+          {"reproducible", schedule.reproducible},
           {"provenRanks", describeRanks(ranks)},
           {"depth", greatest(schedule, &ProvenShape::depth)},
           {"window", jsonOfWindow(greatest(schedule, &ProvenShape::window))},

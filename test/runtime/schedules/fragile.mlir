@@ -1,5 +1,7 @@
 // Compiled with a proof for two ranks only.
 
+sched.import "allreduce/ring.mlir"
+
 // Wrong for any other rank count.
 sched.algorithm @neighbours_only(%in, %out) allreduce requires(size > 1) {
   step { send %in[0] to (rank + 1) }
@@ -18,4 +20,9 @@ sched.algorithm @sound_barrier() barrier {
       wait from (rank - %k)
     }
   }
+}
+
+// Right for all, but reproducible only for two.
+sched.algorithm @pairs_alike(%in, %out) allreduce requires(size > 1) {
+  call @ring_allreduce(%in, %out)
 }
