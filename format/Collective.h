@@ -23,6 +23,12 @@ enum class Collective : uint8_t {
   AllToAll,
   AllToAllV,
   Barrier,
+  Gather,
+  Scatter,
+  AllGatherV,
+  ReduceScatterV,
+  GatherV,
+  ScatterV,
 };
 
 enum class Blocks : uint8_t {
@@ -32,7 +38,16 @@ enum class Blocks : uint8_t {
   /// One block, and only the root has it.
   OneAtRoot,
   PerRank,
+  PerRankAtRoot,
 };
+
+constexpr bool isPerRank(Blocks blocks) {
+  return blocks == Blocks::PerRank || blocks == Blocks::PerRankAtRoot;
+}
+
+constexpr bool isAtRoot(Blocks blocks) {
+  return blocks == Blocks::OneAtRoot || blocks == Blocks::PerRankAtRoot;
+}
 
 struct CollectiveTraits {
   Collective collective;
@@ -41,17 +56,24 @@ struct CollectiveTraits {
   Blocks output;
   /// The call has an element type and an operator. Others move plain bytes.
   bool reduces = false;
-  /// Block extents come from tables that only this rank knows.
+  /// Blocks differ in length, and their extents come from tables. A one-block
+  /// buffer is as long as the rank's own block of the other.
   bool uneven = false;
 
-  constexpr bool rooted() const {
-    return input == Blocks::OneAtRoot || output == Blocks::OneAtRoot;
+  constexpr bool rooted() const { return isAtRoot(input) || isAtRoot(output); }
+  /// Each pair of ranks has a length of its own. Such a call is never in place.
+  constexpr bool pairsDiffer() const { return uneven && input == output; }
+  /// No rank knows all that the others do, so the wire cannot depend on counts.
+  constexpr bool hidesCounts() const {
+    return pairsDiffer() || (uneven && rooted());
   }
+  /// The blocks differ in length, but every rank has the same table.
+  constexpr bool sharesCounts() const { return uneven && !hidesCounts(); }
 };
 
 // In place, equal buffers coincide, and a one-block buffer is the rank's own
-// block of the larger one. An uneven collective is never in place.
-inline constexpr std::array<CollectiveTraits, 8> kCollectives = {{
+// block of the larger one.
+inline constexpr std::array<CollectiveTraits, 14> kCollectives = {{
     {Collective::AllReduce, "allreduce", Blocks::One, Blocks::One, true},
     {Collective::Reduce, "reduce", Blocks::One, Blocks::OneAtRoot, true},
     {Collective::Broadcast, "broadcast", Blocks::OneAtRoot, Blocks::One},
@@ -62,6 +84,16 @@ inline constexpr std::array<CollectiveTraits, 8> kCollectives = {{
     {Collective::AllToAllV, "alltoallv", Blocks::PerRank, Blocks::PerRank,
      false, true},
     {Collective::Barrier, "barrier", Blocks::None, Blocks::None},
+    {Collective::Gather, "gather", Blocks::One, Blocks::PerRankAtRoot},
+    {Collective::Scatter, "scatter", Blocks::PerRankAtRoot, Blocks::One},
+    {Collective::AllGatherV, "allgatherv", Blocks::One, Blocks::PerRank, false,
+     true},
+    {Collective::ReduceScatterV, "reduce_scatterv", Blocks::PerRank,
+     Blocks::One, true, true},
+    {Collective::GatherV, "gatherv", Blocks::One, Blocks::PerRankAtRoot, false,
+     true},
+    {Collective::ScatterV, "scatterv", Blocks::PerRankAtRoot, Blocks::One,
+     false, true},
 }};
 
 constexpr const CollectiveTraits &traitsOf(Collective collective) {
@@ -71,7 +103,7 @@ constexpr const CollectiveTraits &traitsOf(Collective collective) {
 constexpr uint32_t blockCount(Blocks blocks, uint32_t ranks) {
   if (blocks == Blocks::None)
     return 0;
-  return blocks == Blocks::PerRank ? ranks : 1;
+  return isPerRank(blocks) ? ranks : 1;
 }
 
 std::optional<Collective> parseCollective(std::string_view name);

@@ -111,7 +111,8 @@ enum class Immediate : uint8_t {
   X(Remote,     2, Unused)    /* a = whether rank b is on another node */      \
   X(Measure,    1, Unused)    /* as Like, unless row a has extents */          \
   X(Match,      2, Unused)    /* rows a and b have the same extents */        \
-  X(Sorted,     2, Unused)    /* a = team b in the communicator's order */
+  X(Sorted,     2, Unused)    /* a = team b in the communicator's order */    \
+  X(Forward,    1, Unused)    /* forwardsUpTo = a */
 // clang-format on
 
 enum class Opcode : uint16_t {

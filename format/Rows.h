@@ -180,6 +180,9 @@ struct Plan {
   /// Each chunk is cut into `shares`, and this plan moves number `share`.
   uint32_t shares = 1;
   uint32_t share = 0;
+  /// Set, and equal on all ranks, if rows carry blocks whose counts their rank
+  /// was not given; see Forwarding.h.
+  std::optional<uint64_t> forwardsUpTo;
 
   std::vector<Lane> lanes;
   std::vector<Row> rows;

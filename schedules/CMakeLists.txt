@@ -23,6 +23,12 @@ set(schedules
   reduce/hierarchical.mlir
   reduce/chain.mlir
   barrier/dissemination.mlir
+  gather/linear.mlir
+  scatter/linear.mlir
+  allgatherv/all_pairs.mlir
+  reduce_scatterv/all_pairs.mlir
+  gatherv/linear.mlir
+  scatterv/linear.mlir
 )
 
 # Users' files may import these.

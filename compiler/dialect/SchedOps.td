@@ -124,6 +124,11 @@ def Sched_RequireOp : Sched_Op<"require", "( $index ) $text",
   let summary = "fails the plan unless the condition holds";
 }
 
+def Sched_ForwardOp : Sched_Op<"forward", "[ up_to $index ]", ["Limit"],
+                               [OutsideStep]> {
+  let summary = "lets ranks pass on blocks whose counts they were not given";
+}
+
 def Sched_CallOp : Sched_Op<"call", "[ partial ] $name [ on $team ]",
                             ["Partial", "Callee", "Team"], [OutsideStep]> {
   let summary = "runs another algorithm";

@@ -96,7 +96,15 @@ LogicalResult verifyStepNesting(Operation *op, bool inStep) {
 }
 
 LogicalResult AlgorithmOp::verify() {
-  return verifySchedule(*this, /*hasBuffers=*/true);
+  if (failed(verifySchedule(*this, /*hasBuffers=*/true)))
+    return failure();
+  // The runtime cannot copy such an input in one piece.
+  const CollectiveTraits &collective = getCollective();
+  if (getOutOfPlace() && collective.uneven && !collective.pairsDiffer())
+    return emitError() << "a schedule for " << StringRef(collective.name)
+                       << " cannot be out_of_place; copy this rank's block to "
+                          "scratch before it is overwritten";
+  return success();
 }
 
 LogicalResult AlgorithmOp::verifyRegions() {

@@ -48,7 +48,7 @@ inline Term gcd(const Term &x, const Term &y) {
 
 /// The number of blocks in a buffer of a call on the schedule's own team.
 inline Term blocksIn(Blocks blocks) {
-  return blocks == Blocks::PerRank ? Term::ofTeam(Kind::Size) : 1;
+  return isPerRank(blocks) ? Term::ofTeam(Kind::Size) : 1;
 }
 
 /// The chunks that a schedule with this `chunks` clause, or None, sees in it.

@@ -14,7 +14,8 @@ struct ChooseProtocols : impl::ChooseProtocolsBase<ChooseProtocols> {
     plan::ProgramOp program = getOperation();
     if (!program.getOps<plan::FitOp>().empty())
       return;
-    Term forData = program.getCollective().uneven ? Kind::Simple : Kind::Wanted;
+    Term forData =
+        program.getCollective().hidesCounts() ? Kind::Simple : Kind::Wanted;
     auto builder = OpBuilder::atBlockBegin(program.getBody());
     plan::FitOp::create(builder, program.getLoc(), Terms{forData});
     program.walk([&](plan::RecvOp link) { choose(link, forData); });

@@ -75,7 +75,7 @@ def ChooseProtocols : PlanPass<"plan-choose-protocols"> {
   let summary = "Let each link use the wanted protocol where that is legal";
   let description = [{
     Signals use `ll`. Data uses what selection wants, unless the link does not
-    offer it or the collective is uneven, where no rank knows every length.
+    offer it or the collective is one in which ranks lack each other's counts.
   }];
 }
 

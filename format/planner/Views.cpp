@@ -15,7 +15,7 @@ int64_t Views::ofBuffer(Buffer buffer, Blocks blocks, uint32_t parts,
   uint64_t chunks = uint64_t{blockCount(blocks, team.size)} * parts;
   chunkBudget.spend(chunks);
   View view{{0, static_cast<uint32_t>(chunks)}, buffer, false, 1};
-  if (blocks == Blocks::PerRank && !team.table.empty()) {
+  if (isPerRank(blocks) && !team.table.empty()) {
     view.listed = true;
     view.chunks.first = static_cast<uint32_t>(pool.size());
     for (uint32_t member : team.table)

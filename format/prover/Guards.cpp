@@ -18,11 +18,14 @@ uint64_t BlockSizes::between(uint32_t sender, uint32_t receiver) const {
   return choices[(mixed >> 32) % choices.size()];
 }
 
+uint64_t Subject::blockBytesOf(uint32_t extent) const {
+  uint32_t block = extent / parts;
+  return traits.pairsDiffer() ? sizes.between(block / ranks(), block % ranks())
+                              : sizes.between(block, block);
+}
+
 bool Subject::holds(uint32_t rank, const Guard &guard) const {
-  uint32_t peer = guard.chunk.index / parts;
-  uint64_t bytes = guard.chunk.buffer == Buffer::Input
-                       ? sizes.between(rank, peer)
-                       : sizes.between(peer, rank);
+  uint64_t bytes = blockBytesOf(extentClass(rank, guard.chunk));
   return (bytes > guard.bytes) == guard.above;
 }
 

@@ -34,7 +34,6 @@ private:
   void store(uint32_t operand);
   void checkExtent(uint32_t operand, uint32_t position, Chunk chunk);
 
-  std::string nameOfExtent(uint32_t extent) const;
   Refutation uninitialised(uint32_t operand, Chunk chunk);
   Refutation overwritten(uint32_t operand, Chunk input, Chunk output);
   Refutation unequalMessage(uint32_t operand, uint32_t sender,
@@ -68,15 +67,6 @@ Machine::Machine(const Subject &subject, const Order &order)
   extents.reserve(order.events.size());
 }
 
-std::string Machine::nameOfExtent(uint32_t extent) const {
-  std::string part = concat("part ", extent % subject.parts, " of ");
-  if (!subject.traits.uneven)
-    return part + "a block";
-  return concat(subject.parts > 1 ? part : "", "the block from rank ",
-                extent / subject.inputChunks, " to rank ",
-                extent % subject.inputChunks / subject.parts);
-}
-
 Refutation Machine::uninitialised(uint32_t operand, Chunk chunk) {
   Spot spot = spotOf(operand);
   Report report(subject, Check::UninitialisedRead, spot.rank);
@@ -97,8 +87,10 @@ Refutation Machine::overwritten(uint32_t operand, Chunk input, Chunk output) {
       .error(spot, concat("rank ", spot.rank, " reads ", plan->nameOf(input),
                           ' ', report.when(spot), " after overwriting it"))
       .note(concat("expected its input, but in place ", plan->nameOf(input),
-                   " is ", plan->nameOf(output),
-                   "; read it earlier, or declare the schedule out_of_place"));
+                   " is ", plan->nameOf(output), "; read it earlier",
+                   subject.traits.uneven
+                       ? ""
+                       : ", or declare the schedule out_of_place"));
   if (auto write = Trail(subject, order, outcome)
                        .lastWrite(spot.rank, output, event().slice, now))
     report.noteDeed(write->spot, concat("wrote ", plan->nameOf(output)));
@@ -130,9 +122,10 @@ void Machine::checkExtent(uint32_t operand, uint32_t position, Chunk chunk) {
       report
           .error(spot, concat("rank ", spot.rank, "'s ", plan->nameOf(chunk),
                               " has the wrong length ", report.when(spot)))
-          .note(concat("expected the length of ", nameOfExtent(expected),
+          .note(concat("expected the length of ",
+                       subject.nameOfExtent(expected),
                        ", like the rest of the transfer; found that of ",
-                       nameOfExtent(found)))
+                       subject.nameOfExtent(found)))
           .finish();
 }
 
@@ -158,8 +151,9 @@ void Machine::receive(uint32_t source, uint32_t sender) {
     uint32_t expected = extents[outcome.firstResult[now] + position];
     if (extents[sent + position] != expected && !outcome.unequalExtents)
       outcome.unequalExtents = unequalMessage(
-          operand, sender, concat("the length of ", nameOfExtent(expected)),
-          concat("that of ", nameOfExtent(extents[sent + position])));
+          operand, sender,
+          concat("the length of ", subject.nameOfExtent(expected)),
+          concat("that of ", subject.nameOfExtent(extents[sent + position])));
   }
 }
 

@@ -18,11 +18,18 @@ static Expectation expectationOf(const Subject &subject, uint32_t rank,
   case Collective::Reduce:
     return {part, everyone};
   case Collective::ReduceScatter:
+  case Collective::ReduceScatterV:
     return {ownBlock, everyone};
   case Collective::Broadcast:
     return {part, {subject.shape.root, 1}};
   case Collective::AllGather:
+  case Collective::AllGatherV:
+  case Collective::Gather:
+  case Collective::GatherV:
     return {part, {block, 1}};
+  case Collective::Scatter:
+  case Collective::ScatterV:
+    return {ownBlock, {subject.shape.root, 1}};
   case Collective::AllToAll:
   case Collective::AllToAllV:
     return {ownBlock, {block, 1}};

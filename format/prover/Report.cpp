@@ -38,6 +38,11 @@ static std::string describe(const Subject &subject, const BlockSizes &sizes) {
     return concat("blocks of ", sizes.choices.front(), " to ",
                   sizes.choices.back(), " bytes");
   std::string table;
+  if (!subject.traits.pairsDiffer()) {
+    for (uint32_t rank = 0; rank < subject.ranks(); ++rank)
+      table += concat(rank ? " " : "", sizes.between(rank, rank));
+    return concat("blocks of [", table, "] bytes");
+  }
   for (uint32_t sender = 0; sender < subject.ranks(); ++sender)
     for (uint32_t receiver = 0; receiver < subject.ranks(); ++receiver)
       table += concat(receiver ? " " : (sender ? "; " : ""),

@@ -17,9 +17,21 @@ bool Subject::spansNodes() const {
 bool Subject::has(uint32_t rank, Buffer buffer) const {
   if (buffer == Buffer::Scratch)
     return true;
-  Blocks blocks = buffer == Buffer::Input ? traits.input : traits.output;
-  return blocks == Blocks::OneAtRoot ? rank == shape.root
-                                     : blocks != Blocks::None;
+  Blocks blocks = blocksOf(buffer);
+  return isAtRoot(blocks) ? rank == shape.root : blocks != Blocks::None;
+}
+
+std::string Subject::nameOfExtent(uint32_t extent) const {
+  std::string part = concat("part ", extent % parts, " of ");
+  if (!traits.uneven)
+    return part + "a block";
+  if (parts == 1)
+    part.clear();
+  uint32_t block = extent / parts;
+  if (!traits.pairsDiffer())
+    return concat(part, "rank ", block, "'s block");
+  return concat(part, "the block from rank ", block / ranks(), " to rank ",
+                block % ranks());
 }
 
 namespace {
@@ -131,12 +143,41 @@ static Finding checkOperands(const Subject &subject, Spot spot, Range operands,
   return std::nullopt;
 }
 
+/// Off the root of a gatherv or a scatterv, a rank has only its own count.
+static Finding checkLengthsKnown(const Subject &subject, Spot spot) {
+  const Plan &plan = subject.plans[spot.rank];
+  const Row &row = plan.rows[spot.row];
+  std::optional<Chunk> unknown;
+  auto ask = [&](Chunk chunk) {
+    Chunk like = plan.extentOf(chunk);
+    if (!unknown && !subject.has(spot.rank, like.buffer) &&
+        like.index / plan.parts != spot.rank)
+      unknown = like;
+  };
+  plan.forEachChunk(row.shape, ask);
+  if (row.guard != kNone)
+    ask(plan.guards[row.guard].chunk);
+  if (!unknown)
+    return std::nullopt;
+  Report report(subject, Check::ForbiddenAccess, spot.rank);
+  return report
+      .error(spot, concat("rank ", spot.rank, " needs the length of ",
+                          plan.nameOf(*unknown), ' ', report.when(spot)))
+      .note(concat("expected only the root, rank ", subject.shape.root,
+                   ", to ask; no other rank of a ", subject.traits.name,
+                   " knows more than its own count"))
+      .finish();
+}
+
 static Finding checkAccesses(const Subject &subject, uint32_t rank) {
   for (Spot spot{rank, 0}; const Row &row : subject.plans[rank].rows) {
     if (Finding found = checkOperands(subject, spot, row.sources, false))
       return found;
     if (Finding found = checkOperands(subject, spot, row.destinations, true))
       return found;
+    if (subject.traits.hidesCounts())
+      if (Finding found = checkLengthsKnown(subject, spot))
+        return found;
     ++spot.row;
   }
   return std::nullopt;

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace ccc::prover {
@@ -48,8 +49,14 @@ struct Subject {
   BlockSizes sizes;
 
   uint32_t ranks() const { return shape.ranks; }
-  bool mayBeInPlace() const { return program.worksInPlace && !traits.uneven; }
+  bool mayBeInPlace() const {
+    return traits.uneven ? !traits.pairsDiffer() : program.worksInPlace;
+  }
   bool spansNodes() const;
+  /// Of the input or the output.
+  Blocks blocksOf(Buffer buffer) const {
+    return buffer == Buffer::Input ? traits.input : traits.output;
+  }
   bool has(uint32_t rank, Buffer buffer) const;
 
   /// Whether the row's guard, if it has one, lets it run.
@@ -63,10 +70,17 @@ struct Subject {
     Chunk like = plans[rank].extentOf(chunk);
     if (!traits.uneven)
       return like.index % parts;
+    if (!traits.pairsDiffer())
+      return isPerRank(blocksOf(like.buffer)) ? like.index
+                                              : rank * parts + like.index;
     if (like.buffer == Buffer::Input)
       return rank * inputChunks + like.index;
     return like.index / parts * inputChunks + rank * parts + like.index % parts;
   }
+  /// "the block from rank 1 to rank 2", or "part 0 of a block".
+  std::string nameOfExtent(uint32_t extent) const;
+  /// The length of the block that has a chunk of this class.
+  uint64_t blockBytesOf(uint32_t extent) const;
 
   /// The output chunk that an input chunk is when in place, or kNone.
   uint32_t aliasOf(uint32_t rank, uint32_t input) const {
@@ -85,7 +99,7 @@ struct Spending {
 };
 
 /// Plans every rank, and checks what needs no execution: the limits, that ranks
-/// cut buffers alike, and that rows touch only buffers that they may.
+/// cut buffers alike, and that rows use only buffers and lengths that they may.
 tl::expected<Subject, Refutation> planAllRanks(const Program &program,
                                                const Shape &shape,
                                                uint32_t channel,

@@ -40,6 +40,18 @@ Spelling spellingOf(Collective collective) {
     return {"cccAlltoAllv"};
   case Collective::Barrier:
     return {"cccBarrier"};
+  case Collective::Gather:
+    return {"cccGather", "count", "sendbuff == recvbuff + root * count"};
+  case Collective::Scatter:
+    return {"cccScatter", "count", "recvbuff == sendbuff + root * count"};
+  case Collective::AllGatherV:
+    return {"cccAllGatherv"};
+  case Collective::ReduceScatterV:
+    return {"cccReduceScatterv"};
+  case Collective::GatherV:
+    return {"cccGatherv"};
+  case Collective::ScatterV:
+    return {"cccScatterv"};
   }
   return {};
 }
@@ -135,16 +147,54 @@ Status checkPointer(std::string_view function, std::string_view argument,
   return {};
 }
 
-/// One buffer of an uneven collective, with its arguments' names.
-struct UnevenBuffer {
-  std::string_view bufferName, countsName, offsetsName;
-  const std::byte *buffer;
+/// One buffer of an uneven collective: its tables, and its arguments' names.
+struct UnevenSide {
+  Blocks blocks;
+  std::string_view bufferName, countName, countsName, offsetsName;
   const size_t *counts;
   const size_t *offsets;
 };
 
-Status checkExtents(std::string_view function, const UnevenBuffer &side,
-                    ElementType type, std::span<BlockExtent> extents) {
+UnevenSide sideOf(Collective collective, bool received,
+                  const CountTables &tables = {}) {
+  const CollectiveTraits &traits = traitsOf(collective);
+  if (received)
+    return {traits.output,        "recvbuff", "recvcount",
+            "recvcounts",         "rdispls",  tables.receiveCounts,
+            tables.receiveOffsets};
+  return {traits.input, "sendbuff",        "sendcount",       "sendcounts",
+          "sdispls",    tables.sendCounts, tables.sendOffsets};
+}
+
+/// The side that has a block for each rank, where only one has.
+UnevenSide tabledSideOf(Collective collective, const CountTables &tables) {
+  return sideOf(collective, isPerRank(traitsOf(collective).output), tables);
+}
+
+/// Both sides say how long this rank's block for itself is.
+Status checkOwnCounts(Collective collective, const CountTables &tables,
+                      uint32_t rank) {
+  UnevenSide sent = sideOf(collective, false, tables);
+  UnevenSide received = sideOf(collective, true, tables);
+  auto countOf = [&](const UnevenSide &side) {
+    return isPerRank(side.blocks) ? side.counts[rank] : tables.ownCount;
+  };
+  auto describe = [&](const UnevenSide &side) {
+    return concat(isPerRank(side.blocks)
+                      ? concat(side.countsName, '[', rank, ']')
+                      : std::string(side.countName),
+                  " is ", countOf(side));
+  };
+  if (countOf(sent) == countOf(received))
+    return {};
+  return invalid(functionOf(collective), describe(sent), " but ",
+                 describe(received),
+                 ", and both describe this rank's block for itself");
+}
+
+Status checkExtents(std::string_view function, const UnevenSide &side,
+                    const std::byte *buffer, ElementType type,
+                    std::span<BlockExtent> extents) {
   if (!side.counts)
     return tl::unexpected(nullArgument(function, side.countsName));
   if (!side.offsets)
@@ -163,7 +213,7 @@ Status checkExtents(std::string_view function, const UnevenBuffer &side,
     extents[peer] = {offset * elementBytes, count * elementBytes};
     longest = std::max(longest, extents[peer].bytes);
   }
-  return checkPointer(function, side.bufferName, side.buffer, longest, type);
+  return checkPointer(function, side.bufferName, buffer, longest, type);
 }
 
 } // namespace
@@ -206,17 +256,18 @@ BufferRules::BufferRules(const Signature &signature, uint32_t rank,
                          uint32_t ranks)
     : alignmentMask(traitsOf(signature.type).bytes - 1) {
   const CollectiveTraits &traits = traitsOf(signature.collective);
-  uint64_t blockBytes = signature.blockBytes();
+  // An uneven collective's buffers are the ExtentChecker's to check.
+  uint64_t blockBytes = traits.uneven ? 0 : signature.blockBytes();
   auto lengthOf = [&](Blocks blocks) -> uint64_t {
-    if (blocks == Blocks::OneAtRoot && rank != signature.root)
+    if (isAtRoot(blocks) && rank != signature.root)
       return 0;
     return blockBytes * blockCount(blocks, ranks);
   };
   inputLength = lengthOf(traits.input);
   outputLength = lengthOf(traits.output);
-  if (traits.output == Blocks::PerRank)
+  if (isPerRank(traits.output))
     inPlaceDistance += rank * blockBytes;
-  if (traits.input == Blocks::PerRank)
+  if (isPerRank(traits.input))
     inPlaceDistance -= rank * blockBytes;
 }
 
@@ -236,52 +287,109 @@ Error BufferRules::explain(const Signature &signature,
   return status.error();
 }
 
+void completeUneven(CallKey &key, CallBuffers &buffers,
+                    const CountTables &tables, uint32_t rank, uint32_t ranks) {
+  const CollectiveTraits &traits = traitsOf(key.collective);
+  bool isRoot = static_cast<uint32_t>(key.root) == rank;
+  if (isAtRoot(traits.input) && !isRoot)
+    buffers.input = nullptr;
+  if (isAtRoot(traits.output) && !isRoot)
+    buffers.output = nullptr;
+  const size_t *counts = tabledSideOf(key.collective, tables).counts;
+  if (!traits.sharesCounts() || !counts)
+    return;
+  // The mean only guides selection, so absurd counts may be cut short here and
+  // left for the ExtentChecker to name.
+  constexpr uint64_t kMostCounted = uint64_t{1} << 40;
+  uint64_t total = 0;
+  for (uint64_t count : std::span(counts, ranks))
+    total += std::min(count, kMostCounted);
+  key.count = (total + ranks - 1) / ranks;
+}
+
 ExtentChecker::ExtentChecker(uint32_t rank, uint32_t ranks)
     : rank(rank), ranks(ranks) {
   regions.reserve(2 * ranks);
 }
 
+Status ExtentChecker::checkSide(const Signature &signature,
+                                const std::byte *buffer,
+                                const CountTables &tables, bool received,
+                                std::span<BlockExtent> blocks) {
+  std::string_view function = functionOf(signature.collective);
+  UnevenSide side = sideOf(signature.collective, received, tables);
+  uint64_t ownBytes = tables.ownCount * traitsOf(signature.type).bytes;
+  if (isAtRoot(side.blocks) && rank != signature.root) {
+    // Rows may still ask how long the rank's own block is.
+    blocks[rank].bytes = ownBytes;
+    return {};
+  }
+  Status status;
+  if (isPerRank(side.blocks)) {
+    status = checkExtents(function, side, buffer, signature.type, blocks);
+  } else {
+    blocks[0].bytes = ownBytes;
+    status = checkLength(function, side.countName, tables.ownCount,
+                         signature.type, 1);
+    if (status)
+      status = checkPointer(function, side.bufferName, buffer, ownBytes,
+                            signature.type);
+  }
+  for (uint32_t block = 0; status && block < ranks; ++block) {
+    auto begin = reinterpret_cast<uintptr_t>(buffer) + blocks[block].offset;
+    if (blocks[block].bytes)
+      regions.push_back({begin, begin + blocks[block].bytes,
+                         isPerRank(side.blocks) ? block : rank, received});
+  }
+  return status;
+}
+
 Status ExtentChecker::check(const Signature &signature, CallBuffers buffers,
                             const CountTables &tables,
                             std::span<BlockExtent> extents) {
-  std::string_view function = functionOf(signature.collective);
+  const CollectiveTraits &traits = traitsOf(signature.collective);
   regions.clear();
-  auto checkSide = [&](const UnevenBuffer &side, bool received) -> Status {
-    auto blocks = extents.subspan(received ? ranks : 0, ranks);
-    if (Status status = checkExtents(function, side, signature.type, blocks);
-        !status)
-      return status;
-    for (uint32_t peer = 0; peer < ranks; ++peer) {
-      auto begin =
-          reinterpret_cast<uintptr_t>(side.buffer) + blocks[peer].offset;
-      if (blocks[peer].bytes)
-        regions.push_back({begin, begin + blocks[peer].bytes, peer, received});
-    }
-    return {};
-  };
-  Status status = checkSide({"sendbuff", "sendcounts", "sdispls", buffers.input,
-                             tables.sendCounts, tables.sendOffsets},
-                            false);
+  std::ranges::fill(extents, BlockExtent{});
+  Status status =
+      checkSide(signature, buffers.input, tables, false, extents.first(ranks));
   if (status)
-    status = checkSide({"recvbuff", "recvcounts", "rdispls", buffers.output,
-                        tables.receiveCounts, tables.receiveOffsets},
-                       true);
-  if (status && tables.sendCounts[rank] != tables.receiveCounts[rank])
-    return invalid(function, "sendcounts[", rank, "] is ",
-                   tables.sendCounts[rank], " but recvcounts[", rank, "] is ",
-                   tables.receiveCounts[rank],
-                   ", and both describe this rank's block for itself");
-  return status ? checkOverlaps(function) : status;
+    status = checkSide(signature, buffers.output, tables, true,
+                       extents.subspan(ranks, ranks));
+  if (status && (!traits.rooted() || rank == signature.root))
+    status = checkOwnCounts(signature.collective, tables, rank);
+  if (!status)
+    return status;
+
+  uint64_t mixed = 0;
+  if (traits.sharesCounts())
+    for (uint64_t count :
+         std::span(tabledSideOf(signature.collective, tables).counts, ranks)) {
+      mixed = (mixed + count + 1) * 0x9E3779B97F4A7C15;
+      mixed ^= mixed >> 32;
+    }
+  hash = static_cast<uint32_t>(mixed);
+  return checkOverlaps(signature);
 }
 
-Status ExtentChecker::checkOverlaps(std::string_view function) {
-  auto nameOf = [](const Region &region) {
-    return concat(region.received ? "the block from rank "
-                                  : "the block for rank ",
-                  region.peer, region.received ? " (rdispls[" : " (sdispls[",
-                  region.peer, "], ", region.end - region.begin, " bytes at ",
-                  hexadecimal(region.begin), ')');
+Status ExtentChecker::checkOverlaps(const Signature &signature) {
+  std::string_view function = functionOf(signature.collective);
+  auto nameOf = [&](const Region &region) {
+    UnevenSide side = sideOf(signature.collective, region.received);
+    std::string where = concat(region.end - region.begin, " bytes at ",
+                               hexadecimal(region.begin), ')');
+    if (!isPerRank(side.blocks))
+      return concat(side.bufferName, " (", where);
+    return concat(
+        region.received ? "the block from rank " : "the block for rank ",
+        region.peer, " (", side.offsetsName, '[', region.peer, "], ", where);
   };
+  // In place, this rank's block counts only as received.
+  auto own = std::ranges::find(regions, rank, &Region::peer);
+  if (!traitsOf(signature.collective).pairsDiffer() && own != regions.end() &&
+      std::any_of(own + 1, regions.end(), [&](const Region &other) {
+        return other.peer == rank && other.begin == own->begin;
+      }))
+    regions.erase(own);
   std::ranges::sort(regions, {}, &Region::begin);
   // Blocks that are only read may overlap each other.
   Region furthest, furthestReceived;

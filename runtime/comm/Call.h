@@ -13,7 +13,8 @@
 namespace ccc {
 
 /// The arguments that ranks must agree on, unchecked. Those that a collective
-/// does not have are 0.
+/// does not have are 0. Where ranks share a table of counts, `count` is their
+/// mean, rounded up.
 struct CallKey {
   uint64_t count = 0;
   uint32_t datatype = 0;
@@ -42,12 +43,14 @@ constexpr std::string_view memoryOf(bool onDevice) {
 }
 
 /// The tables of an uneven collective, in elements, with an entry for each
-/// rank.
+/// rank. A buffer of one block has none.
 struct CountTables {
   const size_t *sendCounts = nullptr;
   const size_t *sendOffsets = nullptr;
   const size_t *receiveCounts = nullptr;
   const size_t *receiveOffsets = nullptr;
+  /// Of the buffer that is one block.
+  size_t ownCount = 0;
 };
 
 /// The arguments that are this rank's own.

@@ -86,6 +86,26 @@ cccResult_t submitCollective(const CallKey &key, const void *input,
                 });
 }
 
+cccResult_t submitUneven(CallKey key, const void *input, void *output,
+                         const CountTables &tables, cccComm_t comm,
+                         cccStream_t stream) {
+  CallBuffers buffers{static_cast<const std::byte *>(input),
+                      static_cast<std::byte *>(output)};
+  return submit(
+      key.collective, comm,
+      [&](Communicator &communicator, Group *group) -> Status {
+        completeUneven(key, buffers, tables, communicator.rank(),
+                       communicator.ranks());
+        if (mayBeForDevice(communicator, stream))
+          if (auto status =
+                  offerToDevice(functionOf(key.collective), comm, communicator,
+                                group, stream, key, buffers, &tables))
+            return std::move(*status);
+        return group ? group->hold(comm, communicator, key, buffers, tables)
+                     : communicator.runUneven(key, buffers, tables);
+      });
+}
+
 cccResult_t submitTransfer(const TransferArguments &arguments, cccComm_t comm,
                            cccStream_t stream) {
   return submit(arguments.direction, comm,
@@ -155,21 +175,63 @@ cccResult_t cccAlltoAllv(const void *sendbuff, const size_t *sendcounts,
                          const size_t *recvcounts, const size_t *rdispls,
                          cccDataType_t datatype, cccComm_t comm,
                          cccStream_t stream) {
-  CallKey key{0, bitsOf(datatype), 0, 0, Collective::AllToAllV};
-  CallBuffers buffers{static_cast<const std::byte *>(sendbuff),
-                      static_cast<std::byte *>(recvbuff)};
-  CountTables tables{sendcounts, sdispls, recvcounts, rdispls};
-  return submit(
-      key.collective, comm,
-      [&](Communicator &communicator, Group *group) -> Status {
-        if (mayBeForDevice(communicator, stream))
-          if (auto status =
-                  offerToDevice(functionOf(key.collective), comm, communicator,
-                                group, stream, key, buffers, &tables))
-            return std::move(*status);
-        return group ? group->hold(comm, communicator, key, buffers, tables)
-                     : communicator.runUneven(key, buffers, tables);
-      });
+  return submitUneven({0, bitsOf(datatype), 0, 0, Collective::AllToAllV},
+                      sendbuff, recvbuff,
+                      {sendcounts, sdispls, recvcounts, rdispls}, comm, stream);
+}
+
+cccResult_t cccGather(const void *sendbuff, void *recvbuff, size_t count,
+                      cccDataType_t datatype, int root, cccComm_t comm,
+                      cccStream_t stream) {
+  return submitCollective(
+      {count, bitsOf(datatype), 0, root, Collective::Gather}, sendbuff,
+      recvbuff, comm, stream);
+}
+
+cccResult_t cccScatter(const void *sendbuff, void *recvbuff, size_t count,
+                       cccDataType_t datatype, int root, cccComm_t comm,
+                       cccStream_t stream) {
+  return submitCollective(
+      {count, bitsOf(datatype), 0, root, Collective::Scatter}, sendbuff,
+      recvbuff, comm, stream);
+}
+
+cccResult_t cccAllGatherv(const void *sendbuff, size_t sendcount,
+                          void *recvbuff, const size_t *recvcounts,
+                          const size_t *rdispls, cccDataType_t datatype,
+                          cccComm_t comm, cccStream_t stream) {
+  return submitUneven(
+      {0, bitsOf(datatype), 0, 0, Collective::AllGatherV}, sendbuff, recvbuff,
+      {nullptr, nullptr, recvcounts, rdispls, sendcount}, comm, stream);
+}
+
+cccResult_t cccReduceScatterv(const void *sendbuff, const size_t *sendcounts,
+                              const size_t *sdispls, void *recvbuff,
+                              size_t recvcount, cccDataType_t datatype,
+                              cccRedOp_t op, cccComm_t comm,
+                              cccStream_t stream) {
+  return submitUneven(
+      {0, bitsOf(datatype), bitsOf(op), 0, Collective::ReduceScatterV},
+      sendbuff, recvbuff, {sendcounts, sdispls, nullptr, nullptr, recvcount},
+      comm, stream);
+}
+
+cccResult_t cccGatherv(const void *sendbuff, size_t sendcount, void *recvbuff,
+                       const size_t *recvcounts, const size_t *rdispls,
+                       cccDataType_t datatype, int root, cccComm_t comm,
+                       cccStream_t stream) {
+  return submitUneven(
+      {0, bitsOf(datatype), 0, root, Collective::GatherV}, sendbuff, recvbuff,
+      {nullptr, nullptr, recvcounts, rdispls, sendcount}, comm, stream);
+}
+
+cccResult_t cccScatterv(const void *sendbuff, const size_t *sendcounts,
+                        const size_t *sdispls, void *recvbuff, size_t recvcount,
+                        cccDataType_t datatype, int root, cccComm_t comm,
+                        cccStream_t stream) {
+  return submitUneven(
+      {0, bitsOf(datatype), 0, root, Collective::ScatterV}, sendbuff, recvbuff,
+      {sendcounts, sdispls, nullptr, nullptr, recvcount}, comm, stream);
 }
 
 cccResult_t cccBarrier(cccComm_t comm, cccStream_t stream) {

@@ -44,6 +44,8 @@ std::string contrast(const Signature &odd, const Caller &usual) {
                   " passed ", memoryOf(other.onDevice));
   if (odd.type != other.type)
     return passed("type", traitsOf(odd.type).name, traitsOf(other.type).name);
+  if (odd.count != other.count && traitsOf(odd.collective).uneven)
+    return concat("passed other counts than rank ", usual.rank);
   if (odd.count != other.count)
     return passed("count", odd.count, other.count);
   if (odd.op != other.op)

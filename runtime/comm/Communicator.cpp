@@ -205,7 +205,9 @@ Communicator::prepareUneven(const CallKey &key, CallBuffers buffers,
                                           tables, extents);
       !status)
     return tl::unexpected(status.error());
-  return call;
+  unevenCall = **call;
+  unevenCall.argumentHash += extentChecker.sharedCountsHash();
+  return &unevenCall;
 }
 
 Status Communicator::runUneven(const CallKey &key, CallBuffers buffers,

@@ -216,6 +216,8 @@ private:
   /// After all that it refers to, so that it goes first.
   std::unique_ptr<DeviceCalls> deviceCalls;
   std::array<PreparedCall, 1U << kCacheBits> cache;
+  /// The last one prepared, with a hash that covers its counts.
+  PreparedCall unevenCall;
 };
 
 } // namespace ccc

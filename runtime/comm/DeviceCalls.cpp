@@ -231,12 +231,13 @@ Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
   if (!uneven)
     buffers = rules.used(buffers);
   Registry &registry = machinery->registry;
-  auto found = machinery->plans.find(signature, registry.allLend());
+  auto found = machinery->plans.find(signature, !uneven && registry.allLend());
   if (!found)
     return tl::unexpected(found.error());
   const DevicePlan &plan = **found;
-  Queue::Entry entry{.table = &plan.table,
-                     .call = plan.table.callFor(signature.blockBytes())};
+  Queue::Entry entry{
+      .table = &plan.table,
+      .call = plan.table.callFor(uneven ? 0 : signature.blockBytes())};
   kernel::Call &call = entry.call;
   call.input = addressOf(buffers.input) + route.shifts[0];
   call.output = addressOf(buffers.output) + route.shifts[1];
@@ -248,11 +249,12 @@ Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
   call.op = static_cast<uint32_t>(signature.op);
 
   bool inPlace = rules.overlap(buffers);
-  if (plan.mayLend[inPlace]) {
+  if (plan.mayLend[inPlace] && !uneven) {
     call.inputViews = registry.viewsOf(buffers.input, rules.inputBytes());
     call.outputViews = registry.viewsOf(buffers.output, rules.outputBytes());
   }
   if (uneven) {
+    call.argumentHash += extentChecker.sharedCountsHash();
     entry.extents = {sizeOf(work.queue.extents), sizeOf(extents)};
     for (const BlockExtent &block : extents) {
       kernel::Call alone = plan.table.callFor(block.bytes);

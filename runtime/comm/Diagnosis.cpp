@@ -61,6 +61,12 @@ Error Diagnosis::explainMismatch(const Activity &activity,
     uint32_t type = own ? static_cast<uint32_t>(own->type) : kNone;
     return {cccInvalidUsage, text + lengths(type, type)};
   }
+  if (mismatch.sent.call == mismatch.expected.call &&
+      traitsOf(activity.program->collective).sharesCounts() &&
+      board.lookUp(mismatch.peer, activity.call))
+    return {cccInvalidUsage,
+            concat(text, job.describe(mismatch.peer),
+                   " passed other counts than rank ", job.rank())};
   // The peer has run so far ahead that the board no longer has its arguments.
   auto ahead =
       static_cast<int32_t>(mismatch.sent.call - mismatch.expected.call);

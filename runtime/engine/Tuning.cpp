@@ -20,15 +20,19 @@ static constexpr uint32_t kMostStripedConnections = 256;
 
 static uint32_t railsFor(Collective collective, const Wiring &wiring) {
   uint32_t most = kMostRails;
-  if (collective == Collective::AllToAll || collective == Collective::AllToAllV)
+  const CollectiveTraits &traits = traitsOf(collective);
+  // In an alltoall, a gather or a scatter, some rank may talk to all.
+  int perRank = isPerRank(traits.input) + isPerRank(traits.output);
+  if (perRank + traits.rooted() == 2)
     most = std::clamp(kMostStripedConnections / wiring.ranks, 1U, most);
   return std::min(wiring.rails, most);
 }
 
 Tuning tuningFor(Collective collective, uint32_t parts, uint32_t width,
                  uint64_t blockBytes, const Wiring &wiring) {
-  uint64_t messageBytes =
-      traitsOf(collective).uneven ? UINT64_MAX : blockBytes / parts * width;
+  uint64_t messageBytes = traitsOf(collective).hidesCounts()
+                              ? UINT64_MAX
+                              : blockBytes / parts * width;
   Tuning tuning;
   if (messageBytes >= (wiring.allRemote ? kShortestSlicedRemoteMessage
                                         : kShortestSlicedMessage))

@@ -21,8 +21,8 @@ struct Wiring {
 };
 
 /// `parts` and `width` are those of any plan of the schedule for this rank
-/// count; tuning does not change them. An uneven collective's `blockBytes` is
-/// not read.
+/// count; tuning does not change them. `blockBytes` is not read if the
+/// collective hides its counts.
 Tuning tuningFor(Collective collective, uint32_t parts, uint32_t width,
                  uint64_t blockBytes, const Wiring &wiring);
 

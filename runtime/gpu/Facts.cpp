@@ -132,7 +132,8 @@ void Outline::include(const Plan &plan, std::span<const uint32_t> nodeOf,
 
 Protocol Facts::protocolFor(Collective collective, const Outline &outline,
                             uint64_t blockBytes, bool registered) const {
-  if (traitsOf(collective).uneven || (network && network->nodeRanks == 1))
+  if (traitsOf(collective).hidesCounts() ||
+      (network && network->nodeRanks == 1))
     return Protocol::Simple;
   uint64_t bytes = messageBytes(outline, blockBytes);
   if (bytes <= scaleOf(*this).longestLL)
@@ -146,14 +147,14 @@ Protocol Facts::protocolFor(Collective collective, const Outline &outline,
 Tuning Facts::tuningFor(Collective collective, const Outline &outline,
                         uint64_t blockBytes, Protocol protocol) const {
   const Scale &scale = scaleOf(*this);
-  bool uneven = traitsOf(collective).uneven;
+  bool isHidden = traitsOf(collective).hidesCounts();
   uint64_t bytes = messageBytes(outline, blockBytes);
   uint64_t perChannel = protocol == Protocol::LL      ? scale.perLLChannel
                         : protocol == Protocol::LL128 ? scale.perLL128Channel
                                                       : scale.perChannel;
   uint64_t wanted =
-      uneven ? kUnevenChannels : channelsToCarry(bytes, perChannel);
-  bool isLong = uneven || bytes > scale.longestLL128;
+      isHidden ? kUnevenChannels : channelsToCarry(bytes, perChannel);
+  bool isLong = isHidden || bytes > scale.longestLL128;
   uint32_t slices = isLong ? 2 : 1;
 
   // Leave blocks for the rest of a group, and memory for other shapes.

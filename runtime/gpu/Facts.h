@@ -67,8 +67,8 @@ struct Facts {
   /// Nothing on one node.
   std::optional<NetworkFacts> network;
 
-  /// `registered` says that every rank has a buffer to lend. An uneven
-  /// collective's `blockBytes` is not read.
+  /// `registered` says that every rank has a buffer to lend. `blockBytes` is
+  /// not read if the collective hides its counts.
   Protocol protocolFor(Collective collective, const Outline &outline,
                        uint64_t blockBytes, bool registered) const;
   Tuning tuningFor(Collective collective, const Outline &outline,

@@ -83,7 +83,8 @@ class Bench(Base):
 
     def test_every_collective_and_its_bus_factor(self):
         factors = {"allreduce": 3 / 2, "broadcast": 1, "reduce": 1, "sendrecv": 1}
-        factors |= dict.fromkeys(("allgather", "reduce_scatter", "alltoall", "alltoallv"), 3 / 4)
+        for even in ("allgather", "reduce_scatter", "alltoall", "gather", "scatter"):
+            factors |= {even: 3 / 4, even + "v": 3 / 4}
         for collective, factor in factors.items():
             with self.subTest(collective):
                 rows = self.results(f"{collective} --ranks 4 --root 2 -b 48 -e 1M -f 64")
@@ -98,7 +99,7 @@ class Bench(Base):
 
     def test_one_rank_and_no_data(self):
         self.assertEqual(len(self.results("barrier --ranks 3")), 1)
-        for collective in ("allreduce", "alltoallv", "sendrecv"):
+        for collective in ("allreduce", "alltoallv", "gatherv", "sendrecv"):
             self.assertEqual(len(self.results(f"{collective} --ranks 1 -b 0 -e 16")), 3)
 
     def test_every_type_and_operator(self):

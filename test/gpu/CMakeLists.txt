@@ -20,7 +20,7 @@ else()
   add_custom_target(gpu-test-bundle)
 endif()
 
-add_executable(gpu-test FailuresTest.cpp Gpu.cpp NodesTest.cpp
+add_executable(gpu-test CollectivesTest.cpp FailuresTest.cpp Gpu.cpp NodesTest.cpp
                PeersTest.cpp SchedulesTest.cpp StreamsTest.cpp)
 target_link_libraries(gpu-test PRIVATE runtime-fixture ccc-device
                       ccc-builtin-bundle)

@@ -247,8 +247,7 @@ size_t large() { return tileBytes({.channels = isEmulated() ? 12 : 80}) + 3; }
 std::vector<Case> casesFor(Collective collective, int ranks,
                            const Scenario &scenario) {
   const CollectiveTraits &traits = traitsOf(collective);
-  bool oneBlock =
-      traits.input != Blocks::PerRank && traits.output != Blocks::PerRank;
+  bool oneBlock = !isPerRank(traits.input) && !isPerRank(traits.output);
   std::vector<Case> cases;
   std::minstd_rand random(ranks * 8 + scenario.protocol.size());
   auto add = [&](uint64_t bytes, uint64_t elements, uint64_t alignedRanks) {

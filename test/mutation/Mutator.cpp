@@ -253,8 +253,9 @@ private:
   void changeHeader() {
     header = std::regex_replace(header, std::regex(R"(%radix = \d)"),
                                 concat("%radix = ", 1 + below(4)));
-    header = std::regex_replace(header, std::regex(R"(\) alltoall\b)"),
-                                ") alltoallv");
+    header = std::regex_replace(
+        header, std::regex(R"(\) (alltoall|(all)?gather|(reduce_)?scatter)\b)"),
+        ") $1v");
   }
 
   std::string &header;

@@ -65,16 +65,13 @@ public:
     for (size_t count : kCounts)
       for (Placement placement :
            {Placement::OutOfPlace, Placement::InPlace, Placement::Mixed}) {
-        bool oneBlock =
-            traits.input != Blocks::PerRank && traits.output != Blocks::PerRank;
+        bool oneBlock = !isPerRank(traits.input) && !isPerRank(traits.output);
         call = {oneBlock && count > 1 ? count * ranks - 2 : count,
                 calls++ % ranks, placement};
         if (program.collective == Collective::Barrier)
           tryBarrier();
-        else if (traits.uneven)
-          tryUneven();
         else
-          tryEven();
+          tryCall();
       }
     cccCallInfo_t info{.size = sizeof(info)};
     if (succeeds(cccCommGetLastCall(comm, &info)) &&
@@ -128,7 +125,7 @@ private:
 
   cccResult_t invoke(const float *in, float *out) const {
     auto root = static_cast<int>(call.root);
-    size_t count = call.count;
+    size_t count = call.count, own = sent[rank];
     switch (program.collective) {
     case Collective::AllReduce:
       return cccAllReduce(in, out, count, cccFloat, cccAvg, comm, nullptr);
@@ -140,17 +137,53 @@ private:
       return cccBroadcast(in, out, count, cccFloat, root, comm, nullptr);
     case Collective::AllGather:
       return cccAllGather(in, out, count, cccFloat, comm, nullptr);
+    case Collective::Gather:
+      return cccGather(in, out, count, cccFloat, root, comm, nullptr);
+    case Collective::Scatter:
+      return cccScatter(in, out, count, cccFloat, root, comm, nullptr);
+    case Collective::AllGatherV:
+      return cccAllGatherv(in, own, out, received.data(), offsets.data(),
+                           cccFloat, comm, nullptr);
+    case Collective::ReduceScatterV:
+      return cccReduceScatterv(in, sent.data(), offsets.data(), out, own,
+                               cccFloat, cccAvg, comm, nullptr);
+    case Collective::GatherV:
+      return cccGatherv(in, own, out, received.data(), offsets.data(), cccFloat,
+                        root, comm, nullptr);
+    case Collective::ScatterV:
+      return cccScatterv(in, sent.data(), offsets.data(), out, own, cccFloat,
+                         root, comm, nullptr);
+    case Collective::AllToAllV:
+      return cccAlltoAllv(in, sent.data(), offsets.data(), out, received.data(),
+                          offsets.data(), cccFloat, comm, nullptr);
     default:
       return cccAlltoAll(in, out, count, cccFloat, comm, nullptr);
     }
   }
 
-  void tryEven() {
+  /// In a v-form, empty, short and full blocks, in a pattern that changes with
+  /// each call.
+  size_t countBetween(size_t sender, size_t receiver) const {
+    if (!traits.uneven)
+      return call.count;
+    std::array<size_t, 4> counts = {call.count, 0, call.count / 2, 1};
+    return counts[((isPerRank(traits.output) ? sender * 3 : 0) +
+                   (isPerRank(traits.input) ? receiver * 5 : 0) + calls) %
+                  counts.size()];
+  }
+
+  void tryCall() {
+    for (size_t peer = 0; peer < ranks; ++peer) {
+      sent[peer] = countBetween(rank, peer);
+      received[peer] = countBetween(peer, rank);
+      offsets[peer] = peer * call.count;
+    }
     size_t inputCount = call.count * blockCount(traits.input, ranks);
     size_t outputCount = call.count * blockCount(traits.output, ranks);
     size_t own = rank * call.count;
-    bool inPlace = call.placement == Placement::InPlace ||
-                   (call.placement == Placement::Mixed && rank % 2 == 0);
+    bool inPlace = !traits.pairsDiffer() &&
+                   (call.placement == Placement::InPlace ||
+                    (call.placement == Placement::Mixed && rank % 2 == 0));
     memory.assign(inputCount + outputCount, NAN);
     std::span in(memory.data() +
                      (inPlace && inputCount < outputCount ? own : 0),
@@ -159,43 +192,20 @@ private:
                                    : outputCount < inputCount ? own
                                                               : 0),
                   outputCount);
-    if (traits.input != Blocks::OneAtRoot || rank == call.root)
+    if (!isAtRoot(traits.input) || rank == call.root)
       std::copy_n(inputOf(rank).begin(), inputCount, in.begin());
     if (!succeeds(invoke(in.data(), out.data())) ||
-        (traits.output == Blocks::OneAtRoot && rank != call.root))
+        (isAtRoot(traits.output) && rank != call.root))
       return;
 
-    size_t offset = traits.input == Blocks::PerRank ? own : 0;
+    size_t offset = isPerRank(traits.input) ? own : 0;
     if (traits.reduces)
-      expectAverage(out, offset);
-    else if (traits.rooted())
-      expectCopy(out, call.root, 0);
+      expectAverage(out.first(sent[rank]), offset);
+    else if (isAtRoot(traits.input))
+      expectCopy(out.first(sent[rank]), call.root, offset);
     else
       for (size_t from = 0; from < ranks; ++from)
-        expectCopy(out.subspan(from * call.count, call.count), from, offset);
-  }
-
-  /// Empty, short and full blocks, in a pattern that changes with each call.
-  size_t countBetween(size_t sender, size_t receiver) const {
-    std::array<size_t, 4> counts = {call.count, 0, call.count / 2, 1};
-    return counts[(sender * 3 + receiver * 2 + calls) % counts.size()];
-  }
-
-  void tryUneven() {
-    std::vector<size_t> sent, received, offsets;
-    for (size_t peer = 0; peer < ranks; ++peer) {
-      sent.push_back(countBetween(rank, peer));
-      received.push_back(countBetween(peer, rank));
-      offsets.push_back(peer * call.count);
-    }
-    memory.assign(ranks * call.count, NAN);
-    if (!succeeds(cccAlltoAllv(inputOf(rank).data(), sent.data(),
-                               offsets.data(), memory.data(), received.data(),
-                               offsets.data(), cccFloat, comm, nullptr)))
-      return;
-    for (size_t from = 0; from < ranks; ++from)
-      expectCopy({memory.data() + offsets[from], received[from]}, from,
-                 offsets[rank]);
+        expectCopy(out.subspan(offsets[from], received[from]), from, offset);
   }
 
   const Program &program;
@@ -205,6 +215,7 @@ private:
   std::atomic<uint32_t> &arrivals;
   Call call;
   uint32_t calls = 0;
+  std::array<size_t, kMostRanks> sent{}, received{}, offsets{};
   std::vector<float> memory;
   Record record;
 };

@@ -102,6 +102,10 @@ CheckedCall::CheckedCall(const Case &call, int rank, int ranks,
                          Workspace *workspace)
     : call(call), rank(rank), ranks(ranks), workspace(workspace),
       elementBytes(traitsOf(call.type).bytes) {
+  inPlace =
+      !traitsOf(call.collective).pairsDiffer() &&
+      (call.placement == Placement::InPlace ||
+       (call.placement == Placement::Mixed && (rank + call.seed) % 2 == 0));
   if (traitsOf(call.collective).uneven)
     layOutUneven();
   else
@@ -132,29 +136,22 @@ size_t CheckedCall::skew(int salt) const {
 }
 
 size_t CheckedCall::blocksHere(Blocks blocks) const {
-  return blocks == Blocks::OneAtRoot && rank != call.root
-             ? 0
-             : blockCount(blocks, ranks);
+  return isAtRoot(blocks) && rank != call.root ? 0 : blockCount(blocks, ranks);
 }
 
 void CheckedCall::layOutEven() {
   const CollectiveTraits &traits = traitsOf(call.collective);
   size_t blockBytes = call.count * elementBytes;
   size_t inputs = blocksHere(traits.input), outputs = blocksHere(traits.output);
-  inPlace = call.placement == Placement::InPlace ||
-            (call.placement == Placement::Mixed && (rank + call.seed) % 2 == 0);
-
   first = {(inPlace ? std::max(inputs, outputs) : inputs) * blockBytes, skew(0),
            workspace};
   if (!inPlace)
     second = {outputs * blockBytes, skew(1), workspace};
-  auto ownBlock = [&](Blocks smaller, Blocks larger) {
-    return inPlace && smaller == Blocks::One && larger == Blocks::PerRank
-               ? rank * blockBytes
-               : 0;
+  auto ownBlock = [&](size_t blocks, size_t otherBlocks) {
+    return inPlace && blocks == 1 && otherBlocks > 1 ? rank * blockBytes : 0;
   };
-  inputAt = ownBlock(traits.input, traits.output);
-  outputAt = ownBlock(traits.output, traits.input);
+  inputAt = ownBlock(inputs, outputs);
+  outputAt = ownBlock(outputs, inputs);
   input = first.data() + inputAt;
   output = (inPlace ? first : second).data() + outputAt;
 }
@@ -165,34 +162,50 @@ void CheckedCall::fillEven(const Patterns &patterns, uint64_t from) {
   first.fill(patterns.inputs[rank], from, inputAt,
              blocksHere(traits.input) * blockBytes);
 
-  if (traits.input == Blocks::PerRank)
+  if (isPerRank(traits.input))
     from += rank * call.count;
   GuardedBuffer &result = inPlace ? first : second;
   for (size_t block = 0; block < blocksHere(traits.output); ++block)
-    result.expect(traits.reduces    ? *patterns.reduced
-                  : traits.rooted() ? patterns.inputs[call.root]
-                                    : patterns.inputs[block],
+    result.expect(traits.reduces           ? *patterns.reduced
+                  : isAtRoot(traits.input) ? patterns.inputs[call.root]
+                                           : patterns.inputs[block],
                   from, outputAt + block * blockBytes, blockBytes);
 }
 
-/// Blocks lie in any order, with gaps, and a quarter of them are empty.
+static std::minstd_rand generatorFor(const Case &call, uint64_t first,
+                                     uint64_t second) {
+  std::minstd_rand random(1 + (call.seed * 1009 + first) * 1013 + second);
+  random.discard(3);
+  return random;
+}
+
+/// A quarter of the blocks are empty.
+size_t CheckedCall::countBetween(int sender, int receiver) const {
+  const CollectiveTraits &traits = traitsOf(call.collective);
+  std::minstd_rand pair =
+      generatorFor(call, isPerRank(traits.output) ? sender : 0,
+                   isPerRank(traits.input) ? receiver : 0);
+  std::array<size_t, 4> choices = {0, call.count, call.count,
+                                   pair() % (call.count + 1)};
+  return choices[pair() / 8 % choices.size()];
+}
+
+/// Blocks lie in any order, with gaps. A table that `owner` lacks is empty.
 CheckedCall::Table CheckedCall::tableOf(int owner, bool sends) const {
-  auto generator = [&](uint64_t first, uint64_t second) {
-    std::minstd_rand random(1 + (call.seed * 1009 + first) * 1013 + second);
-    random.discard(3);
-    return random;
-  };
+  const CollectiveTraits &traits = traitsOf(call.collective);
+  Blocks blocks = sends ? traits.input : traits.output;
+  if (isAtRoot(blocks) && owner != call.root)
+    return {};
+  if (!isPerRank(blocks))
+    return {.elements = countBetween(owner, owner)};
   Table table{std::vector<size_t>(ranks), std::vector<size_t>(ranks)};
   std::vector<int> order(ranks);
   std::iota(order.begin(), order.end(), 0);
-  std::minstd_rand layout = generator(owner, ranks + sends);
+  std::minstd_rand layout = generatorFor(call, owner, ranks + sends);
   std::ranges::shuffle(order, layout);
   for (int peer : order) {
-    std::minstd_rand pair =
-        sends ? generator(owner, peer) : generator(peer, owner);
-    std::array<size_t, 4> choices = {0, call.count, call.count,
-                                     pair() % (call.count + 1)};
-    table.counts[peer] = choices[pair() / 8 % choices.size()];
+    table.counts[peer] =
+        sends ? countBetween(owner, peer) : countBetween(peer, owner);
     table.offsets[peer] = table.elements + layout() % 3;
     table.elements = table.offsets[peer] + table.counts[peer];
   }
@@ -202,17 +215,43 @@ CheckedCall::Table CheckedCall::tableOf(int owner, bool sends) const {
 void CheckedCall::layOutUneven() {
   sent = tableOf(rank, true);
   received = tableOf(rank, false);
-  first = {sent.elements * elementBytes, skew(0), workspace};
-  second = {received.elements * elementBytes, skew(1), workspace};
-  input = first.data();
-  output = second.data();
+  first = {std::max(sent.elements, inPlace ? received.elements : 0) *
+               elementBytes,
+           skew(0), workspace};
+  if (!inPlace)
+    second = {received.elements * elementBytes, skew(1), workspace};
+  auto ownBlock = [&](const Table &other) {
+    return inPlace && !other.offsets.empty()
+               ? other.offsets[rank] * elementBytes
+               : 0;
+  };
+  inputAt = ownBlock(received);
+  outputAt = ownBlock(sent);
+  input = first.data() + inputAt;
+  output = (inPlace ? first : second).data() + outputAt;
 }
 
 void CheckedCall::fillUneven(const Patterns &patterns, uint64_t from) {
-  first.fill(patterns.inputs[rank], from, 0, sent.elements * elementBytes);
-  for (int peer = 0; peer < ranks; ++peer)
-    second.expect(patterns.inputs[peer],
-                  from + tableOf(peer, true).offsets[rank],
+  const CollectiveTraits &traits = traitsOf(call.collective);
+  // Displacements differ between ranks, so the pattern goes by the receiver.
+  auto startFor = [&](int receiver) {
+    return from + (isPerRank(traits.input) ? receiver * (call.count + 1) : 0);
+  };
+  if (!isPerRank(traits.input))
+    first.fill(patterns.inputs[rank], from, inputAt,
+               sent.elements * elementBytes);
+  for (int peer = 0; peer < std::ssize(sent.counts); ++peer)
+    first.fill(patterns.inputs[rank], startFor(peer),
+               sent.offsets[peer] * elementBytes,
+               sent.counts[peer] * elementBytes);
+
+  GuardedBuffer &result = inPlace ? first : second;
+  if (!isPerRank(traits.output))
+    result.expect(traits.reduces ? *patterns.reduced
+                                 : patterns.inputs[call.root],
+                  startFor(rank), outputAt, received.elements * elementBytes);
+  for (int peer = 0; peer < std::ssize(received.counts); ++peer)
+    result.expect(patterns.inputs[peer], startFor(rank),
                   received.offsets[peer] * elementBytes,
                   received.counts[peer] * elementBytes);
 }
@@ -242,6 +281,22 @@ cccResult_t CheckedCall::issue(cccComm_t comm) {
                         comm, stream);
   case Collective::Barrier:
     return cccBarrier(comm, stream);
+  case Collective::Gather:
+    return cccGather(input, output, call.count, type, call.root, comm, stream);
+  case Collective::Scatter:
+    return cccScatter(input, output, call.count, type, call.root, comm, stream);
+  case Collective::AllGatherV:
+    return cccAllGatherv(input, sent.elements, output, received.counts.data(),
+                         received.offsets.data(), type, comm, stream);
+  case Collective::ReduceScatterV:
+    return cccReduceScatterv(input, sent.counts.data(), sent.offsets.data(),
+                             output, received.elements, type, op, comm, stream);
+  case Collective::GatherV:
+    return cccGatherv(input, sent.elements, output, received.counts.data(),
+                      received.offsets.data(), type, call.root, comm, stream);
+  case Collective::ScatterV:
+    return cccScatterv(input, sent.counts.data(), sent.offsets.data(), output,
+                       received.elements, type, call.root, comm, stream);
   }
   return cccInternalError;
 }
@@ -293,9 +348,7 @@ std::vector<Case> awkwardCases(Collective collective, int ranks) {
   // Schedules may cut a single block into a part for each rank.
   const CollectiveTraits &traits = traitsOf(collective);
   uint64_t parts =
-      traits.input == Blocks::PerRank || traits.output == Blocks::PerRank
-          ? 1
-          : ranks;
+      isPerRank(traits.input) || isPerRank(traits.output) ? 1 : ranks;
   // A slot's first line, a line, two lines of `ll`, the longest `ll` message
   // that is selected and that fits, the shortest sliced one, and a slot.
   for (uint64_t bytes : {40, 64, 96, 512, 2048, 16384, 32768}) {

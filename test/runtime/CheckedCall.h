@@ -23,13 +23,13 @@ inline constexpr uint64_t kAllRanks = UINT64_MAX;
 
 struct Case {
   Collective collective = Collective::AllReduce;
-  /// For alltoallv, the most that one rank sends another.
+  /// For a v-form, the most in one block.
   uint64_t count = 1;
   ElementType type = ElementType::F32;
   Operator op = Operator::Sum;
   int root = 0;
   Placement placement = Placement::OutOfPlace;
-  /// Varies the data, the pointers' alignment and alltoallv's tables.
+  /// Varies the data, the pointers' alignment and a v-form's tables.
   uint64_t seed = 0;
   /// A bit for each rank whose buffers start at a cache line, whatever the
   /// seed.
@@ -95,6 +95,7 @@ private:
   void fill(uint64_t from);
   void fillEven(const Patterns &patterns, uint64_t from);
   void fillUneven(const Patterns &patterns, uint64_t from);
+  size_t countBetween(int sender, int receiver) const;
   Table tableOf(int owner, bool sends) const;
 
   Case call;

@@ -67,8 +67,8 @@ static Json toJson(const Verdict &verdict) {
   Coverage coverage(verdict.schedule);
   result.update({{"ranks", coverage.ranks},
                  {"shapes", verdict.schedule.proofs.size()},
-                 {"in_place",
-                  program.worksInPlace && !traitsOf(program.collective).uneven},
+                 {"in_place", program.worksInPlace &&
+                                  !traitsOf(program.collective).pairsDiffer()},
                  {"reproducible", verdict.schedule.reproducible},
                  {"depth", coverage.depth},
                  {"window", coverage.window}});

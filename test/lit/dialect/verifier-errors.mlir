@@ -282,3 +282,8 @@ plan.program @p() allreduce { %r = plan.row data }
 
 // expected-error @below {{does not belong in a plan}}
 plan.program @p() barrier { sched.step {} }
+
+// -----
+
+// expected-error @below {{a schedule for allgatherv cannot be out_of_place}}
+sched.algorithm @a(%in, %out) allgatherv out_of_place {}

@@ -192,7 +192,7 @@ std::string_view Options::name() const {
 }
 
 bool Options::runsInPlace() const {
-  return collective && movesData() && !traitsOf(*collective).uneven;
+  return collective && movesData() && !traitsOf(*collective).pairsDiffer();
 }
 
 uint32_t Options::inputBlocks() const {

@@ -64,7 +64,7 @@ inline bool isEmulated(std::string_view device) {
 struct Case {
   ElementType type;
   Operator op;
-  /// Elements in one block; for alltoallv, on average.
+  /// Elements in one block; for a v-form, on average.
   uint64_t count;
 };
 

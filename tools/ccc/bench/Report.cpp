@@ -100,7 +100,8 @@ void printPlace(const Options &options, const Spread &spread) {
 
 double busFactor(const Options &options) {
   double ranks = options.given.ranks;
-  if (!options.collective || options.rooted())
+  if (!options.collective ||
+      (options.rooted() && options.inputBlocks() == options.outputBlocks()))
     return 1;
   return (options.collective == Collective::AllReduce ? 2 : 1) * (ranks - 1) /
          ranks;

@@ -25,28 +25,35 @@ Workload::Workload(const Options &options, const Case &test, uint32_t rank,
       inPlace(inputArena == outputArena),
       own(options.reduces() ? Pattern::operand(test.type, test.op, rank, ranks)
                             : Pattern::noise(test.type, rank)) {
-  size_t blockBytes = test.count * traitsOf(test.type).bytes;
-  auto place = [&](std::byte *arena, uint32_t blocks, uint32_t otherBlocks) {
-    bool isOwnBlock = inPlace && blocks < otherBlocks;
-    return std::span(arena + (isOwnBlock ? rank * blockBytes : 0),
-                     blocks * blockBytes);
+  sends = tableOf(rank, /*sending=*/true);
+  receives = tableOf(rank, /*sending=*/false);
+  size_t bytes = traitsOf(test.type).bytes;
+  auto place = [&](std::byte *arena, uint32_t blocks, uint32_t otherBlocks,
+                   const Table &other) {
+    if (blocks >= otherBlocks)
+      return std::span(arena, blocks * test.count * bytes);
+    return std::span(arena + (inPlace ? other.starts[rank] * bytes : 0),
+                     other.counts[rank] * bytes);
   };
-  input = place(inputArena, options.inputBlocks(), options.outputBlocks());
-  output = place(outputArena, options.outputBlocks(), options.inputBlocks());
+  input = place(inputArena, options.inputBlocks(), options.outputBlocks(),
+                receives);
+  output =
+      place(outputArena, options.outputBlocks(), options.inputBlocks(), sends);
   inputAt = input.data() - inputArena;
   outputAt = output.data() - outputArena;
   // What an earlier case left there could be right by chance.
   std::ranges::fill(output, std::byte{0xa5});
-  if (collective == Collective::AllToAllV) {
-    sends = tableOf(rank, /*sending=*/true);
-    receives = tableOf(rank, /*sending=*/false);
-  }
 }
 
-/// Peers get half as much again and half as much by turns, so that every rank
-/// sends and receives as much in all as in an alltoall.
+/// In a v-form, blocks are half as long again and half as long by turns, so
+/// that each buffer of many is as long as in the even form.
 uint64_t Workload::countBetween(uint32_t from, uint32_t to) const {
-  uint32_t distance = (to + ranks - from) % ranks;
+  if (!collective || !traitsOf(*collective).uneven)
+    return test.count;
+  const CollectiveTraits &traits = traitsOf(*collective);
+  uint32_t distance = traits.pairsDiffer()      ? (to + ranks - from) % ranks
+                      : isPerRank(traits.input) ? to
+                                                : from;
   if (distance == 0 || (distance % 2 == 1 && distance + 1 == ranks))
     return test.count;
   return distance % 2 ? test.count + test.count / 2
@@ -102,6 +109,22 @@ cccResult_t Workload::call(cccComm_t comm, const Target &target) const {
                         comm, target.stream);
   case Collective::Barrier:
     return cccBarrier(comm, target.stream);
+  case Collective::Gather:
+    return cccGather(in, out, test.count, type, root, comm, target.stream);
+  case Collective::Scatter:
+    return cccScatter(in, out, test.count, type, root, comm, target.stream);
+  case Collective::AllGatherV:
+    return cccAllGatherv(in, receives.counts[rank], out, receives.counts.data(),
+                         receives.starts.data(), type, comm, target.stream);
+  case Collective::ReduceScatterV:
+    return cccReduceScatterv(in, sends.counts.data(), sends.starts.data(), out,
+                             sends.counts[rank], type, op, comm, target.stream);
+  case Collective::GatherV:
+    return cccGatherv(in, receives.counts[rank], out, receives.counts.data(),
+                      receives.starts.data(), type, root, comm, target.stream);
+  case Collective::ScatterV:
+    return cccScatterv(in, sends.counts.data(), sends.starts.data(), out,
+                       sends.counts[rank], type, root, comm, target.stream);
   }
   return cccInternalError;
 }
@@ -127,12 +150,23 @@ uint64_t Workload::countWrong() const {
   case Collective::Reduce:
     return rank == root ? countMisreduced(0) : 0;
   case Collective::ReduceScatter:
-    return countMisreduced(rank * count);
+  case Collective::ReduceScatterV:
+    return countMisreduced(sends.starts[rank]);
   case Collective::Broadcast:
     return countMiscopied(0, count, root, 0);
+  case Collective::Scatter:
+  case Collective::ScatterV:
+    return countMiscopied(0, sends.counts[rank], root, sends.starts[rank]);
+  case Collective::Gather:
+  case Collective::GatherV:
+    if (rank != root)
+      break;
+    [[fallthrough]];
   case Collective::AllGather:
+  case Collective::AllGatherV:
     for (uint32_t peer = 0; peer < ranks; ++peer)
-      wrong += countMiscopied(peer * count, count, peer, 0);
+      wrong +=
+          countMiscopied(receives.starts[peer], receives.counts[peer], peer, 0);
     break;
   case Collective::AllToAll:
     for (uint32_t peer = 0; peer < ranks; ++peer)

@@ -47,12 +47,13 @@ public:
   }
 
 private:
-  /// Counts and displacements of an alltoallv.
+  /// Counts and displacements of a buffer with a block for each rank.
   struct Table {
     std::vector<size_t> counts;
     std::vector<size_t> starts;
   };
 
+  /// The count of the block that `from` has for `to`.
   uint64_t countBetween(uint32_t from, uint32_t to) const;
   Table tableOf(uint32_t owner, bool sending) const;
   cccResult_t shiftRight(cccComm_t comm, const Target &target) const;
