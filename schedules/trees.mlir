@@ -11,3 +11,7 @@ sched.func @knomial_reach(%position, %radix, %size) =
 
 sched.func @knomial_parent(%position, %radix) =
     %position - %position mod (%radix * @lowest_digit(%position, %radix))
+
+// How many positions a subtree has. They are consecutive, from its top on.
+sched.func @knomial_subtree(%position, %radix, %size) =
+    min(@knomial_reach(%position, %radix, %size), %size - %position)

@@ -1,7 +1,8 @@
-// Hierarchical allreduce. The buffer is cut into a share for each rank of an
-// average node. Each node adds up its inputs, and leaves share %s with the rank
-// at seat %s; a ring across that seat of all nodes adds those up; then each node
-// passes the results round. A small node's ranks keep several shares.
+// Hierarchical allreduce: split rail, for any layout. The buffer is cut into a
+// share for each rank of an average node. Each node adds up its inputs, and leaves
+// share %s with the rank at seat %s; a ring across that seat of all nodes adds
+// those up; then each node passes the results round. A small node's ranks keep
+// several shares.
 //
 // Cost: 2 * (nodes - 1) hops between nodes; each node sends
 // 2 * (nodes - 1) / nodes * n bytes, which is the least possible.

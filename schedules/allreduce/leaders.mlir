@@ -1,5 +1,5 @@
-// Allreduce through leaders. The first rank of each node collects the node's
-// sum, adds it up with the other leaders', and hands the result back.
+// Allreduce through leaders. The first rank of each node reduces the node's
+// inputs, adds the sum up with the other leaders', and broadcasts the result.
 //
 // Cost: one hop between two nodes, and 2 * log(nodes) between more; the nodes
 // send 2 * (nodes - 1) * n bytes in all, which is the least possible.

@@ -2,6 +2,7 @@
 // before it is overwritten, so this works in place.
 //
 // Cost: one hop; each rank sends (size - 1) / size * n bytes.
+// Wins within a node, and while the links, size - 1 a rank, are few.
 
 sched.algorithm @all_pairs_alltoall(%in, %out) alltoall {
   step {

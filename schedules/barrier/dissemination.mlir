@@ -2,6 +2,7 @@
 // from %radix times as many of the ranks before it.
 //
 // Cost: log(size) hops; each rank sends %radix - 1 signals a round.
+// Wins unless signals are dear: it has half the hops of a tree.
 
 sched.algorithm @dissemination_barrier(%radix = 8) barrier
     requires(%radix >= 2) {

@@ -1,5 +1,6 @@
-// Hierarchical broadcast. Counting from the root, the first rank of each node
-// leads it. One chain joins the leaders, and another runs through each node.
+// Hierarchical, or two-level, broadcast. Counting from the root, the first rank of
+// each node leads it. One chain joins the leaders, and another runs through each
+// node.
 //
 // Cost: nodes - 1 hops between nodes; the data enters each other node once, which
 // is the least possible.

@@ -1,5 +1,5 @@
-// Hierarchical reduce: the mirror image of the broadcast. A chain through each
-// node ends at its leader, and a chain of the leaders ends at the root.
+// Hierarchical, or two-level, reduce: the mirror image of the broadcast. A chain
+// through each node ends at its leader, and a chain of the leaders ends at the root.
 //
 // Cost: nodes - 1 hops between nodes; each other node sends n bytes, which is the
 // least possible.

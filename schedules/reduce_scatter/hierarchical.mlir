@@ -16,7 +16,7 @@ sched.algorithm @hierarchical_reduce_scatter(%in, %out) reduce_scatter
   for %hop = 1 to nodes + 1 {
     %to = let %here - %hop
     for %first = 0 to seats(team, %to) by size(node) {
-      %sum = scratch like %out[0]
+      %sum = scratch like %in[seated(team, %to, %first + rank(node))]
       lane @within {
         for %k = 1 to size(node) + 1 {
           %seat = let (rank(node) - %k) mod size(node)

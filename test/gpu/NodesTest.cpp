@@ -4,6 +4,7 @@
 #include "format/planner/Planner.h"
 #include "test/gpu/TestDriver.h"
 #include "test/network/Loopback.h"
+#include "test/runtime/Builtin.h"
 
 #include <sched.h>
 
@@ -22,9 +23,10 @@ void onNodes(const Scenario &scenario, const GpuBody &body) {
 }
 
 /// Even nodes, uneven ones, and nodes of one rank. Which protocol and tuning
-/// goes with which turns from schedule to schedule.
+/// goes with which turns from schedule to schedule, and so does the layout if
+/// there is to be `onlyOne`.
 void sweepLayouts(const Program &program, const std::string &bundles,
-                  size_t turn) {
+                  size_t turn, bool onlyOne = isThin()) {
   std::vector<std::vector<int>> layouts;
   for (const std::vector<uint32_t> &nodeOf :
        {std::vector<uint32_t>{0, 0, 1, 1}, {0, 1, 0}, {0, 1}, {0, 1, 1, 1}})
@@ -33,7 +35,7 @@ void sweepLayouts(const Program &program, const std::string &bundles,
   ASSERT_FALSE(layouts.empty()) << program.name;
   std::vector<std::string> all = protocols();
   for (size_t i = 0; i < std::min<size_t>(layouts.size(), 3); ++i) {
-    if (isThin() && i != turn % std::min<size_t>(layouts.size(), 3))
+    if (onlyOne && i != turn % std::min<size_t>(layouts.size(), 3))
       continue;
     const std::string &protocol = all[(turn + i) % all.size()];
     Scenario scenario{.schedule = program.name,
@@ -54,8 +56,12 @@ void sweepLayouts(const Program &program, const std::string &bundles,
 }
 
 TEST(Nodes, RunEveryBuiltinSchedule) {
-  for (size_t turn = 0; const Schedule &schedule : builtinBundle().schedules)
-    sweepLayouts(schedule.program, "", turn++);
+  std::vector<const Program *> few = representativePrograms();
+  for (size_t turn = 0; const Program *program : builtinPrograms()) {
+    bool isRepresentative = std::ranges::count(few, program) != 0;
+    if (isRepresentative || program->usesNodes || !isThin())
+      sweepLayouts(*program, "", turn++, isThin() || !isRepresentative);
+  }
 }
 
 TEST(Nodes, RunGuardsWideRowsAndLanes) {
@@ -63,11 +69,11 @@ TEST(Nodes, RunGuardsWideRowsAndLanes) {
   size_t turn = 0;
   for (const Schedule &schedule : bundle.schedules)
     for (std::string_view name :
-         {"guarded", "overwriting", "guarded_alltoallv", "bruck_allgather",
+         {"guarded", "overwriting", "guarded_alltoallv",
           "handing_allreduce", "two_sums_allreduce", "relayed_allreduce"})
       if (schedule.program.name == name)
         sweepLayouts(schedule.program, userBundle(), turn++);
-  EXPECT_EQ(turn, 7U);
+  EXPECT_EQ(turn, 6U);
 }
 
 TEST(Nodes, MixWithLinksInHostMemoryAtAnotherAddress) {
@@ -131,8 +137,7 @@ std::string runThroughPlugin(const char *failing = nullptr) {
   OverPlugin network(/*offersGpuMemory=*/true, failing);
   ScopedVariable log("CCC_LOG", "info");
   testing::internal::CaptureStderr();
-  Scenario scenario{.schedule = "bruck_allgather",
-                    .bundles = userBundle(),
+  Scenario scenario{.schedule = "bruck_allgather:radix=2",
                     .nodeOf = {0, 1, 0, 2}};
   onNodes(scenario, [&](GpuComm &comm) {
     for (Collective each : {Collective::AllGather, Collective::AllToAllV})

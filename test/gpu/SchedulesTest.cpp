@@ -1,10 +1,11 @@
-// That kernels compute what rows mean: every schedule on every protocol, every
-// type and operator, and the straight-line kernels.
+// That kernels compute what rows mean: every schedule, the representative ones
+// on every protocol, every type and operator, and the straight-line kernels.
 
 #include "format/kernel/Launch.h"
 #include "format/planner/Planner.h"
 #include "test/codegen/Reference.h"
 #include "test/gpu/TestDriver.h"
+#include "test/runtime/Builtin.h"
 
 #include <cstring>
 #include <random>
@@ -12,13 +13,29 @@
 namespace ccc::test {
 namespace {
 
+/// `turn` picks the slices and the channels.
+void runCases(const Program &program, Scenario scenario, int ranks,
+              size_t turn) {
+  constexpr std::array<std::pair<int, int>, 4> kTunings = {
+      {{1, 1}, {2, 1}, {1, 2}, {3, 2}}};
+  std::tie(scenario.slices, scenario.channels) =
+      kTunings[turn % (ranks > 4 ? 3 : 4)];
+  scenario.registered = scenario.protocol == "direct";
+  onGpu(ranks, scenario, [&](GpuComm &comm) {
+    for (const Case &call : casesFor(program.collective, ranks, scenario))
+      ASSERT_TRUE(runs(comm, call));
+    cccCallInfo_t info = comm.lastCall();
+    EXPECT_EQ(info.schedule, program.name);
+    EXPECT_EQ(info.protocol, scenario.protocol);
+    EXPECT_EQ(info.slices, scenario.slices);
+    EXPECT_EQ(info.channels, scenario.channels);
+  });
+}
+
 /// Five rank counts, each with a tuning of its own. Which goes with which turns
 /// with `turn`, so that the protocols together meet most pairs.
 void sweep(const Program &program, Scenario scenario, size_t turn) {
-  constexpr std::array<std::pair<int, int>, 4> kTunings = {
-      {{1, 1}, {2, 1}, {1, 2}, {3, 2}}};
   scenario.schedule = program.name;
-  scenario.registered = scenario.protocol == "direct";
   std::vector<int> counts;
   for (uint32_t ranks : {1, 2, 3, 4, 8})
     if (applies(program, {.ranks = ranks}).value())
@@ -27,25 +44,29 @@ void sweep(const Program &program, Scenario scenario, size_t turn) {
   if (isThin())
     counts = {counts[counts.size() - 1 -
                      (turn + program.name.size()) % 4 % counts.size()]};
-  for (int ranks : counts) {
-    std::tie(scenario.slices, scenario.channels) =
-        kTunings[(turn + ranks) % (ranks == 8 ? 3 : 4)];
-    onGpu(ranks, scenario, [&](GpuComm &comm) {
-      for (const Case &call : casesFor(program.collective, ranks, scenario))
-        ASSERT_TRUE(runs(comm, call));
-      cccCallInfo_t info = comm.lastCall();
-      EXPECT_EQ(info.schedule, program.name);
-      EXPECT_EQ(info.protocol, scenario.protocol);
-      EXPECT_EQ(info.slices, scenario.slices);
-      EXPECT_EQ(info.channels, scenario.channels);
-    });
-  }
+  for (int ranks : counts)
+    runCases(program, scenario, ranks, turn + ranks);
 }
 
-std::vector<std::string> builtinNames() {
+class EveryBuiltin : public testing::TestWithParam<const Program *> {};
+
+// The protocol and the tuning turn from schedule to schedule.
+TEST_P(EveryBuiltin, RunsInSeveralRounds) {
+  const Program &program = *GetParam();
+  std::vector<const Program *> programs = builtinPrograms();
+  size_t turn = std::ranges::find(programs, &program) - programs.begin();
+  std::vector<std::string> all = protocols();
+  runCases(program,
+           {.schedule = narrowed(program), .protocol = all[turn % all.size()]},
+           isThin() ? 4 : 6, turn / all.size());
+}
+INSTANTIATE_TEST_SUITE_P(, EveryBuiltin, testing::ValuesIn(builtinPrograms()),
+                         nameOf);
+
+std::vector<std::string> representativeNames() {
   std::vector<std::string> names;
-  for (const Schedule &schedule : builtinBundle().schedules)
-    names.push_back(schedule.program.name);
+  for (const Program *program : representativePrograms())
+    names.push_back(program->name);
   return names;
 }
 
@@ -68,16 +89,16 @@ protected:
   }
 };
 
-std::string nameOf(const testing::TestParamInfo<Pairing> &info) {
+std::string nameOfPair(const testing::TestParamInfo<Pairing> &info) {
   return concat(std::get<0>(info.param), '_', std::get<1>(info.param));
 }
 
 class Builtin : public Pairs {};
 TEST_P(Builtin, Runs) { sweepIn(builtinBundle(), ""); }
 INSTANTIATE_TEST_SUITE_P(, Builtin,
-                         testing::Combine(testing::ValuesIn(builtinNames()),
+                         testing::Combine(testing::ValuesIn(representativeNames()),
                                           testing::ValuesIn(protocols())),
-                         nameOf);
+                         nameOfPair);
 
 class User : public Pairs {};
 TEST_P(User, Runs) {
@@ -87,11 +108,11 @@ TEST_P(User, Runs) {
 INSTANTIATE_TEST_SUITE_P(
     , User,
     testing::Combine(testing::Values("guarded", "overwriting", "staged",
-                                     "guarded_alltoallv", "bruck_allgather",
+                                     "guarded_alltoallv",
                                      "handing_allreduce", "two_sums_allreduce",
                                      "relayed_allreduce", "doubling_allreduce"),
                      testing::ValuesIn(protocols())),
-    nameOf);
+    nameOfPair);
 
 // Schedules share links, so what one call leaves in them meets the next.
 TEST(Unforced, CallsFollowEachOtherInAnyOrder) {

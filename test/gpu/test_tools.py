@@ -79,9 +79,11 @@ class Bench(Base):
             [("doubling_allreduce", "general"), ("doubling_allreduce", "straight")],
         )
 
-    def test_the_straight_line_kernel_of_every_schedule_that_can_have_one(self):
+    def test_the_straight_line_kernels_of_schedules_with_every_kind_of_row(self):
         bundle = self.folder / "straight.cccb"
-        sources = [*ROOT.glob("schedules/*/*.mlir"), *ROOT.glob("test/gpu/schedules/*.mlir")]
+        sources = [*ROOT.glob("test/gpu/schedules/*.mlir")]
+        for pattern in ("allreduce/*", "*/all_pairs", "*/bruck", "*/knomial"):
+            sources += ROOT.glob(f"schedules/{pattern}.mlir")
         sources.append(ROOT / "test" / "runtime" / "schedules" / "custom.mlir")
         compiled = run(CCC, "compile", *sources, "-o", bundle, "--target=emulator", "--ranks=2-4")
         self.assertEqual(compiled.returncode, 0, compiled.stderr)

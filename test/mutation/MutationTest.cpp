@@ -24,7 +24,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint32_t kFewestRanks = 2;
-constexpr unsigned kMutantsOfEach = 100;
+/// Shared evenly among the schedules.
+constexpr size_t kMutants = 1800;
 
 struct Mutant {
   std::string text;
@@ -76,8 +77,8 @@ protected:
   }
 
   void remember(const fs::path &original) {
-    std::optional<Verdict> verdict =
-        check(original, original.parent_path(), kMostRanks);
+    // Every schedule applies to an even count.
+    std::optional<Verdict> verdict = check(original, original.parent_path(), 2);
     if (!verdict || verdict->refutation)
       FAIL() << original << " is not proven";
     const Program &program = verdict->schedule.program;
@@ -144,7 +145,7 @@ TEST_F(MutationTest, WhatIsProvenRunsRight) {
   // --gtest_random_seed=N draws other mutants; the default is fixed.
   std::mt19937 random(GTEST_FLAG_GET(random_seed));
   for (const fs::path &original : originals)
-    for (unsigned i = 0; i < kMutantsOfEach; ++i)
+    for (size_t i = 0; i < kMutants / originals.size(); ++i)
       tryMutant(original, random);
 
   unsigned allRefuted = 0;

@@ -49,34 +49,40 @@ protected:
       if (!applies(program(), shape).value())
         continue;
       ran = true;
-      onNodes(layout, {.schedule = program().name}, body);
+      onNodes(layout, {.schedule = narrowed(program())}, body);
     }
     EXPECT_TRUE(ran) << "the schedule applies to none of the layouts";
   }
-
-  /// `stride` shares no factor with the number of placements.
-  static void runAwkwardCases(Comm &comm, size_t stride) {
-    std::vector<Case> cases = awkwardCases(program().collective, comm.ranks);
-    for (size_t i = (cases.size() - 1) % stride; i < cases.size(); i += stride)
-      ASSERT_TRUE(runs(comm, cases[i]));
-  }
 };
 
-TEST_P(AcrossNodes, TakesAwkwardCountsInEveryPlacement) {
-  onEach(layouts(),
-         [](Comm &comm) { runAwkwardCases(comm, isQuick() ? 7 : 2); });
+TEST_P(AcrossNodes, RunsOnEvenAndUnevenNodes) {
+  std::vector<Layout> some = {{0, 1, 1, 0, 2, 1}};
+  if (!isQuick())
+    some.push_back({0, 0, 1, 1});
+  onEach(some, [](Comm &comm) {
+    runAwkwardCases(comm, program().collective, isQuick() ? 17 : 11);
+  });
 }
 
-TEST_P(AcrossNodes, RunsWithOtherTunings) {
+class RepresentativeAcrossNodes : public AcrossNodes {};
+
+TEST_P(RepresentativeAcrossNodes, TakesAwkwardCountsInEveryPlacement) {
+  onEach(layouts(), [](Comm &comm) {
+    runAwkwardCases(comm, program().collective, isQuick() ? 7 : 2);
+  });
+}
+
+TEST_P(RepresentativeAcrossNodes, RunsWithOtherTunings) {
   ScopedVariable slices("CCC_SLICES", "3");
   ScopedVariable channels("CCC_CHANNELS", "2");
-  onEach({{0, 0, 1, 1}, {0, 1, 0}},
-         [](Comm &comm) { runAwkwardCases(comm, 11); });
+  onEach({{0, 0, 1, 1}, {0, 1, 0}}, [](Comm &comm) {
+    runAwkwardCases(comm, program().collective, /*stride=*/11);
+  });
 }
 
 // The others fill their sockets meanwhile, so what they have lent is still
 // unsent when their rows come to overwrite it.
-TEST_P(AcrossNodes, WaitsForALateRankInPlace) {
+TEST_P(RepresentativeAcrossNodes, WaitsForALateRankInPlace) {
   if (isQuick())
     GTEST_SKIP() << "CCC_TEST_QUICK is set";
   onEach({{0, 1}, {0, 0, 1, 1}}, [](Comm &comm) {
@@ -95,6 +101,8 @@ TEST_P(AcrossNodes, WaitsForALateRankInPlace) {
 
 INSTANTIATE_TEST_SUITE_P(, AcrossNodes, testing::ValuesIn(builtinPrograms()),
                          nameOf);
+INSTANTIATE_TEST_SUITE_P(, RepresentativeAcrossNodes,
+                         testing::ValuesIn(representativePrograms()), nameOf);
 
 TEST(Nodes, RunUnforcedSchedulesInAnyOrder) {
   for (const Layout &layout : layouts()) {

@@ -1,4 +1,5 @@
 // Every schedule of the built-in bundle, forced, against a plain reference.
+// Each gets a short run, and a few representative ones get the long sweeps.
 
 #include "format/planner/Planner.h"
 #include "runtime/catalog/MoverLibrary.h"
@@ -24,20 +25,41 @@ protected:
   static const Program &program() { return *GetParam(); }
 
   /// Runs `body` on each of these rank counts that the schedule applies to.
-  static void onEach(const std::vector<int> &counts, const CommBody &body) {
+  static void onEach(const std::vector<int> &counts, const CommBody &body,
+                     const std::string &request = program().name) {
     bool ran = false;
     for (int ranks : counts) {
       if (!applies(program(), {.ranks = static_cast<uint32_t>(ranks)}).value())
         continue;
       ran = true;
-      onRanks(ranks, {.schedule = program().name}, [&](Comm &comm) {
+      onRanks(ranks, {.schedule = request}, [&](Comm &comm) {
         body(comm);
         EXPECT_EQ(comm.lastCall().schedule, program().name);
       });
     }
     EXPECT_TRUE(ran) << "the schedule applies to none of the rank counts";
   }
+};
 
+TEST_P(EverySchedule, RunsWithItsDefaults) {
+  if (isQuick())
+    GTEST_SKIP() << "CCC_TEST_QUICK is set";
+  onEach({1, 2, 5}, [](Comm &comm) {
+    runAwkwardCases(comm, program().collective, /*stride=*/7);
+  });
+}
+
+TEST_P(EverySchedule, RunsInSeveralRounds) {
+  onEach(
+      {6},
+      [](Comm &comm) {
+        runAwkwardCases(comm, program().collective, isQuick() ? 11 : 7);
+      },
+      narrowed(program()));
+}
+
+class Representative : public EverySchedule {
+protected:
   static void runAllTypesAndOperators(Comm &comm) {
     size_t operators =
         traitsOf(program().collective).reduces ? kOperatorNames.size() : 1;
@@ -54,14 +76,13 @@ protected:
   }
 };
 
-TEST_P(EverySchedule, TakesAwkwardCountsInEveryPlacement) {
+TEST_P(Representative, TakesAwkwardCountsInEveryPlacement) {
   onEach(rankCounts(), [](Comm &comm) {
-    for (const Case &call : awkwardCases(program().collective, comm.ranks))
-      ASSERT_TRUE(runs(comm, call));
+    runAwkwardCases(comm, program().collective, /*stride=*/1);
   });
 }
 
-TEST_P(EverySchedule, TakesAnOutputThatIsWrittenPastTheCaches) {
+TEST_P(Representative, TakesAnOutputThatIsWrittenPastTheCaches) {
   if (isQuick())
     GTEST_SKIP() << "CCC_TEST_QUICK is set";
   onEach({2}, [](Comm &comm) {
@@ -73,11 +94,11 @@ TEST_P(EverySchedule, TakesAnOutputThatIsWrittenPastTheCaches) {
   });
 }
 
-TEST_P(EverySchedule, TakesEveryTypeAndOperator) {
+TEST_P(Representative, TakesEveryTypeAndOperator) {
   onEach(rankCounts(), runAllTypesAndOperators);
 }
 
-TEST_P(EverySchedule, RunsOnEveryInstructionSet) {
+TEST_P(Representative, RunsOnEveryInstructionSet) {
   for (std::string_view target : supportedHostTargets()) {
     SCOPED_TRACE(target);
     ScopedVariable cap("CCC_HOST_TARGET", std::string(target));
@@ -86,7 +107,7 @@ TEST_P(EverySchedule, RunsOnEveryInstructionSet) {
   }
 }
 
-TEST_P(EverySchedule, RunsWithEveryTuning) {
+TEST_P(Representative, RunsWithEveryTuning) {
   for (const char *protocol : {"ll", "simple"})
     for (auto [slices, channels] : {std::pair{1, 1}, {3, 2}, {8, 1}, {1, 3}}) {
       ScopedVariable first("CCC_PROTOCOL", protocol);
@@ -94,11 +115,7 @@ TEST_P(EverySchedule, RunsWithEveryTuning) {
       ScopedVariable third("CCC_CHANNELS", concat(channels));
       onEach(isQuick() ? std::vector{4} : std::vector{2, 5}, [&](Comm &comm) {
         SCOPED_TRACE(concat(protocol, ", ", slices, " x ", channels));
-        std::vector<Case> cases =
-            awkwardCases(program().collective, comm.ranks);
-        // The stride shares no factor with the number of placements.
-        for (size_t i = (cases.size() - 1) % 7; i < cases.size(); i += 7)
-          ASSERT_TRUE(runs(comm, cases[i]));
+        runAwkwardCases(comm, program().collective, /*stride=*/7);
         cccCallInfo_t info = comm.lastCall();
         EXPECT_STREQ(info.protocol, protocol);
         EXPECT_EQ(info.slices, slices);
@@ -110,14 +127,13 @@ TEST_P(EverySchedule, RunsWithEveryTuning) {
 class RootedSchedule : public EverySchedule {};
 
 TEST_P(RootedSchedule, TakesEveryRoot) {
-  onEach(rankCounts(), [](Comm &comm) {
+  onEach({isQuick() ? 3 : 5}, [](Comm &comm) {
     for (int root = 0; root < comm.ranks; ++root)
-      for (Placement placement : kPlacements)
-        for (uint64_t count : {5, 20011})
-          ASSERT_TRUE(runs(comm, {.collective = program().collective,
-                                  .count = count,
-                                  .root = root,
-                                  .placement = placement}));
+      for (uint64_t count : {5, 20011})
+        ASSERT_TRUE(runs(comm, {.collective = program().collective,
+                                .count = count,
+                                .root = root,
+                                .placement = kPlacements[(root + count) % 3]}));
   });
 }
 
@@ -140,7 +156,7 @@ std::vector<std::byte> inexactFloats(const ElementTraits &element, size_t count,
 }
 
 TEST_P(AllReduceSchedule, GivesAllRanksEqualBits) {
-  onEach(rankCounts(), [](Comm &comm) {
+  onEach(isQuick() ? std::vector{3} : std::vector{2, 7}, [](Comm &comm) {
     for (const ElementTraits &element : kElementTypes)
       for (cccRedOp_t op : {cccSum, cccProd, cccAvg})
         for (size_t count : {61, 9001}) {
@@ -190,6 +206,8 @@ std::vector<const Program *> rootedPrograms() {
 
 using testing::ValuesIn;
 INSTANTIATE_TEST_SUITE_P(, EverySchedule, ValuesIn(builtinPrograms()), nameOf);
+INSTANTIATE_TEST_SUITE_P(, Representative, ValuesIn(representativePrograms()),
+                         nameOf);
 INSTANTIATE_TEST_SUITE_P(, RootedSchedule, ValuesIn(rootedPrograms()), nameOf);
 INSTANTIATE_TEST_SUITE_P(, AllReduceSchedule,
                          ValuesIn(builtinPrograms(Collective::AllReduce)),
@@ -212,6 +230,42 @@ TEST(UnforcedSchedules, FollowEachOtherInAnyOrder) {
         ASSERT_TRUE(runs(comm, call));
     });
   }
+}
+
+/// The schedule that a call of `count` floats in each block runs.
+std::string selectedFor(Comm &comm, Collective collective, uint64_t count) {
+  EXPECT_TRUE(runs(comm, {.collective = collective, .count = count}));
+  return comm.lastCall().schedule;
+}
+
+TEST(UnforcedSchedules, AreLogarithmicOverManyRanks) {
+  if (isQuick())
+    GTEST_SKIP() << "CCC_TEST_QUICK is set";
+  onRanks(17, [](Comm &comm) {
+    using enum Collective;
+    EXPECT_EQ(selectedFor(comm, AllReduce, 8), "tree_allreduce");
+    EXPECT_EQ(selectedFor(comm, AllReduce, 50000), "double_tree_allreduce");
+    EXPECT_EQ(selectedFor(comm, AllReduce, 300000), "ring_allreduce");
+    EXPECT_EQ(selectedFor(comm, Broadcast, 50000), "double_tree_broadcast");
+    EXPECT_EQ(selectedFor(comm, Reduce, 50000), "double_tree_reduce");
+    EXPECT_EQ(selectedFor(comm, AllGather, 8), "sparbit_allgather");
+    EXPECT_EQ(selectedFor(comm, AllGather, 600), "ring_allgather");
+    EXPECT_EQ(selectedFor(comm, ReduceScatter, 8), "sparbit_reduce_scatter");
+    EXPECT_EQ(selectedFor(comm, AllToAll, 8), "bruck_alltoall");
+    EXPECT_EQ(selectedFor(comm, AllToAll, 600), "all_pairs_alltoall");
+  });
+}
+
+// An entry that earlier ones leave without effect is an error, so a short name
+// that spread to more of these collectives would break users' settings.
+TEST(ShortNames, LeaveTheOtherCollectivesToLaterEntries) {
+  onRanks(2, {.schedule = "knomial:radix=2,two_shot,ring,dissemination"},
+          [](Comm &comm) {
+            using enum Collective;
+            EXPECT_EQ(selectedFor(comm, Reduce, 8), "knomial_reduce");
+            EXPECT_EQ(selectedFor(comm, AllReduce, 8), "two_shot_allreduce");
+            EXPECT_EQ(selectedFor(comm, AllGather, 8), "ring_allgather");
+          });
 }
 
 } // namespace

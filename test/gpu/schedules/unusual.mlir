@@ -1,19 +1,6 @@
 // Right schedules whose rows take paths through a kernel that neither the
 // built-in ones nor those of test/runtime take.
 
-// Rows of several chunks, which wrap around the buffer.
-sched.algorithm @bruck_allgather(%in, %out) allgather {
-  step { store %in[0], %out[rank] }
-  for %gap = 1 to size times 2 {
-    %n = let min(%gap, size - %gap)
-    step {
-      send %out[rank to rank + %n] to (rank - %gap)
-      %got = recv from (rank + %gap)
-      store %got, %out[rank + %gap to rank + %gap + %n]
-    }
-  }
-}
-
 // One block hands scratch to another, and waits to reuse it in the next tile.
 sched.algorithm @handing_allreduce(%in, %out) allreduce {
   %all = scratch like %in[0 for %peer = 0 to size]

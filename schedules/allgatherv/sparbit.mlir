@@ -1,0 +1,14 @@
+// The Sparbit allgather, with blocks of any lengths.
+//
+// Cost: log(size) hops; each rank receives every block but its own.
+// Wins on short messages over many ranks, and most where near ranks have faster
+// links.
+
+sched.import "../allgather/sparbit.mlir"
+
+sched.algorithm @sparbit_allgatherv(%in, %out, %radix = 4) allgatherv
+    requires(%radix >= 2)
+    prefer(size > 16 and (bytes <= 16384 or
+           (nodes == 1 or nodes == size) and bytes <= 2048 * size)) {
+  call @sparbit_allgather(%in, %out, radix = %radix)
+}

@@ -1,0 +1,26 @@
+// Linear reduce. Every rank sends its input straight to the root, which adds them
+// up in rank order and rounds once. So the bits do not depend on the root.
+//
+// Cost: one hop; the root receives (size - 1) * n bytes.
+// Wins on short messages over few ranks, and on those that must be reproducible.
+
+sched.algorithm @linear_reduce(%in, %out) reduce
+    prefer(size <= 2 or bytes <= 16384) {
+  step {
+    if (rank == root) {
+      %sum = reduce final {
+        for %peer = 0 to size {
+          if (%peer == rank(sorted)) {
+            take %in[0]
+          } else {
+            %got = recv from (%peer) on sorted
+            take %got
+          }
+        }
+      }
+      store %sum, %out[0]
+    } else {
+      send %in[0] to (root)
+    }
+  }
+}

@@ -1,0 +1,108 @@
+#!/usr/bin/env python3
+"""Prints docs/catalogue.md, from the headers and clauses of the files in schedules/."""
+
+import re
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+FOLDER = Path(__file__).resolve().parent.parent / "schedules"
+
+INTRODUCTION = """\
+# The built-in schedules
+
+<!-- Made by `scripts/catalogue.py > docs/catalogue.md`. Edit the schedules' headers instead. -->
+
+Each name links to the schedule's source, in the [schedule language](language.md). To
+[force](c-api.md#forcing-a-schedule) one, set `CCC_SCHEDULE=bruck:radix=2`, or
+`bruck_allgather:radix=2` for one collective alone.
+
+In the costs, `size` is the number of ranks and n the length of the larger buffer. A *hop*
+is a message on the longest path through one tile. Logarithms are to the base `radix`, and
+they and quotients of counts round up. `test/format/CostTest.cpp` checks the hops and bytes
+of every schedule's rows.
+
+A call runs the first schedule in its collective's list whose condition holds; `bytes` is n.
+The thresholds come from counting hops and bytes, not from a cluster. Schedules that are
+not in the list run only if forced, or in [reproducible mode](numerics.md).\
+"""
+
+HEADER = re.compile(r"(?P<idea>.+?) Cost: (?P<cost>.+?) Wins (?P<wins>.+)")
+SIGNATURE = re.compile(r"sched\.algorithm @(?P<name>\w+)\((?P<arguments>.*?)\)(?P<clauses>.*?)\{")
+
+
+class Schedule(NamedTuple):
+    path: str
+    collective: str
+    short_name: str
+    parameters: list[str]
+    idea: str
+    cost: str
+    wins: str
+    prefer: str | None
+
+
+def clause(keyword: str, clauses: str) -> str | None:
+    """What stands between the keyword's brackets."""
+    _, found, rest = clauses.partition(f" {keyword}(")
+    depth = 1
+    for end, letter in enumerate(rest if found else ""):
+        depth += (letter == "(") - (letter == ")")
+        if depth == 0:
+            return rest[:end]
+    return None
+
+
+def read(path: str) -> Schedule:
+    text = (FOLDER / path).read_text()
+    comment, _, code = text.partition("\n\n")
+    header = HEADER.fullmatch(" ".join(comment.replace("//", "").split()))
+    signature = SIGNATURE.search(" ".join(code.split()))
+    if not header or not signature:
+        sys.exit(f"schedules/{path}: expected the idea, 'Cost:', 'Wins', and then an algorithm")
+    collective = signature["clauses"].split()[0]
+    return Schedule(
+        path,
+        collective,
+        signature["name"].removesuffix(f"_{collective}"),
+        re.findall(r"%(\w+ = \d+)", signature["arguments"]),
+        header["idea"],
+        header["cost"],
+        header["wins"],
+        clause("prefer", signature["clauses"]),
+    )
+
+
+def cell(prose: str) -> str:
+    prose = re.sub(r"%(\w+)", r"`\1`", prose).replace(" * ", " &times; ")
+    return prose[0].upper() + prose[1:] if not prose.startswith(("size", "log", "nodes")) else prose
+
+
+def row(schedule: Schedule) -> str:
+    name = f"[`{schedule.short_name}`](../schedules/{schedule.path})"
+    name += "".join(f"<br>`{each.replace(' ', '')}`" for each in schedule.parameters)
+    return f"| {name} | {cell(schedule.idea)} | {cell(schedule.cost)} | {cell(schedule.wins)} |"
+
+
+def section(collective: str, schedules: list[Schedule]) -> str:
+    lines = [f"## {collective}", "", "| Schedule | Idea | Cost | Wins |", "|---|---|---|---|"]
+    lines += [*map(row, schedules), "", "Selection:", ""]
+    choices = [f"`{each.short_name}` if `{each.prefer}`" for each in schedules if each.prefer]
+    choices.append(f"`{next(each for each in schedules if not each.prefer).short_name}`")
+    lines += [f"{number}. {choice}" for number, choice in enumerate(choices, 1)]
+    return "\n".join(lines)
+
+
+def main() -> None:
+    paths = re.findall(r"^ +(\w+/\w+\.mlir)$", (FOLDER / "CMakeLists.txt").read_text(), re.M)
+    for file in FOLDER.glob("*/*.mlir"):
+        if str(file.relative_to(FOLDER)) not in paths:
+            sys.exit(f"schedules/CMakeLists.txt does not list {file.relative_to(FOLDER)}")
+    by_collective: dict[str, list[Schedule]] = {}
+    for schedule in map(read, paths):
+        by_collective.setdefault(schedule.collective, []).append(schedule)
+    print(INTRODUCTION, *(section(*each) for each in by_collective.items()), sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()
