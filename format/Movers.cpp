@@ -13,10 +13,13 @@ static std::string_view nameOf(MoverShape shape) {
 }
 
 std::string moverName(ElementType type, Operator op, MoverShape shape) {
-  const ElementTraits &traits = traitsOf(type);
-  // Wrapping sums and products have the same bits with or without a sign.
-  bool signless = traits.kind != NumberKind::Float &&
-                  (op == Operator::Sum || op == Operator::Product);
+  if (op == Operator::PreMulSum)
+    op = Operator::Sum;
+  const ElementTraits &traits =
+      traitsOf(isBitwise(op) ? ElementType::I8 : type);
+  // Only comparing and dividing depend on the sign.
+  bool signless = traits.isInteger() && op != Operator::Max &&
+                  op != Operator::Min && op != Operator::Average;
   std::string typeName =
       signless ? concat('i', traits.bytes * 8) : std::string(traits.name);
   return concat("ccc_", nameOf(op), '_', typeName, '_', nameOf(shape));

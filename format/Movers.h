@@ -46,8 +46,9 @@ inline constexpr size_t kMoverShapes = 4;
 inline constexpr std::array<std::string_view, 3> kHostTargets = {
     "x86-64-v2", "x86-64-v3", "x86-64-v4"};
 
-/// The symbol of a mover. Types and operators that share code share a name.
-/// An average sums and then divides, so only `final` rows call it.
+/// The symbol of a mover, for one of `portableReductions`. Types and operators
+/// that share code share a name. An average sums and then divides, so only
+/// `final` rows call it. A pre-multiplied sum's mover only sums.
 std::string moverName(ElementType type, Operator op, MoverShape shape);
 std::string copyMoverName(MoverShape shape);
 

@@ -18,7 +18,8 @@
 namespace ccc::kernel {
 
 /// The number is that of the contract in this folder. A change to it needs a
-/// new symbol, and the runtime must still launch the old.
+/// new symbol, and the runtime must still launch the old. A new operator does
+/// not: a kernel has those that its bundle's host movers have.
 inline constexpr std::string_view kGeneralKernel = "ccc_rows_1";
 
 /// The size of the general kernel's blocks. The emulator's may be fewer warps.
@@ -73,6 +74,20 @@ struct Extent {
 /// In a table of views: the peer cannot read this buffer.
 inline constexpr uint64_t kNoView = 1;
 
+/// What a pre-multiplied sum multiplies the input by, as rows read it. The
+/// input must not be lent.
+struct Factor {
+  static constexpr uint32_t kNoBlock = UINT32_MAX;
+
+  /// Unless it is 0, `bits` are read from here when the call starts.
+  Address address = 0;
+  /// One element, which has `bytes` bytes.
+  uint64_t bits = 0;
+  uint32_t bytes = 0;
+  /// A block of the input that an earlier call has multiplied.
+  uint32_t doneBlock = kNoBlock;
+};
+
 struct Call {
   /// `laneCount` Lanes. There may be none.
   Address lanes = 0;
@@ -92,6 +107,7 @@ struct Call {
   uint32_t outputExtents = 0;
   uint32_t laneCount = 0;
   uint32_t argumentHash = 0;
+  /// For a pre-multiplied sum, the offset of its Factor in the work instead.
   uint32_t divisor = 1;
   /// Comes back in the mailbox.
   uint32_t tag = 0;
@@ -136,7 +152,7 @@ constexpr bool isStraightReduction(ElementType type, Operator op) {
 }
 
 static_assert(sizeof(Track) == 48 && sizeof(TrackState) == 16 &&
-              sizeof(Extent) == 40 && sizeof(Call) == 112 &&
+              sizeof(Extent) == 40 && sizeof(Factor) == 24 && sizeof(Call) == 112 &&
               sizeof(Launch) == 2560 && sizeof(StraightLaunch) == 1960);
 
 } // namespace ccc::kernel

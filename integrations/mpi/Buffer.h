@@ -39,7 +39,7 @@ struct Buffer {
                           int blocks = 1) {
     Buffer buffer = ofBytes(address, count, type, blocks);
     buffer.usable =
-        (reinterpret_cast<uintptr_t>(address) & (type.bytes - 1)) == 0;
+        (reinterpret_cast<uintptr_t>(address) & (type.alignment - 1)) == 0;
     return buffer;
   }
 

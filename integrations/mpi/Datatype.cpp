@@ -8,22 +8,31 @@
 namespace ccc::mpi {
 namespace {
 
+constexpr uint8_t kForReals = kArithmetic | kComparing;
+
 template <typename T>
-Datatype number(MPI_Datatype handle) {
+Datatype number(MPI_Datatype handle, uint8_t operators = kForReals | kBitwise | kLogical) {
   constexpr std::array kSigned = {cccInt8, cccInt16, cccInt32, cccInt64};
   constexpr std::array kUnsigned = {cccUint8, cccUint16, cccUint32, cccUint64};
   constexpr size_t kIndex = std::countr_zero(sizeof(T));
-  cccDataType_t element =
-      std::is_signed_v<T> ? kSigned[kIndex] : kUnsigned[kIndex];
-  if constexpr (std::is_floating_point_v<T>)
-    element = std::is_same_v<T, float> ? cccFloat32 : cccFloat64;
-  return {handle, sizeof(T), true, element};
+  return {handle, sizeof(T), true, operators, alignof(T),
+          std::is_signed_v<T> ? kSigned[kIndex] : kUnsigned[kIndex]};
+}
+
+template <typename T>
+Datatype real(MPI_Datatype handle, cccDataType_t element) {
+  return {handle, sizeof(T), true, kForReals, alignof(T), element};
+}
+
+template <typename T>
+Datatype complexOf(MPI_Datatype handle, cccDataType_t element) {
+  return {handle, 2 * sizeof(T), true, kArithmetic, alignof(T), element};
 }
 
 const Datatype *findNumber(MPI_Datatype handle) {
   static const std::array kNumbers = {
-      number<float>(MPI_FLOAT),
-      number<double>(MPI_DOUBLE),
+      real<float>(MPI_FLOAT, cccFloat32),
+      real<double>(MPI_DOUBLE, cccFloat64),
       number<int>(MPI_INT),
       number<long>(MPI_LONG),
       number<long long>(MPI_LONG_LONG),
@@ -42,9 +51,14 @@ const Datatype *findNumber(MPI_Datatype handle) {
       number<uint16_t>(MPI_UINT16_T),
       number<uint32_t>(MPI_UINT32_T),
       number<uint64_t>(MPI_UINT64_T),
-      number<MPI_Aint>(MPI_AINT),
-      number<MPI_Count>(MPI_COUNT),
-      number<MPI_Offset>(MPI_OFFSET),
+      number<MPI_Aint>(MPI_AINT, kForReals | kBitwise),
+      number<MPI_Count>(MPI_COUNT, kForReals | kBitwise),
+      number<MPI_Offset>(MPI_OFFSET, kForReals | kBitwise),
+      number<uint8_t>(MPI_BYTE, kBitwise),
+      number<bool>(MPI_C_BOOL, kLogical),
+      real<long double>(MPI_LONG_DOUBLE, cccLongDouble),
+      complexOf<float>(MPI_C_FLOAT_COMPLEX, cccComplex64),
+      complexOf<double>(MPI_C_DOUBLE_COMPLEX, cccComplex128),
   };
   for (const Datatype &type : kNumbers)
     if (type.handle == handle)

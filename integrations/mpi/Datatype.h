@@ -9,9 +9,18 @@
 #include <mpi.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 
 namespace ccc::mpi {
+
+/// The groups of operators that MPI allows on a type.
+enum OperatorGroup : uint8_t {
+  kArithmetic = 1,
+  kComparing = 2,
+  kBitwise = 4,
+  kLogical = 8
+};
 
 struct Datatype {
   MPI_Datatype handle{};
@@ -19,8 +28,10 @@ struct Datatype {
   size_t bytes = 0;
   /// An array's bytes lie in order from its address, without gaps.
   bool dense = false;
-  /// Set if libccc reduces this type.
-  std::optional<cccDataType_t> element;
+  /// The OperatorGroups that libccc has for it. If none, the rest is not set.
+  uint8_t operators = 0;
+  uint8_t alignment = 1;
+  cccDataType_t element = cccUint8;
 };
 
 namespace detail {
@@ -41,15 +52,32 @@ inline Datatype describe(MPI_Datatype handle) {
 /// The distance between the elements of an array.
 MPI_Aint extentOf(MPI_Datatype handle);
 
-inline std::optional<cccRedOp_t> operatorOf(MPI_Op op) {
+struct ApiOperator {
+  cccRedOp_t op;
+  OperatorGroup group;
+};
+
+inline std::optional<ApiOperator> operatorOf(MPI_Op op) {
   if (op == MPI_SUM)
-    return cccSum;
+    return ApiOperator{cccSum, kArithmetic};
   if (op == MPI_MAX)
-    return cccMax;
+    return ApiOperator{cccMax, kComparing};
   if (op == MPI_MIN)
-    return cccMin;
+    return ApiOperator{cccMin, kComparing};
   if (op == MPI_PROD)
-    return cccProd;
+    return ApiOperator{cccProd, kArithmetic};
+  if (op == MPI_BAND)
+    return ApiOperator{cccBitAnd, kBitwise};
+  if (op == MPI_BOR)
+    return ApiOperator{cccBitOr, kBitwise};
+  if (op == MPI_BXOR)
+    return ApiOperator{cccBitXor, kBitwise};
+  if (op == MPI_LAND)
+    return ApiOperator{cccLogicalAnd, kLogical};
+  if (op == MPI_LOR)
+    return ApiOperator{cccLogicalOr, kLogical};
+  if (op == MPI_LXOR)
+    return ApiOperator{cccLogicalXor, kLogical};
   return std::nullopt;
 }
 

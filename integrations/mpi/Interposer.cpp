@@ -40,16 +40,16 @@ struct Reduction {
 /// Empty if the call is to be forwarded.
 [[gnu::always_inline]] inline std::optional<Reduction>
 acceptReduction(int count, MPI_Datatype handle, MPI_Op mpiOp, MPI_Comm comm) {
-  std::optional<cccRedOp_t> op = operatorOf(mpiOp);
+  std::optional<ApiOperator> op = operatorOf(mpiOp);
   if (!op || count < 0 || handle == MPI_DATATYPE_NULL)
     return std::nullopt;
   Communicator *communicator = findCommunicator(comm);
   if (!communicator)
     return std::nullopt;
   Datatype type = describe(handle);
-  if (!type.element)
+  if ((type.operators & op->group) == 0)
     return std::nullopt;
-  return Reduction{communicator, type, *type.element, *op};
+  return Reduction{communicator, type, type.element, op->op};
 }
 
 /// The buffers of an allgather or an alltoall.

@@ -11,7 +11,9 @@ if(CCC_BUILTIN_BUNDLE)
   endif()
 endif()
 
-add_library(ccc-mover-library STATIC MoverLibrary.cpp)
+add_library(ccc-mover-library STATIC MoverLibrary.cpp ScalarMovers.cpp)
+# Fusing would change the bits of a complex product, and stop it commuting.
+target_compile_options(ccc-mover-library PRIVATE -ffp-contract=off)
 target_link_libraries(ccc-mover-library PUBLIC ccc-format
                       PRIVATE ccc-base ${CMAKE_DL_LIBS})
 

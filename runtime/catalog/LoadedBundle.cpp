@@ -28,7 +28,7 @@ Registry &registry() {
 /// The caller holds the registry's mutex.
 Result<const LoadedBundle *>
 loadOnce(const std::shared_ptr<const Bundle> &bundle, std::string_view name,
-         std::string_view highestTarget) {
+         std::string_view highestTarget, const LoadedBundle *lender) {
   auto &loaded = registry().loaded;
   std::pair key(bundle->checksum, std::string(highestTarget));
   if (auto found = loaded.find(key); found != loaded.end())
@@ -36,7 +36,7 @@ loadOnce(const std::shared_ptr<const Bundle> &bundle, std::string_view name,
   auto library = MoverLibrary::load(*bundle, highestTarget);
   if (!library)
     return makeError(library.error().code, name, ": ", library.error().message);
-  return &loaded.try_emplace(key, name, bundle, std::move(*library))
+  return &loaded.try_emplace(key, name, bundle, std::move(*library), lender)
               .first->second;
 }
 
@@ -44,13 +44,27 @@ loadOnce(const std::shared_ptr<const Bundle> &bundle, std::string_view name,
 
 LoadedBundle::LoadedBundle(std::string_view name,
                            std::shared_ptr<const Bundle> decoded,
-                           std::unique_ptr<MoverLibrary> code)
+                           std::unique_ptr<MoverLibrary> code,
+ const LoadedBundle *lender)
     : origin(name), bundle(std::move(decoded)), library(std::move(code)),
-      copies(library->copyMovers()) {
-  for (const ElementTraits &element : kElementTypes)
-    for (size_t op = 0; op < kOperatorNames.size(); ++op)
-      reductions.push_back(
-          library->movers(element.type, static_cast<Operator>(op)));
+      lender(lender), copies(library->copyMovers()),
+      reductions(kElementTypes.size() * kOperatorNames.size()) {
+  for (auto [type, op] : allReductions()) {
+    Result<MoverSet> own = library->movers(type, op);
+    hasEveryOperator &= own.has_value();
+    reductions[indexOf(type, op)] =
+        own || !lender ? own : lender->movers(type, op);
+  }
+}
+
+Result<const LoadedBundle *> LoadedBundle::withEveryOperator() const {
+  if (hasEveryOperator)
+    return this;
+  if (lender)
+    return lender->withEveryOperator();
+  return makeError(cccInvalidUsage, origin,
+                   " is older than this operator; compile its schedules again "
+                   "with this version of ccc");
 }
 
 Result<std::span<const CodeObject>> LoadedBundle::codeObjects() const {
@@ -73,9 +87,12 @@ LoadedBundle::fromFile(const std::string &path,
   tl::expected<Bundle, std::string> bundle = readBundle(path);
   if (!bundle)
     return makeError(cccInvalidUsage, "cannot use the bundle ", bundle.error());
+  Result<const LoadedBundle *> lender = builtin(highestTarget);
+  if (!lender)
+    return lender;
   std::lock_guard lock(registry().mutex);
   return loadOnce(std::make_shared<Bundle>(std::move(*bundle)), path,
-                  highestTarget);
+                  highestTarget, *lender);
 }
 
 Result<const LoadedBundle *>
@@ -88,7 +105,7 @@ LoadedBundle::builtin(std::string_view highestTarget) {
       return makeError(cccInternalError, kBuiltinName, ": ", bundle.error());
     decoded = std::make_shared<Bundle>(std::move(*bundle));
   }
-  return loadOnce(decoded, kBuiltinName, highestTarget);
+  return loadOnce(decoded, kBuiltinName, highestTarget, /*lender=*/nullptr);
 }
 
 } // namespace ccc

@@ -25,8 +25,10 @@ public:
                                                std::string_view highestTarget);
   static Result<const LoadedBundle *> builtin(std::string_view highestTarget);
 
+  /// It borrows the movers that it lacks from `lender`, unless that is null.
   LoadedBundle(std::string_view name, std::shared_ptr<const Bundle> bundle,
-               std::unique_ptr<MoverLibrary> library);
+               std::unique_ptr<MoverLibrary> library,
+               const LoadedBundle *lender);
 
   /// For messages: the path that it was first read from.
   const std::string &name() const { return origin; }
@@ -37,17 +39,27 @@ public:
   std::string_view target() const { return library->target(); }
 
   const MoverSet &copyMovers() const { return copies; }
+  /// `type` must have `op`.
   const Result<MoverSet> &movers(ElementType type, Operator op) const {
-    return reductions[static_cast<size_t>(type) * kOperatorNames.size() +
-                      static_cast<size_t>(op)];
+    return reductions[indexOf(type, op)];
   }
+  /// A bundle whose general kernel has every operator: this one unless it is
+  /// too old, or else the built-in one.
+  Result<const LoadedBundle *> withEveryOperator() const;
 
 private:
+  static size_t indexOf(ElementType type, Operator op) {
+    return static_cast<size_t>(type) * kOperatorNames.size() +
+           static_cast<size_t>(op);
+  }
+
   std::string origin;
   std::shared_ptr<const Bundle> bundle;
   std::unique_ptr<MoverLibrary> library;
+  const LoadedBundle *lender;
   MoverSet copies;
   std::vector<Result<MoverSet>> reductions;
+  bool hasEveryOperator = true;
 };
 
 } // namespace ccc

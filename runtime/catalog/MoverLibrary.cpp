@@ -3,6 +3,7 @@
 #include "format/Movers.h"
 #include "runtime/base/FileDescriptor.h"
 #include "runtime/base/System.h"
+#include "runtime/catalog/ScalarMovers.h"
 
 #include <cpuid.h>
 #include <dlfcn.h>
@@ -190,21 +191,34 @@ MoverLibrary::load(const Bundle &bundle, std::string_view highestTarget) {
   return library;
 }
 
+/// Complex numbers are summed and averaged a component at a time.
+static ElementType componentOf(ElementType type) {
+  if (traitsOf(type).kind != NumberKind::Complex)
+    return type;
+  return type == ElementType::C64 ? ElementType::F32 : ElementType::F64;
+}
+
 Result<MoverSet> MoverLibrary::movers(ElementType type, Operator op) const {
-  auto findFor = [&](Operator wanted) {
-    return object->find(
-        [&](MoverShape shape) { return moverName(type, wanted, shape); });
+  auto findFor = [&](Operator wanted) -> Result<MoversByShape> {
+    if (Mover mover = findScalarMover({type, wanted}))
+      return MoversByShape{mover, mover, mover, mover};
+    return object->find([&](MoverShape shape) {
+      return moverName(componentOf(type), wanted, shape);
+    });
   };
-  Result<MoversByShape> finish = findFor(op);
-  Result<MoversByShape> reduce =
-      finish && op == Operator::Average ? findFor(Operator::Sum) : finish;
-  if (!reduce)
-    return makeError(reduce.error().code, reduce.error().message,
+  Result<MoversByShape> reduce = findFor(combinationOf(op));
+  Result<MoversByShape> extra = reduce;
+  if (reduce && combinationOf(op) != op)
+    extra = findFor(op == Operator::Average ? op : Operator::Product);
+  if (!extra)
+    return makeError(extra.error().code, extra.error().message,
                      ", so it cannot reduce ", traitsOf(type).name,
                      "; compile its schedules again with this version of ccc");
   MoverSet set = copies;
   set.reduce = *reduce;
-  set.finish = *finish;
+  set.finish = op == Operator::Average ? *extra : *reduce;
+  if (op == Operator::PreMulSum)
+    set.multiply = (*extra)[static_cast<size_t>(MoverShape::Single)];
   return set;
 }
 

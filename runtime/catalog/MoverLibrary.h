@@ -30,8 +30,8 @@ public:
   MoverLibrary &operator=(const MoverLibrary &) = delete;
   ~MoverLibrary();
 
-  /// Looks symbols up, so keep the result. Fails if the bundle was compiled
-  /// without reductions, or before `type` existed.
+  /// Looks symbols up, so keep the result. `type` must have `op`. Fails if the
+  /// bundle was compiled without reductions, or before either existed.
   Result<MoverSet> movers(ElementType type, Operator op) const;
   /// For collectives that do not reduce: only `copy` is set.
   MoverSet copyMovers() const { return copies; }

@@ -48,6 +48,27 @@ Result<const DevicePlan *> DevicePlans::find(const Signature &signature,
   return &plans.emplace(key, std::move(*plan)).first->second;
 }
 
+Result<Function> DevicePlans::kernelFor(const DevicePlan &plan,
+                                        Operator op) const {
+  // Every kernel that reduces has these.
+  if (op <= Operator::Average)
+    return nullptr;
+  const LoadedBundle &own = plan.candidate->bundle();
+  return own.withEveryOperator()
+      .and_then([&](const LoadedBundle *bundle) -> Result<Function> {
+        const Result<BundleKernels> &kernels = fabric.kernelsOf(*bundle);
+        if (!kernels)
+          return tl::unexpected(kernels.error());
+        return kernels->general;
+      })
+      .map_error([&](const Error &error) {
+        return cannotRun(*plan.candidate,
+                         {error.code, concat(own.name(), " has no kernel for ",
+                                             nameOf(op), ", and cannot borrow one: ",
+                                             error.message)});
+      });
+}
+
 Shape DevicePlans::shapeOf(const Candidate &candidate, uint32_t root,
                            const Tuning &tuning) const {
   Shape shape = candidate.shapeFor(root, tuning);

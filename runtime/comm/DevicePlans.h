@@ -32,6 +32,8 @@ public:
 
   /// As PlanCache::find. `registered` says that every rank can lend something.
   Result<const DevicePlan *> find(const Signature &signature, bool registered);
+  /// For Queue::Entry::general. An error is the same on all ranks.
+  Result<Function> kernelFor(const DevicePlan &plan, Operator op) const;
 
 private:
   Shape shapeOf(const Candidate &candidate, uint32_t root,

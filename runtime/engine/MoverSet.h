@@ -15,6 +15,8 @@ struct MoverSet {
   std::array<Mover, kMoverShapes> reduce{};
   /// For `final` rows. Differs from `reduce` only for an average.
   std::array<Mover, kMoverShapes> finish{};
+  /// Only for a pre-multiplied sum: the product, of shape Single.
+  Mover multiply = nullptr;
 };
 
 } // namespace ccc

@@ -256,6 +256,10 @@ void Launcher::encodeWork() {
         call.outputExtents = call.inputExtents + extents.size_bytes() / 2;
         put(work.size(), std::as_bytes(extents));
       }
+      if (entry.factor) {
+        call.divisor = sizeOf(work);
+        put(work.size(), bytesOf(*entry.factor));
+      }
       put(std::exchange(offset, offset + sizeof call), bytesOf(call));
     }
   }
@@ -264,10 +268,14 @@ void Launcher::encodeWork() {
 Status Launcher::launchGeneral(Stream stream) {
   // Any bundle's kernel runs any rows, but for those that reduce.
   Function function = runs.front().entries.front().table->general;
+  Function required = nullptr;
   for (const Run &run : runs)
-    for (const Queue::Entry &entry : run.entries)
+    for (const Queue::Entry &entry : run.entries) {
       if (entry.table->reduces)
         function = entry.table->general;
+      if (entry.general)
+        required = entry.general;
+    }
 
   encodeWork();
   const Queue &leader = *batch.front();
@@ -281,7 +289,7 @@ Status Launcher::launchGeneral(Stream stream) {
     parameter.overflow = *overflow;
   }
   Device &device = leader.endpoint->fabric().device();
-  return device.launch(function, countBlocks(), device.info().threads,
+  return device.launch(required ? required : function, countBlocks(), device.info().threads,
                        bytesOf(parameter), stream);
 }
 

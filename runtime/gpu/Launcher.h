@@ -7,6 +7,7 @@
 #include "runtime/gpu/Endpoint.h"
 #include "runtime/gpu/Tables.h"
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,10 @@ public:
     Range extents;
     /// Its place in the queue.
     uint32_t order = 0;
+    /// If set, only such a kernel is sure to have the call's operator. It has
+    /// all the others too.
+    Function general = nullptr;
+    std::optional<kernel::Factor> factor;
   };
 
   bool empty() const { return entries.empty(); }

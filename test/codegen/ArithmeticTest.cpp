@@ -97,6 +97,10 @@ TEST_P(Reductions, WorkedExamples) {
   EXPECT_EQ(reduceOne(I8, Average, {100, 100}, 2), 0xe4U) << "-56 / 2";
   EXPECT_EQ(reduceOne(I8, Average, {0xf9, 0}, 2), 0xfdU) << "-7 / 2 is -3";
   EXPECT_EQ(reduceOne(U8, Average, {200, 0}, 256), 0U);
+  EXPECT_EQ(reduceOne(U16, BitXor, {0x0ff0, 0x00ff}), 0x0f0fU);
+  EXPECT_EQ(reduceOne(I32, LogicalAnd, {2, 4}), 1U);
+  EXPECT_EQ(reduceOne(I64, LogicalXor, {2, 4, 8}), 1U);
+  EXPECT_EQ(reduceOne(U8, LogicalOr, {0x80}), 1U) << "on one rank";
   EXPECT_EQ(reduceOne(F32, Min, {0, 0x80000000}), 0x80000000U);
   EXPECT_EQ(reduceOne(F32, Max, {0x80000000, 0}), 0U);
   EXPECT_EQ(reduceOne(F32, Max, {0xff800123, 0x7f800000}), 0x7fc00000U);
@@ -121,13 +125,21 @@ TEST_P(Reductions, WorkedExamples) {
 }
 
 TEST_P(Reductions, SpecialValuesInEveryOrder) {
-  for (const ElementTraits &element : kElementTypes)
-    for (size_t sources = 1; sources <= 3; ++sources) {
-      std::vector<Column> columns =
-          allTuples(specialValues(element.type), sources);
-      for (Operator op : kOperators)
-        EXPECT_TRUE(matches(element.type, op, columns));
-    }
+  for (auto [type, op] : portableReductions())
+    for (size_t sources = 1; op != Operator::PreMulSum && sources <= 3;
+         ++sources)
+      EXPECT_TRUE(matches(type, op, allTuples(specialValues(type), sources)));
+}
+
+TEST_P(Reductions, AnyOneBitIsTrue) {
+  for (auto [type, op] : portableReductions()) {
+    if (!isLogical(op))
+      continue;
+    Column values{0};
+    for (uint32_t bit = 0; bit < 8 * traitsOf(type).bytes; ++bit)
+      values.push_back(uint64_t{1} << bit);
+    EXPECT_TRUE(matches(type, op, allTuples(values, 2)));
+  }
 }
 
 TEST_P(Reductions, EveryHalfWidthPattern) {
@@ -158,7 +170,7 @@ TEST_P(Reductions, EveryPairOfBytes) {
 TEST_P(Reductions, IntegerAveragesAreExact) {
   std::mt19937_64 random(3);
   for (const ElementTraits &element : kElementTypes) {
-    if (element.kind == NumberKind::Float)
+    if (!element.isInteger())
       continue;
     uint64_t mask = UINT64_MAX >> (64 - element.bytes * 8);
     for (uint64_t divisor : {1, 2, 3, 7, 49, 127, 128, 255, 256, 1000, 32767,

@@ -65,6 +65,11 @@ TEST(MoverNames, StayAsBundlesHaveThem) {
   EXPECT_EQ(
       moverName(ElementType::BF16, Operator::Average, MoverShape::General),
       "ccc_avg_bf16_general");
+  EXPECT_EQ(moverName(ElementType::U64, Operator::BitOr, MoverShape::General),
+            "ccc_bor_i8_general");
+  EXPECT_EQ(
+      moverName(ElementType::U16, Operator::LogicalXor, MoverShape::General),
+      "ccc_lxor_i16_general");
 }
 
 TEST(MoverLibrary, AgreesWithTheKernelAboutTheCPU) {

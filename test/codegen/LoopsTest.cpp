@@ -9,6 +9,7 @@
 #include <cstring>
 #include <optional>
 #include <random>
+#include <set>
 
 namespace ccc::test {
 namespace {
@@ -145,15 +146,16 @@ TEST_P(Loops, CopiesMoveExactlyTheirBytes) {
 }
 
 TEST_P(Loops, ReductionsMatchTheReference) {
-  for (const ElementTraits &element : kElementTypes)
-    for (std::string_view name : kOperatorNames)
-      for (size_t index = 0; index < kMoverShapes; ++index) {
-        Operator op = parseOperator(name).value_or(Operator::Sum);
-        auto shape = static_cast<MoverShape>(index);
-        EXPECT_TRUE(
-            sweep({finisher(element.type, op, shape), element.type, op}, shape))
-            << moverName(element.type, op, shape) << " on " << element.name;
-      }
+  // Many reductions share their code, and with it their loops.
+  std::set<std::pair<Mover, MoverShape>> swept;
+  for (auto [type, op] : portableReductions())
+    for (size_t index = 0; index < kMoverShapes; ++index) {
+      auto shape = static_cast<MoverShape>(index);
+      Mover mover = finisher(type, op, shape);
+      if (swept.emplace(mover, shape).second)
+        EXPECT_TRUE(sweep({mover, type, op}, shape))
+            << moverName(type, op, shape) << " on " << traitsOf(type).name;
+    }
 }
 
 INSTANTIATE_TEST_SUITE_P(Movers, Loops, testing::ValuesIn(kHostTargets),

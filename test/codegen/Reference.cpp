@@ -77,7 +77,7 @@ uint64_t encodeFloat(ElementType type, double value) {
 
 template <typename Float>
 static Float combineFloats(Operator op, Float left, Float right) {
-  if (op == Operator::Sum || op == Operator::Average)
+  if (combinationOf(op) == Operator::Sum)
     return left + right;
   if (op == Operator::Product)
     return left * right;
@@ -112,8 +112,14 @@ static uint64_t reduceIntegers(const ElementTraits &element, Operator op,
   };
   uint64_t total = operands.front();
   for (uint64_t operand : operands.subspan(1)) {
-    if (op == Operator::Sum || op == Operator::Average)
+    if (combinationOf(op) == Operator::Sum)
       total = wrap(total + operand);
+    else if (op == Operator::BitAnd)
+      total &= operand;
+    else if (op == Operator::BitOr)
+      total |= operand;
+    else if (op == Operator::BitXor)
+      total ^= operand;
     else if (op == Operator::Product)
       total = wrap(total * operand);
     else if ((valueOf(operand) < valueOf(total)) == (op == Operator::Min))
@@ -124,8 +130,17 @@ static uint64_t reduceIntegers(const ElementTraits &element, Operator op,
   return total;
 }
 
+static bool reduceTruths(Operator op, std::span<const uint64_t> operands) {
+  size_t truths = operands.size() - std::ranges::count(operands, 0U);
+  if (op == Operator::LogicalAnd)
+    return truths == operands.size();
+  return op == Operator::LogicalOr ? truths > 0 : truths % 2 == 1;
+}
+
 uint64_t reduceElement(ElementType type, Operator op,
                        std::span<const uint64_t> operands, uint64_t divisor) {
+  if (isLogical(op))
+    return reduceTruths(op, operands);
   if (traitsOf(type).kind != NumberKind::Float)
     return reduceIntegers(traitsOf(type), op, operands, divisor);
   if (type == ElementType::F64)

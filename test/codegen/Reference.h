@@ -12,7 +12,8 @@
 
 namespace ccc::test {
 
-/// Elements are given and returned as their bits, zero-extended.
+/// For `portableReductions`. Elements are given and returned as their bits,
+/// zero-extended. Those of a pre-multiplied sum are the products.
 uint64_t reduceElement(ElementType type, Operator op,
                        std::span<const uint64_t> operands, uint64_t divisor);
 

@@ -251,11 +251,9 @@ std::vector<Case> casesFor(Collective collective, int ranks,
   std::vector<Case> cases;
   std::minstd_rand random(ranks * 8 + scenario.protocol.size());
   auto add = [&](uint64_t bytes, uint64_t elements, uint64_t alignedRanks) {
-    const ElementTraits &element =
-        kElementTypes[random() % kElementTypes.size()];
+    auto [type, op] = pickReduction(random, traits.reduces);
     uint64_t seed = random() % 1000;
-    cases.push_back({collective, bytes / element.bytes + elements, element.type,
-                     static_cast<Operator>(random() % kOperatorNames.size()),
+    cases.push_back({collective, bytes / traitsOf(type).bytes + elements, type, op,
                      static_cast<int>(random() % ranks),
                      kPlacements[(cases.size() + ranks) % 3], seed,
                      alignedRanks});

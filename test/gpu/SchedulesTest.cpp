@@ -187,9 +187,18 @@ struct Operands {
         tuple[rank] =
             i < n * n ? special[choice % n] : random() >> (64 - 8 * width);
         append(inputs[rank], tuple[rank]);
+        if (op == Operator::PreMulSum)
+          tuple[rank] = reduceElement(type, Operator::Product,
+                                      std::array{tuple[rank], factor(rank)}, 1);
       }
       append(reduced, reduceElement(type, op, tuple, ranks));
     }
+  }
+
+  /// Its products round, or wrap.
+  uint64_t factor(int rank) const {
+    return traitsOf(type).isInteger() ? 77 + rank
+                                      : encodeFloat(type, 0.7 * (rank + 1));
   }
 
   /// Reduces them in place, `skew` elements past an aligned address.
@@ -200,7 +209,7 @@ struct Operands {
     std::byte *data = memory.get() + skew * width;
     comm.space.upload(data, inputs[comm.rank]);
     testing::AssertionResult result = succeeds(cccAllReduce(
-        data, data, count, toApi(type), toApi(op), comm, comm.space.stream()));
+        data, data, count, toApi(type), ScopedOperator({type, op}, {factor(comm.rank)}, comm), comm, comm.space.stream()));
     if (result)
       result = comm.finishes();
     if (!result)
@@ -240,16 +249,17 @@ TEST_P(Arithmetic, GivesTheBitsOfTheReference) {
   int ranks = GetParam() == "ll" ? 2 : 3;
   size_t unrolledBytes = size_t{gpu()->info().threads} * kernel::kPackBytes * 9;
   std::vector<Operands> cases;
-  for (const ElementTraits &element : kElementTypes)
-    for (size_t op = 0; op < kOperatorNames.size(); ++op) {
-      size_t special = specialValues(element.type).size();
-      cases.emplace_back(element.type, static_cast<Operator>(op), ranks,
-                         37 + 2 * op);
-      if (isLong)
-        cases.emplace_back(
-            element.type, static_cast<Operator>(op), ranks,
-            std::max(special * special + 501, unrolledBytes / element.bytes));
-    }
+  for (auto [type, op] : portableReductions()) {
+    size_t special = specialValues(type).size(), pairs = special * special;
+    // No unrolled loop has these, so one length will do.
+    bool isRare = traitsOf(type).isInteger() && op > Operator::Average;
+    cases.emplace_back(type, op, ranks,
+                       isRare ? pairs + 1 : 37 + 2 * static_cast<size_t>(op));
+    if (isLong && !isRare)
+      cases.emplace_back(
+          type, op, ranks,
+          std::max(pairs + 501, unrolledBytes / traitsOf(type).bytes));
+  }
   Scenario scenario{.schedule = "one_shot",
                     .protocol = GetParam(),
                     .slices = 1,

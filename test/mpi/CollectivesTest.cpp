@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <cstring>
 
@@ -116,6 +117,7 @@ void expectReductionsOf(MPI_Datatype type) {
 TEST(Reductions, EveryTypeAndOperator) {
   expectReductionsOf<float>(MPI_FLOAT);
   expectReductionsOf<double>(MPI_DOUBLE);
+  expectReductionsOf<long double>(MPI_LONG_DOUBLE);
   expectReductionsOf<signed char>(MPI_SIGNED_CHAR);
   expectReductionsOf<unsigned char>(MPI_UNSIGNED_CHAR);
   expectReductionsOf<short>(MPI_SHORT);
@@ -137,6 +139,31 @@ TEST(Reductions, EveryTypeAndOperator) {
   expectReductionsOf<MPI_Aint>(MPI_AINT);
   expectReductionsOf<MPI_Count>(MPI_COUNT);
   expectReductionsOf<MPI_Offset>(MPI_OFFSET);
+}
+
+template <typename T>
+T allReduced(T value, MPI_Datatype type, MPI_Op op) {
+  ours(MPI_Allreduce(MPI_IN_PLACE, &value, 1, type, op, MPI_COMM_WORLD));
+  return value;
+}
+
+TEST(Reductions, BitsAndTruths) {
+  int bit = 1 << rank, all = (1 << ranks) - 1;
+  EXPECT_EQ(allReduced(bit | 1, MPI_INT, MPI_BOR), all);
+  EXPECT_EQ(allReduced(~bit, MPI_INT, MPI_BAND), ~all);
+  EXPECT_EQ(allReduced<uint8_t>(6, MPI_BYTE, MPI_BXOR), ranks % 2 * 6);
+  EXPECT_EQ(allReduced(2 * bit, MPI_INT, MPI_LAND), 1);
+  EXPECT_EQ(allReduced<long>(2L * bit, MPI_LONG, MPI_LXOR), ranks % 2);
+  EXPECT_TRUE(allReduced(rank == 0, MPI_C_BOOL, MPI_LOR));
+}
+
+TEST(Reductions, ComplexNumbers) {
+  std::complex<double> term(2, 1), power = 1;
+  for (int owner = 0; owner < ranks; ++owner)
+    power *= term;
+  EXPECT_EQ(allReduced(term, MPI_C_DOUBLE_COMPLEX, MPI_PROD), power);
+  EXPECT_EQ(allReduced(std::complex<float>(term), MPI_C_FLOAT_COMPLEX, MPI_SUM),
+            std::complex<float>(term * static_cast<double>(ranks)));
 }
 
 TEST(Reductions, OnlySomeRanksAreUnaligned) {
@@ -161,13 +188,14 @@ TEST(Reductions, OnlySomeRanksAreUnaligned) {
 
 TEST(Reductions, OtherOperatorsAndTypesAreForwarded) {
   int bit = 1 << rank, bits = 0;
-  forwarded(MPI_Allreduce(&bit, &bits, 1, MPI_INT, MPI_BOR, MPI_COMM_WORLD));
-  EXPECT_EQ(bits, (1 << ranks) - 1);
+  std::array<int, 2> own = {bit, rank}, largest{};
+  forwarded(MPI_Allreduce(own.data(), largest.data(), 1, MPI_2INT, MPI_MAXLOC, MPI_COMM_WORLD));
+  EXPECT_EQ(largest[1], ranks - 1);
 
-  long double one = 1, total = 0;
+  std::complex<long double> one = 1, total = 0;
   forwarded(
-      MPI_Allreduce(&one, &total, 1, MPI_LONG_DOUBLE, MPI_SUM, MPI_COMM_WORLD));
-  EXPECT_EQ(total, ranks);
+      MPI_Allreduce(&one, &total, 1, MPI_C_LONG_DOUBLE_COMPLEX, MPI_SUM, MPI_COMM_WORLD));
+  EXPECT_EQ(total.real(), ranks);
 
   MPI_Op keepLeft = MPI_OP_NULL;
   MPI_Op_create(

@@ -61,18 +61,17 @@ TEST_P(EverySchedule, RunsInSeveralRounds) {
 class Representative : public EverySchedule {
 protected:
   static void runAllTypesAndOperators(Comm &comm) {
-    size_t operators =
-        traitsOf(program().collective).reduces ? kOperatorNames.size() : 1;
     uint64_t seed = 0;
-    for (const ElementTraits &element : kElementTypes)
-      for (size_t op = 0; op < operators; ++op)
-        for (uint64_t count : {7, 1499}) {
-          ++seed;
-          ASSERT_TRUE(runs(comm, {program().collective, count, element.type,
-                                  static_cast<Operator>(op),
-                                  static_cast<int>(seed % comm.ranks),
-                                  kPlacements[seed % 3], seed}));
-        }
+    for (auto [type, op] : allReductions()) {
+      if (op != Operator::Sum && !traitsOf(program().collective).reduces)
+        continue;
+      ++seed;
+      // Odd and even rank counts give each reduction both lengths.
+      uint64_t count = (seed + comm.ranks) % 2 ? 7 : 1499;
+      ASSERT_TRUE(runs(comm, {program().collective, count, type, op,
+                              static_cast<int>(seed % comm.ranks),
+                              kPlacements[(seed + seed / 12) % 3], seed}));
+    }
   }
 };
 
@@ -160,7 +159,7 @@ TEST_P(AllReduceSchedule, GivesAllRanksEqualBits) {
     for (const ElementTraits &element : kElementTypes)
       for (cccRedOp_t op : {cccSum, cccProd, cccAvg})
         for (size_t count : {61, 9001}) {
-          if (element.kind != NumberKind::Float)
+          if (element.isInteger() || element.reducesOnlyOnHost())
             continue;
           auto own = inexactFloats(element, count, comm.rank);
           ASSERT_TRUE(

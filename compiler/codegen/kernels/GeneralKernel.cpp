@@ -9,6 +9,7 @@ namespace ccc::kernels {
 namespace {
 
 using kernel::Call;
+using kernel::Factor;
 using kernel::Lane;
 using kernel::Launch;
 using kernel::Link;
@@ -121,6 +122,25 @@ private:
     gpu.when(gpu.seat() == 0, [&] {
       shared.addressOf(&BlockState::callNumber).store(32, number);
     });
+    if (reduces)
+      gpu.when((call[&Call::op] == Operator::PreMulSum) & (gpu.seat() == 0),
+               [&] { readFactor(); });
+  }
+
+  void readFactor() {
+    Record<Factor> given(findWork(gpu) + call[&Call::divisor]);
+    Variable bits(gpu, 64);
+    gpu.forEach(0, gpu.constant(sizeof(uint64_t), 32), 1, [&](const Int &at) {
+      Int index = at & (given[&Factor::bytes] - 1);
+      Int address = given[&Factor::address];
+      Variable byte(gpu, 64, given[&Factor::bits] >> index * 8);
+      gpu.when(address != 0,
+               [&] { byte.set((gpu.global(address) + index).load(8)); });
+      bits.set(*bits >> 8 | *byte << 56);
+    });
+    Record<Factor> kept = shared.part(&BlockState::factor);
+    kept.addressOf(&Factor::bits).store(64, *bits);
+    kept.addressOf(&Factor::doneBlock).store(32, given[&Factor::doneBlock]);
   }
 
   void awaitOtherBlocks() {

@@ -44,6 +44,13 @@ bool isCommon(ElementType type, Operator op) {
   return op == Operator::Sum && traitsOf(type).bytes >= 4;
 }
 
+Int isMultiplied(const Move &move, const Int &source) {
+  if (!move.reduction)
+    return source.owner()->constant(0, 1);
+  return MoverOperand::read(move.operands, source).access() ==
+         Access::Multiplied;
+}
+
 /// Which pack of a stripe is this thread's.
 struct Layout {
   Layout(Gpu &gpu, const Move &move)
@@ -76,8 +83,10 @@ public:
   Packs load(const Int &source) {
     MoverOperand operand = MoverOperand::read(move.operands, source);
     PackVariables packs(gpu, count);
+    Int access = operand.access();
     byAccess(
-        operand, [&] { loadPlain(operand.address, packs); },
+        (access == Access::Multiplied).select(Access::Plain, access),
+        [&] { loadPlain(operand.address, packs); },
         [&] { loadLL(operand, packs); }, [&] { loadLL128(operand, packs); });
     return *packs;
   }
@@ -94,7 +103,7 @@ private:
     return min(move.bytes - min(move.bytes, index * kPackBytes), kPackBytes);
   }
 
-  void byAccess(const MoverOperand &operand, Body plain, Body ll, Body ll128) {
+  void byAccess(const Int &access, Body plain, Body ll, Body ll128) {
     auto caseOf = [](Access access, Body body) {
       return Case{{static_cast<uint32_t>(access)}, body};
     };
@@ -104,12 +113,12 @@ private:
     if (gpu.traits.hasLL128)
       cases.push_back(caseOf(Access::LL128, ll128));
     cases.push_back({{}, [] {}});
-    gpu.choose(operand.access(), cases);
+    gpu.choose(access, cases);
   }
 
   void store(const MoverOperand &operand, const Packs &packs) {
     byAccess(
-        operand, [&] { storePlain(operand.address, packs); },
+        operand.access(), [&] { storePlain(operand.address, packs); },
         [&] {
           gpu.when(held != 0, [&] {
             FlaggedPack::store(gpu,
@@ -257,7 +266,8 @@ class Mover {
 public:
   Mover(Gpu &gpu, Watch &watch, const Move &move)
       : gpu(gpu), watch(watch), move(move), layout(gpu, move), moved(gpu, 32),
-        isCopy(copies(move.sources, move.flags)) {}
+        isCopy(copies(move.sources, move.flags) &
+               !isMultiplied(move, gpu.constant(0, 32))) {}
 
   void emit() {
     // A short chunk is quicker with all warps on it than with few unrolled.
@@ -287,7 +297,8 @@ private:
                std::vector<Reduction> reductions) {
     return Reducer(gpu, std::move(reductions), move.reduction.value())
         .reduce(first, move.sources,
-                [&](const Int &source) { return stripes.load(source); });
+                [&](const Int &source) { return stripes.load(source); },
+                [&](const Int &source) { return isMultiplied(move, source); });
   }
 
   /// With no reductions, it copies.
@@ -317,9 +328,7 @@ private:
     packs.set(stripes.load(gpu.constant(0, 32)));
     if (move.reduction)
       gpu.when(!isCopy, [&] {
-        packs.set(reduce(
-            stripes, *packs,
-            reductionsWhere([](ElementType, Operator) { return true; })));
+        packs.set(reduce(stripes, *packs, portableReductions()));
       });
     stripes.store(*packs);
   }

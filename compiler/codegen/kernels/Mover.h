@@ -10,7 +10,15 @@
 namespace ccc::kernels {
 
 /// How the mover reaches an operand.
-enum class Access : uint8_t { Plain, LL, LL128, Skip };
+enum class Access : uint8_t {
+  Plain,
+  LL,
+  LL128,
+  /// Only a destination.
+  Skip,
+  /// Only a source: as Plain, and then multiplied by the call's factor.
+  Multiplied = Skip,
+};
 
 /// An operand, as a warp notes it in shared memory.
 struct MoverOperand {

@@ -24,7 +24,7 @@ Int ReductionChoice::key() const { return type * kOperators + op; }
 
 ReductionChoice ReductionChoice::forRow(const Int &isFinal) const {
   Int sums = (op == Operator::Average) & !isFinal;
-  return {type, sums.select(Operator::Sum, op), divisor};
+  return {type, sums.select(Operator::Sum, op), divisor, factor};
 }
 
 Int ReductionChoice::isAmong(Gpu &gpu, ArrayRef<Reduction> reductions) const {
@@ -37,11 +37,9 @@ Int ReductionChoice::isAmong(Gpu &gpu, ArrayRef<Reduction> reductions) const {
 
 std::vector<Reduction>
 reductionsWhere(function_ref<bool(ElementType, Operator)> isWanted) {
-  std::vector<Reduction> reductions;
-  for (const ElementTraits &element : kElementTypes)
-    for (uint32_t op = 0; op < kOperators; ++op)
-      if (isWanted(element.type, static_cast<Operator>(op)))
-        reductions.push_back({element.type, static_cast<Operator>(op)});
+  std::vector<Reduction> reductions = portableReductions();
+  std::erase_if(reductions,
+                [&](Reduction each) { return !isWanted(each.type, each.op); });
   return reductions;
 }
 
@@ -87,12 +85,14 @@ Packs PackArithmetic::addPacks(const Packs &left, const Packs &right) {
 }
 
 void Reducer::dispatch(NameOf nameOf,
-                       function_ref<void(PackArithmetic &)> body) {
+                       function_ref<void(PackArithmetic &)> body,
+ std::optional<Operator> op) {
   std::map<std::string, Case> byName;
   for (Reduction reduction : reductions) {
     std::string name = nameOf(reduction);
     Case &entry = byName[name];
     entry.values.push_back(keyOf(reduction));
+    reduction.op = op.value_or(reduction.op);
     entry.body = [this, body, reduction, isNeeded = !name.empty()] {
       PackArithmetic arithmetic(gpu, reduction, choice.divisor);
       if (isNeeded)
@@ -143,17 +143,24 @@ Values Reducer::restore(PackArithmetic &arithmetic, const Packs &like) {
   return accumulators;
 }
 
-/// Integers are their own accumulators, so one case serves them all.
+/// Integers are their own accumulators, so one case serves them all, unless
+/// they stand for truths.
 static std::string nameOfConversion(Reduction reduction) {
   const ElementTraits &element = traitsOf(reduction.type);
+  if (isLogical(reduction.op))
+    return "truth" + std::to_string(element.bytes);
   return std::string(element.kind == NumberKind::Float ? element.name : "int");
 }
 
 static std::string nameOfCombination(Reduction reduction) {
-  return moverName(reduction.type,
-                   reduction.op == Operator::Average ? Operator::Sum
-                                                     : reduction.op,
+  return moverName(reduction.type, combinationOf(reduction.op),
                    MoverShape::General);
+}
+
+static std::string nameOfMultiplication(Reduction reduction) {
+  if (reduction.op != Operator::PreMulSum)
+    return "";
+  return nameOfCombination({reduction.type, Operator::Product});
 }
 
 /// Floats of one size have the same accumulators.
@@ -165,8 +172,23 @@ static std::string nameOfDivision(Reduction reduction) {
                                            : std::string(element.name);
 }
 
+/// Rounds to the element's type, as if the input had held the products.
+void Reducer::multiply(const PackVariables &packs) {
+  dispatch(
+      nameOfMultiplication,
+      [&](PackArithmetic &arithmetic) {
+        Int bits = choice.factor.load(64);
+        Values factors = arithmetic.widenPacks({Pack::ofHalves(gpu, bits, bits)});
+        for (auto [index, pack] : llvm::enumerate(*packs))
+          packs.set(index, arithmetic.narrowToPacks(arithmetic.combine(
+                               arithmetic.widenPacks({pack}), factors))[0]);
+      },
+      Operator::Product);
+}
+
 Packs Reducer::reduce(const Packs &first, const Int &sources,
-                      function_ref<Packs(const Int &)> load) {
+                      function_ref<Packs(const Int &)> load,
+                      function_ref<Int(const Int &)> isMultiplied) {
   saved.emplace(gpu, kMostWidening * first.size());
   PackVariables result(gpu, first.size()), operand(gpu, first.size());
   Label done = gpu.label();
@@ -186,11 +208,15 @@ Packs Reducer::reduce(const Packs &first, const Int &sources,
         });
   });
 
+  PackVariables initial(gpu, first.size());
+  initial.set(first);
+  gpu.when(isMultiplied(gpu.constant(0, 32)), [&] { multiply(initial); });
   dispatch(nameOfConversion, [&](PackArithmetic &arithmetic) {
-    save(arithmetic.widenPacks(first));
+    save(arithmetic.widenPacks(*initial));
   });
   gpu.forEach(1, sources, 1, [&](const Int &source) {
     gpu.when(source > 1, [&] { operand.set(load(source)); });
+    gpu.when(isMultiplied(source), [&] { multiply(operand); });
     dispatch(nameOfCombination, [&](PackArithmetic &arithmetic) {
       Values left = restore(arithmetic, first);
       save(arithmetic.combine(left, arithmetic.widenPacks(*operand)));

@@ -9,6 +9,7 @@
 
 #include "compiler/codegen/kernels/Gpu.h"
 
+#include <optional>
 #include <string>
 
 namespace ccc::kernels {
@@ -18,6 +19,8 @@ struct ReductionChoice {
   Int type;
   Int op;
   Int divisor;
+  /// To 64 bits that repeat the factor of a pre-multiplied sum.
+  Pointer factor;
 
   /// Only a final row divides; the others of an average sum.
   ReductionChoice forRow(const Int &isFinal) const;
@@ -26,6 +29,7 @@ struct ReductionChoice {
   Int isAmong(Gpu &gpu, llvm::ArrayRef<Reduction> reductions) const;
 };
 
+/// Among `portableReductions`.
 std::vector<Reduction>
 reductionsWhere(llvm::function_ref<bool(ElementType, Operator)> isWanted);
 
@@ -53,14 +57,19 @@ public:
   Reducer(Gpu &gpu, std::vector<Reduction> reductions, ReductionChoice choice)
       : gpu(gpu), reductions(std::move(reductions)), choice(choice) {}
 
-  /// Reduces `first` with the sources from number 1 up to `sources`.
+  /// Reduces `first` with the sources from number 1 up to `sources`. Those
+  /// that `isMultiplied` names are first multiplied by the factor.
   Packs reduce(const Packs &first, const Int &sources,
-               llvm::function_ref<Packs(const Int &source)> load);
+               llvm::function_ref<Packs(const Int &source)> load,
+               llvm::function_ref<Int(const Int &source)> isMultiplied);
 
 private:
   using NameOf = llvm::function_ref<std::string(Reduction)>;
   /// Emits `body` once for each distinct name; an empty one means nothing.
-  void dispatch(NameOf nameOf, llvm::function_ref<void(PackArithmetic &)> body);
+  /// `op` replaces the reduction's own.
+  void dispatch(NameOf nameOf, llvm::function_ref<void(PackArithmetic &)> body,
+                std::optional<Operator> op = std::nullopt);
+  void multiply(const PackVariables &packs);
   void save(mlir::ValueRange accumulators);
   Values restore(PackArithmetic &arithmetic, const Packs &like);
 

@@ -4,6 +4,7 @@ namespace ccc::kernels {
 namespace {
 
 using kernel::Call;
+using kernel::Factor;
 using kernel::kPackBytes;
 using kernel::Link;
 using kernel::Operand;
@@ -19,6 +20,7 @@ public:
   Attempt(Gpu &gpu, Watch &watch, const StepContext &step, const Int &index)
       : gpu(gpu), watch(watch), step(step),
         call(step.shared.part(&BlockState::call)),
+        factor(step.shared.part(&BlockState::factor)),
         chunks(gpu, step.shared, step.own),
         row(gpu.table<Row>(step.own[&WarpState::rows]) + index),
         rowIndex(index), flags(row[&Row::flags]), sources(row[&Row::sources]),
@@ -222,6 +224,19 @@ private:
         gpu.table<Place>(operandAt(index)[&Operand::places]) + chunk, window);
   }
 
+  /// Whether a pre-multiplied sum must multiply this local source's chunk.
+  Int needsFactor(const Int &index, const Int &chunk) {
+    Variable needs(gpu, 1);
+    if (step.reduces)
+      gpu.when(call[&Call::op] == Operator::PreMulSum, [&] {
+        Record<Place> place =
+            gpu.table<Place>(operandAt(index)[&Operand::places]) + chunk;
+        needs.set((place[&Place::buffer] == Buffer::Input) &
+                  (place[&Place::block] != factor[&Factor::doneBlock]));
+      });
+    return *needs;
+  }
+
   struct Located {
     Int isAligned;
     Int writes;
@@ -232,7 +247,7 @@ private:
     Int first = gpu.constant(0, 32);
     Variable copied(gpu, 64), isMisaligned(gpu, 1), writes(gpu, 1);
     gpu.when(copies(sources, flags) & !isLink(first),
-             [&] { copied.set(localAddress(first, chunk, window)); });
+             [&] { copied.set(needsFactor(first, chunk).select(0, localAddress(first, chunk, window))); });
     gpu.spread(operandCount, [&](const Int &index) {
       auto note = [&](const MoverOperand &operand) {
         operand.write(step.own.addressOf(&WarpState::operands), index);
@@ -246,7 +261,9 @@ private:
             Int address = localAddress(index, chunk, window);
             // In place, a copied chunk is already where it belongs.
             Int isThere = (index >= sources) & (address == *copied);
-            note({address, isThere.select(Access::Skip, Access::Plain)});
+            static_assert(Access::Multiplied == Access::Skip);
+            note({address, (isThere | needsFactor(index, chunk))
+                               .select(Access::Skip, Access::Plain)});
           });
     });
     return {!gpu.any(*isMisaligned), gpu.any(*writes)};
@@ -256,7 +273,8 @@ private:
     if (!step.reduces)
       return std::nullopt;
     return ReductionChoice{call[&Call::type], call[&Call::op],
-                           call[&Call::divisor]}
+                           call[&Call::divisor],
+                           factor.addressOf(&Factor::bits)}
         .forRow(flags.has(kernel::kFinal));
   }
 
@@ -379,6 +397,7 @@ private:
   Watch &watch;
   const StepContext &step;
   Record<Call> call;
+  Record<Factor> factor;
   Chunks chunks;
   Record<Row> row;
   Int rowIndex;

@@ -283,6 +283,8 @@ Arithmetic::Arithmetic(ImplicitLocOpBuilder &builder, Reduction reduction,
 }
 
 Type Arithmetic::accumulatorType() {
+  if (isBitwise(op))
+    return b.getI32Type();
   if (element.kind != NumberKind::Float)
     return b.getIntegerType(element.bytes * 8);
   return element.bytes == 8 ? b.getF64Type() : b.getF32Type();
@@ -296,6 +298,23 @@ Type Arithmetic::quotientType() {
   return element.bytes == 4 ? b.getF64Type() : b.getF32Type();
 }
 
+/// 1 for each element that is not 0.
+Value Arithmetic::truthsOf(Value packed) {
+  if (element.bytes < 4) {
+    uint32_t ones = element.bytes == 1 ? 0x01010101 : inBothHalves(1);
+    uint32_t top = 8 * element.bytes - 1, belowTops = (ones << top) - ones;
+    // Any lower bit carries into the top one, and no further.
+    Words words(b, packed);
+    return (((((words & belowTops) + belowTops) | words) >> top) & ones)
+        .asIntegers();
+  }
+  Value lanes = reinterpret(b, packed, accumulatorType());
+  Value zeros = arith::ConstantOp::create(b, b.getZeroAttr(lanes.getType()));
+  return arith::ExtUIOp::create(
+      b, lanes.getType(),
+      arith::CmpIOp::create(b, arith::CmpIPredicate::ne, lanes, zeros));
+}
+
 Values Arithmetic::widen(ValueRange packed) {
   Values accumulators;
   for (Value vector : packed) {
@@ -307,6 +326,8 @@ Values Arithmetic::widen(ValueRange packed) {
       for (Words pairs : {Words(b, vector) << 8, Words(b, vector)})
         accumulators.push_back(
             widenF8(b, pairs, element.type, conversions.f16));
+    else if (isLogical(op))
+      accumulators.push_back(truthsOf(vector));
     else
       accumulators.push_back(reinterpret(b, vector, accumulatorType()));
   }
@@ -328,6 +349,7 @@ Value Arithmetic::combineOne(Value left, Value right) {
   switch (op) {
   case Operator::Sum:
   case Operator::Average:
+  case Operator::PreMulSum:
     return createFor<AddFOp, AddIOp>(element.kind, b, left, right);
   case Operator::Product:
     return createFor<MulFOp, MulIOp>(element.kind, b, left, right);
@@ -337,6 +359,15 @@ Value Arithmetic::combineOne(Value left, Value right) {
   case Operator::Min:
     return createFor<MinimumFOp, MinSIOp, MinUIOp>(element.kind, b, left,
                                                    right);
+  case Operator::BitAnd:
+  case Operator::LogicalAnd:
+    return AndIOp::create(b, left, right);
+  case Operator::BitOr:
+  case Operator::LogicalOr:
+    return OrIOp::create(b, left, right);
+  case Operator::BitXor:
+  case Operator::LogicalXor:
+    return XOrIOp::create(b, left, right);
   }
   llvm_unreachable("unknown operator");
 }

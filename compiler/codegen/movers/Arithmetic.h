@@ -18,11 +18,6 @@ namespace ccc {
 
 using Values = llvm::SmallVector<mlir::Value, 8>;
 
-struct Reduction {
-  ElementType type;
-  Operator op;
-};
-
 /// What a target's own instructions convert. Integer operations do the rest,
 /// and the bits are the same either way.
 struct Conversions {
@@ -38,7 +33,8 @@ struct Conversions {
 class Arithmetic {
 public:
   /// `divisor` is an i64 from 1 to 2^24; what an average needs of it is emitted
-  /// here, once.
+  /// here, once. A pre-multiplied sum is a sum of operands that are multiplied
+  /// already.
   Arithmetic(mlir::ImplicitLocOpBuilder &builder, Reduction reduction,
              mlir::Value divisor, Conversions conversions);
 
@@ -59,6 +55,7 @@ public:
 private:
   mlir::Type accumulatorType();
   mlir::Type quotientType();
+  mlir::Value truthsOf(mlir::Value packed);
   mlir::Value combineOne(mlir::Value left, mlir::Value right);
   mlir::Value divideOne(mlir::Value sum);
   /// Takes the accumulators of one packed vector.

@@ -1,7 +1,7 @@
 // Every mover is the same nest: a loop over blocks of several vectors, then the
 // bytes that are left. Each pass loads all its sources before it stores.
 //
-// A bundle has over 600 mover symbols and must compile in seconds, so a
+// A bundle has over 900 mover symbols and must compile in seconds, so a
 // reduction gets one nest that takes any operands and serves all four shapes.
 // Only the common ones also get nests for fixed operand counts.
 
@@ -57,7 +57,8 @@ struct Kernel {
   unsigned vectorsInBlock(VectorUnit unit) const {
     if (!reduction)
       return 4;
-    if (isF8() || (reduction->op == Operator::Average && !isFloat()))
+    if (isF8() || isLogical(reduction->op) ||
+        (reduction->op == Operator::Average && !isFloat()))
       return 1;
     if (reduction->type == ElementType::F16 && !unit.convertsF16)
       return 1;
@@ -349,9 +350,8 @@ OwningOpRef<ModuleOp> buildHostMovers(MLIRContext &context, VectorUnit unit,
   MoverEmitter emitter(b, unit);
   emitter.emit(Kernel{});
   if (reductions)
-    for (const ElementTraits &element : kElementTypes)
-      for (size_t op = 0; op < kOperatorNames.size(); ++op)
-        emitter.emit({Reduction{element.type, static_cast<Operator>(op)}});
+    for (Reduction reduction : portableReductions())
+      emitter.emit({reduction});
   return module;
 }
 

@@ -32,8 +32,10 @@ uint64_t largestExact(ElementType type) {
   case ElementType::BF16:
     return 1 << 8;
   case ElementType::F32:
+  case ElementType::C64:
     return 1 << 24;
   case ElementType::F64:
+  case ElementType::C128:
     return uint64_t{1} << 53;
   default:
     // The reference is computed in an int64_t.
@@ -54,7 +56,7 @@ uint32_t narrow(uint32_t single, uint32_t exponentBits, uint32_t fractionBits) {
 
 /// An unsigned type takes a negative value modulo its range, as its arithmetic
 /// does.
-uint64_t encode(ElementType type, int64_t value) {
+uint64_t encodeWord(ElementType type, int64_t value) {
   auto single = std::bit_cast<uint32_t>(static_cast<float>(value));
   switch (type) {
   case ElementType::F8E4M3:
@@ -74,6 +76,28 @@ uint64_t encode(ElementType type, int64_t value) {
   }
 }
 
+/// Only a complex type has the `imaginary` part.
+ElementBits encode(ElementType type, int64_t value, int64_t imaginary) {
+  ElementBits bits{};
+  if (type == ElementType::F128)
+    return std::bit_cast<ElementBits>(__extension__ static_cast<__float128>(value));
+  if (type == ElementType::F80) {
+    auto extended = static_cast<long double>(value);
+    constexpr size_t kValueBytes = 10;
+    std::memcpy(bits.data(), &extended, kValueBytes);
+    return bits;
+  }
+  if (type == ElementType::C64)
+    return {encodeWord(ElementType::F32, value) |
+            encodeWord(ElementType::F32, imaginary) << 32};
+  if (type == ElementType::C128)
+    return {encodeWord(ElementType::F64, value),
+            encodeWord(ElementType::F64, imaginary)};
+  return {encodeWord(type, value)};
+}
+
+int64_t scalarOf(uint32_t rank) { return rank % 2 ? 1 : 2; }
+
 struct Operands {
   ElementType type;
   Operator op;
@@ -86,6 +110,8 @@ struct Operands {
     int64_t sign = random >> 63 ? -1 : 1;
     switch (op) {
     case Operator::Sum:
+    case Operator::PreMulSum:
+      largest /= op == Operator::Sum ? 1 : scalarOf(0);
       if (ranks > largest)
         return turn < largest ? random % 2 : 0;
       return random % (largest / ranks + 1);
@@ -97,6 +123,16 @@ struct Operands {
     case Operator::Min:
       return static_cast<int64_t>(random % (largest + 1)) *
              (traitsOf(type).kind == NumberKind::Unsigned ? 1 : sign);
+    case Operator::BitAnd:
+      return turn < 3 ? random : -1;
+    case Operator::BitOr:
+    case Operator::BitXor:
+      return turn < 3 || op == Operator::BitXor ? random : 0;
+    case Operator::LogicalAnd:
+      return turn < 2 ? random % 4 : 1 + random % 100;
+    case Operator::LogicalOr:
+    case Operator::LogicalXor:
+      return turn < 2 || op == Operator::LogicalXor ? random % 2 * 6 : 0;
     case Operator::Average:
       break;
     }
@@ -107,16 +143,29 @@ struct Operands {
     return rank % 2 ? mean - offset : mean + offset;
   }
 
+  int64_t term(uint32_t rank, uint64_t index) const {
+    int64_t value = at(rank, index);
+    if (isLogical(op))
+      return value != 0;
+    return op == Operator::PreMulSum ? value * scalarOf(rank) : value;
+  }
+
   int64_t reduced(uint64_t index) const {
-    int64_t total = at(0, index);
+    int64_t total = term(0, index);
     for (uint32_t rank = 1; rank < ranks; ++rank) {
-      int64_t value = at(rank, index);
+      int64_t value = term(rank, index);
       if (op == Operator::Product)
         total *= value;
       else if (op == Operator::Max)
         total = std::max(total, value);
       else if (op == Operator::Min)
         total = std::min(total, value);
+      else if (op == Operator::BitAnd || op == Operator::LogicalAnd)
+        total &= value;
+      else if (op == Operator::BitOr || op == Operator::LogicalOr)
+        total |= value;
+      else if (op == Operator::BitXor || op == Operator::LogicalXor)
+        total ^= value;
       else
         total += value;
     }
@@ -126,11 +175,15 @@ struct Operands {
 
 } // namespace
 
+ElementBits factorOf(ElementType type, uint32_t rank) {
+  return encode(type, scalarOf(rank), 0);
+}
+
 template <typename Bits>
 Pattern::Pattern(ElementType type, Bits bitsAt)
     : elementBytes(traitsOf(type).bytes), period(kPeriod * elementBytes) {
   for (uint64_t index = 0; index < kPeriod; ++index) {
-    uint64_t bits = bitsAt(index);
+    ElementBits bits = bitsAt(index);
     std::memcpy(&period[index * elementBytes], &bits, elementBytes);
   }
 }
@@ -138,18 +191,22 @@ Pattern::Pattern(ElementType type, Bits bitsAt)
 Pattern Pattern::operand(ElementType type, Operator op, uint32_t rank,
                          uint32_t ranks) {
   return {type, [=](uint64_t index) {
-            return encode(type, Operands{type, op, ranks}.at(rank, index));
+            int64_t value = Operands{type, op, ranks}.at(rank, index);
+            // Complex results are multiples of 1 + i.
+            return encode(type, value,
+                          op != Operator::Product || rank == 0 ? value : 0);
           }};
 }
 
 Pattern Pattern::result(ElementType type, Operator op, uint32_t ranks) {
   return {type, [=](uint64_t index) {
-            return encode(type, Operands{type, op, ranks}.reduced(index));
+            int64_t value = Operands{type, op, ranks}.reduced(index);
+            return encode(type, value, value);
           }};
 }
 
 Pattern Pattern::noise(ElementType type, uint32_t rank) {
-  return {type, [=](uint64_t index) { return scramble(rank, index); }};
+  return {type, [=](uint64_t index) { return ElementBits{scramble(rank, index), scramble(rank, kPeriod + index)}; }};
 }
 
 void Pattern::write(std::span<std::byte> to, uint64_t start) const {

@@ -9,12 +9,19 @@
 
 #include "format/Element.h"
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 namespace ccc::bench {
+
+/// An element, zero-extended.
+using ElementBits = std::array<uint64_t, 2>;
+
+/// `rank`'s scalar for a pre-multiplied sum.
+ElementBits factorOf(ElementType type, uint32_t rank);
 
 /// An endless sequence of elements, kept as one period so that writing and
 /// checking run at the speed of memory.

@@ -1,0 +1,157 @@
+// What is particular to some types and operators. SchedulesTest.cpp runs them
+// all on every schedule.
+
+#include "test/runtime/CheckedCall.h"
+#include "test/runtime/OlderBundle.h"
+
+namespace ccc::test {
+namespace {
+
+testing::AssertionResult isInvalid(cccResult_t result, const char *message) {
+  return fails(result, cccInvalidArgument, testing::HasSubstr(message));
+}
+
+cccRedOp_t timesFloat(float factor, cccComm_t comm) {
+  cccRedOp_t op = cccSum;
+  EXPECT_TRUE(succeeds(cccRedOpCreatePreMulSum(&op, &factor, cccFloat,
+                                               cccScalarHostImmediate, comm)));
+  return op;
+}
+
+TEST(Operators, ThatATypeLacksAreRefused) {
+  onRanks(2, [](Comm &comm) {
+    alignas(kMostElementBytes) ElementBits data{};
+    for (const ElementTraits &element : kElementTypes)
+      for (Operator op : {Operator::Max, Operator::Min, Operator::BitAnd,
+                          Operator::LogicalXor}) {
+        bool lacks = op <= Operator::Min ? element.name[0] == 'c'
+                                         : element.kind >= NumberKind::Float;
+        if (lacks && comm.rank == 1)
+          EXPECT_TRUE(isInvalid(
+              cccAllReduce(&data, &data, 1, toApi(element.type), toApi(op),
+                           comm, nullptr),
+              concat("cccAllReduce: the type ", element.name,
+                     " has no operator ", nameOf(op))
+                  .c_str()));
+      }
+    EXPECT_TRUE(runs(comm, {}));
+  });
+}
+
+TEST(Operators, LogicalOnesGiveZeroOrOneOnALoneRank) {
+  onRanks(1, [](Comm &comm) {
+    for (cccRedOp_t op : {cccLogicalAnd, cccLogicalOr, cccLogicalXor}) {
+      std::array<int16_t, 3> data = {0, 256, -1};
+      ASSERT_TRUE(succeeds(
+          cccAllReduce(&data, &data, data.size(), cccInt16, op, comm, nullptr)));
+      EXPECT_THAT(data, testing::ElementsAre(0, 1, 1));
+    }
+  });
+}
+
+TEST(Operators, ComplexNumbersNeedOnlyTheirComponentsAlignment) {
+  onRanks(2, [](Comm &comm) {
+    alignas(16) std::array<double, 3> data = {7, 1.0 + comm.rank, 1};
+    ASSERT_TRUE(succeeds(cccAllReduce(&data[1], &data[1], 1, cccComplex128,
+                                      cccProd, comm, nullptr)));
+    EXPECT_THAT(data, testing::ElementsAre(7, 1, 3));
+    void *odd = reinterpret_cast<char *>(data.data()) + 4;
+    EXPECT_TRUE(isInvalid(
+        cccAllReduce(odd, odd, 1, cccComplex128, cccSum, comm, nullptr),
+        "not aligned to the 8 bytes of one c128 component"));
+  });
+}
+
+TEST(Operators, AnOlderBundleBorrowsThoseThatItLacks) {
+  OlderBundle older(CCC_TEST_BUNDLES "/custom.cccb");
+  for (const char *schedule : {"guarded", "overwriting"})
+    onRanks(2, {.schedule = schedule, .bundles = older.path}, [](Comm &comm) {
+      uint64_t seed = 0;
+      for (auto [type, op] : allReductions())
+        ASSERT_TRUE(runs(comm, {.count = 99, .type = type, .op = op,
+                                .placement = kPlacements[++seed % 3]}));
+    });
+}
+
+TEST(PreMulSum, RanksHaveTheirOwnScalarsAndHandles) {
+  onRanks(3, [](Comm &comm) {
+    // Several live at once, and more on some ranks than on others.
+    for (int i = 0; i < comm.rank; ++i)
+      timesFloat(100, comm);
+    cccRedOp_t byRank = timesFloat(comm.rank, comm);
+    cccRedOp_t half = timesFloat(0.5, comm);
+    for (auto [op, expected] :
+         {std::pair(byRank, 8.0F), {half, 3.0F}, {byRank, 8.0F}}) {
+      float in = 1 + comm.rank, out = 0;
+      ASSERT_TRUE(
+          succeeds(cccAllReduce(&in, &out, 1, cccFloat, op, comm, nullptr)));
+      EXPECT_EQ(out, expected);
+      EXPECT_EQ(in, 1 + comm.rank);
+    }
+  });
+}
+
+TEST(PreMulSum, MayBeDestroyedBeforeItsGroupEnds) {
+  onRanks(2, [](Comm &comm) {
+    std::array<float, 4> data = {1, 1, 1, 1};
+    cccGroupStart();
+    for (size_t i = 0; i < data.size(); ++i) {
+      cccRedOp_t op = timesFloat(i + comm.rank, comm);
+      EXPECT_TRUE(succeeds(
+          cccAllReduce(&data[i], &data[i], 1, cccFloat, op, comm, nullptr)));
+      EXPECT_TRUE(succeeds(cccRedOpDestroy(op, comm)));
+    }
+    ASSERT_TRUE(succeeds(cccGroupEnd()));
+    EXPECT_THAT(data, testing::ElementsAre(1, 3, 5, 7));
+  });
+}
+
+TEST(PreMulSum, DoesNotMatchASum) {
+  onRanks(2, [](Comm &comm) {
+    float data = 1;
+    EXPECT_NE(cccAllReduce(&data, &data, 1, cccFloat,
+                           comm.rank ? timesFloat(1, comm) : cccSum, comm,
+                           nullptr),
+              cccSuccess);
+    comm.expectBroken(cccInvalidUsage, testing::HasSubstr("premulsum"));
+  });
+}
+
+TEST(PreMulSum, BadArgumentsAreRefused) {
+  Comm comm(1, newId(), 0), other(1, newId(), 0);
+  float data = 1;
+  cccRedOp_t op = cccSum;
+  auto create = [](cccRedOp_t *op, const void *scalar, cccComm_t comm,
+                   cccScalarResidence_t residence = cccScalarHostImmediate) {
+    return cccRedOpCreatePreMulSum(op, scalar, cccFloat, residence, comm);
+  };
+  EXPECT_TRUE(isInvalid(create(nullptr, &data, comm), "op is NULL"));
+  EXPECT_TRUE(isInvalid(create(&op, nullptr, comm), "scalar is NULL"));
+  EXPECT_TRUE(isInvalid(create(&op, &data, nullptr), "comm is NULL"));
+  EXPECT_TRUE(isInvalid(create(&op, &data, comm, cccScalarDevice),
+                        "this rank has no GPU"));
+  EXPECT_TRUE(isInvalid(
+      cccRedOpCreatePreMulSum(&op, &data, static_cast<cccDataType_t>(20),
+                              cccScalarHostImmediate, comm),
+      "datatype is 20"));
+
+  op = timesFloat(2, comm);
+  timesFloat(2, other);
+  auto reduce = [&](cccDataType_t type, cccComm_t on) {
+    return cccAllReduce(&data, &data, 1, type, op, on, nullptr);
+  };
+  constexpr const char *kUnknown = "not an operator that was made for this";
+  EXPECT_TRUE(isInvalid(reduce(cccInt, comm),
+                        "datatype is i32, but op was made for f32"));
+  EXPECT_TRUE(isInvalid(reduce(cccFloat, other), kUnknown));
+  EXPECT_TRUE(isInvalid(cccRedOpDestroy(op, other), kUnknown));
+  EXPECT_TRUE(isInvalid(cccRedOpDestroy(cccSum, comm), kUnknown));
+  EXPECT_TRUE(succeeds(reduce(cccFloat, comm)));
+  EXPECT_TRUE(succeeds(cccRedOpDestroy(op, comm)));
+  EXPECT_TRUE(isInvalid(reduce(cccFloat, comm), kUnknown));
+  EXPECT_TRUE(isInvalid(cccRedOpDestroy(op, comm), kUnknown));
+  EXPECT_EQ(data, 2);
+}
+
+} // namespace
+} // namespace ccc::test
