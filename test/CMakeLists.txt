@@ -12,6 +12,12 @@ function(ccc_add_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 LABELS "${ARG_LABELS}")
 endfunction()
 
+# No test may read the developer's own settings file. ctest runs this script,
+# and so hands the variable to them all.
+set(no_settings_file ${CMAKE_CURRENT_BINARY_DIR}/NoSettingsFile.cmake)
+file(WRITE ${no_settings_file} "set(ENV{CCC_CONFIG_FILE} /dev/null)\n")
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${no_settings_file})
+
 # These have no threads.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   add_subdirectory(format)

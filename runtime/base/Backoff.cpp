@@ -1,5 +1,6 @@
 #include "runtime/base/Backoff.h"
 
+#include "runtime/base/Errands.h"
 #include "runtime/base/System.h"
 
 #include <sched.h>
@@ -29,6 +30,7 @@ bool Backoff::yieldOrSleep() {
   }
   if (onIdle.function && waited() >= kIdleTime)
     onIdle.function(onIdle.context);
+  Errands::State errands = Errands::runThisThreads();
   if (phase == Phase::Yielding) {
     if (waited() < kYieldTime) {
       sched_yield();
@@ -36,10 +38,10 @@ bool Backoff::yieldOrSleep() {
     }
     phase = Phase::Sleeping;
     nextSleep = kFirstSleep;
-  } else {
+  } else if (errands != Errands::kAdvanced) {
     bool rung = sleeper ? sleeper->sleep(doorbell, nextSleep)
                         : doorbell.sleep(nextSleep);
-    nextSleep = rung || onIdle.function
+    nextSleep = rung || onIdle.function || errands == Errands::kBlocked
                     ? kFirstSleep
                     : std::min(2 * nextSleep, kLongestSleep);
   }

@@ -3,7 +3,9 @@ add_library(ccc-base STATIC
   Doorbell.cpp
   Log.cpp
   Mapping.cpp
+  SettingValues.cpp
   Settings.cpp
+  SettingsFile.cpp
   System.cpp
 )
 target_link_libraries(ccc-base PUBLIC ccc-format Threads::Threads)

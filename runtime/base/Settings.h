@@ -1,6 +1,7 @@
-// The environment variables that ccc reads. All are declared in one table,
-// which docs/settings.md is checked against. Letter case and blanks around a
-// value do not matter, and an empty value is no value.
+// The settings that ccc reads, from the environment and failing that from files
+// (SettingsFile.h). All are declared in one table, which docs/settings.md is
+// checked against. Letter case and blanks around a value do not matter, and an
+// empty value is no value.
 
 #ifndef CCC_RUNTIME_BASE_SETTINGS_H
 #define CCC_RUNTIME_BASE_SETTINGS_H
@@ -69,12 +70,20 @@ struct Settings {
   bool straightKernels = true;
   uint32_t firstFlag = 0;
   NetworkSettings network;
-  /// Only a cccConfig_t sets it.
+  // Only a cccConfig_t sets these.
   IdleHook onIdle;
+  bool nonBlocking = false;
 };
 
-/// Reads the environment afresh. The caller passes `log` to setLogLevel.
+/// Reads them afresh. The caller passes `log` to setLogLevel.
 Result<Settings> readSettings();
+/// The same, into a new Settings. Even after an error it is good enough to find
+/// the other ranks with: what is bad has its default.
+Status readUsableSettings(Settings &settings);
+/// For a program with one thread that is about to hide some variables from the
+/// library. It does nothing if a setting is bad, so that the error keeps its
+/// place.
+void moveFileSettingsToEnvironment();
 
 /// A rank's place in a job.
 struct LaunchSettings {

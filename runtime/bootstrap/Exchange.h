@@ -22,7 +22,10 @@ enum ExchangeName : uint64_t {
   kRollCall,
   kDeviceRounds,
   kTransportOffers,
-  kTransportRefusals
+  kTransportRefusals,
+  kSplits,
+  /// No Exchange: cccCommSubset takes only its topic on the mesh.
+  kSubsets
 };
 
 class Exchange {

@@ -16,6 +16,10 @@ namespace {
 /// nodes, changes within one version.
 constexpr uint32_t kLayoutRevision = 3;
 
+/// The name of the agreement that carries JoinRequest::refusal.
+constexpr const char *kRefusal = "why they cannot join";
+constexpr size_t kLongestRefusal = 2048;
+
 /// A message is a list of fields, each written LENGTH:BYTES.
 void addField(std::string &message, std::string_view field) {
   message += concat(field.size(), ':', field);
@@ -90,6 +94,10 @@ Error makeJoinTimeout(std::string_view description,
                  " waiting for ", awaited, " (see CCC_TIMEOUT)")};
 }
 
+Error makeAbort(std::string_view description) {
+  return {cccRemoteError, concat(description, " aborted the communicator")};
+}
+
 Greeting makeGreeting(const JoinRequest &request, std::string secret) {
   Greeting greeting{std::move(secret), request.ranks, request.rank,
                     describeRank(request.rank, hostName(), getpid()),
@@ -97,6 +105,9 @@ Greeting makeGreeting(const JoinRequest &request, std::string secret) {
   greeting.agreements.push_back(
       {"the version of ccc", concat(CCC_MAJOR, '.', CCC_MINOR, '.', CCC_PATCH,
                                     '-', kLayoutRevision)});
+  if (!request.refusal.empty())
+    greeting.agreements.push_back(
+        {kRefusal, request.refusal.substr(0, kLongestRefusal)});
   return greeting;
 }
 
@@ -139,6 +150,11 @@ std::string findDifferences(const Greeting &one, const Greeting &other) {
   for (const Agreement &agreement : high.agreements)
     values[agreement.name].second = agreement.value;
 
+  if (auto refusal = values.find(kRefusal); refusal != values.end()) {
+    const auto &[lows, highs] = refusal->second;
+    return concat((lows.empty() ? high : low).description,
+                  " cannot join: ", lows.empty() ? highs : lows);
+  }
   std::string text;
   for (const auto &[name, pair] : values)
     if (pair.first != pair.second)

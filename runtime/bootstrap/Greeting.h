@@ -31,14 +31,16 @@ std::string describeAbsent(const std::vector<bool> &isPresent);
 Error makeJoinTimeout(std::string_view description,
                       std::chrono::nanoseconds timeout,
                       std::string_view awaited);
+Error makeAbort(std::string_view description);
 
-/// Adds the library's version to the request's agreements.
+/// Adds the library's version, and any refusal, to the request's agreements.
 Greeting makeGreeting(const JoinRequest &request, std::string secret);
 std::string encodeGreeting(const Greeting &greeting);
 /// Nothing unless it is well formed and has the right secret.
 std::optional<Greeting> decodeGreeting(std::string_view bytes,
                                        std::string_view secret);
-/// Names every agreement in which the two differ; empty if there is none.
+/// Quotes a refusal, or else names every agreement in which the two differ.
+/// Empty if they fit together.
 std::string findDifferences(const Greeting &one, const Greeting &other);
 
 /// The errors of ranks that do not fit into one job.

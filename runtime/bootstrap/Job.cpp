@@ -2,6 +2,7 @@
 
 #include "format/Limits.h"
 #include "runtime/bootstrap/Affinity.h"
+#include "runtime/bootstrap/Greeting.h"
 #include "runtime/bootstrap/Member.h"
 #include "runtime/bootstrap/Mesh.h"
 #include "runtime/bootstrap/Rendezvous.h"
@@ -16,7 +17,7 @@ Result<std::unique_ptr<Job>> Job::join(const JoinRequest &request) {
     return makeError(cccInvalidArgument, "rank ", request.rank,
                      " is out of range for ", counted(request.ranks, "rank"));
   return rendezvous(request).map([&](std::unique_ptr<Member> member) {
-    return std::unique_ptr<Job>(new Job(std::move(member), request.onIdle));
+    return std::unique_ptr<Job>(new Job(std::move(member), request));
   });
 }
 
@@ -29,13 +30,14 @@ static bool isOversubscribed(const Member &member) {
   return isOversubscribed(cores, member.seat());
 }
 
-Job::Job(std::unique_ptr<Member> joined, IdleHook onIdle)
+Job::Job(std::unique_ptr<Member> joined, const JoinRequest &request)
     : member(std::move(joined)), failureFlag(&member->board().failureFlag()),
       doorbells(member->board().doorbells()), ownBell(&member->doorbell()),
       ownRank(member->rank()), rankCount(member->board().ranks()),
       seatCount(member->board().seats()), nodeTable(rankCount),
       seatTable(rankCount, seatCount),
-      competesForCores(isOversubscribed(*member)), onIdle(onIdle) {
+      competesForCores(request.oversubscribed || isOversubscribed(*member)),
+      onIdle(request.onIdle), ownId(request.id) {
   for (uint32_t seat = 0; seat < seatCount; ++seat)
     seatTable[member->board().rankAt(seat)] = seat;
   for (uint32_t rank = 0; mesh() && rank < rankCount; ++rank) {
@@ -80,6 +82,8 @@ void Job::setWatch(std::function<void()> watch) {
 Error Job::failure() const { return member->board().failure(); }
 
 Error Job::fail(const Error &error) { return member->fail(error); }
+
+Error Job::abort() { return fail(makeAbort(describe(ownRank))); }
 
 bool Job::hasLeft(uint32_t rank) const {
   return isLocal(rank)

@@ -1,8 +1,8 @@
 // One rank's membership of a job: who the others are, the memory that they
 // share, and whether all are still well.
 //
-// The rank's own thread calls everything. `failed`, `failure` and `fail` may be
-// called from any thread.
+// The rank's own thread calls everything. `failed`, `failure`, `fail` and
+// `abort` may be called from any thread.
 
 #ifndef CCC_RUNTIME_BOOTSTRAP_JOB_H
 #define CCC_RUNTIME_BOOTSTRAP_JOB_H
@@ -22,6 +22,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,12 @@ struct JoinRequest {
   bool sharedMemory = true;
   std::string node;
   std::string interfaces;
+  /// If not empty, the rank comes only to tell the others why it cannot join.
+  std::string refusal;
+  /// Aborts the join, for the ranks that have come too.
+  std::stop_token stop;
+  /// Whether ranks outside this job are known to compete for its cores.
+  bool oversubscribed = false;
 };
 
 /// Names a region of shared memory. Its first word says who uses it.
@@ -54,7 +61,8 @@ enum RegionUse : uint64_t {
   kProofRegion,
   kExchangeRegion,
   kDeviceRegion,
-  kDeviceLinkRegion
+  kDeviceLinkRegion,
+  kSubsetRegion
 };
 
 class Member;
@@ -71,6 +79,7 @@ public:
   Job(const Job &) = delete;
   Job &operator=(const Job &) = delete;
 
+  const cccUniqueId &id() const { return ownId; }
   uint32_t rank() const { return ownRank; }
   uint32_t ranks() const { return rankCount; }
   /// Ranks of one node share memory. Nodes are numbered by their first ranks.
@@ -106,6 +115,7 @@ public:
   Backoff makeBackoff(Sleeper *sleeper = nullptr) {
     return {*ownBell, competesForCores, onIdle, sleeper};
   }
+  void setIdleHook(IdleHook hook) { onIdle = hook; }
 
   /// A new connection to a rank on another node, once both have asked for it
   /// with this key; the higher rank may get its end sooner. Until then,
@@ -127,6 +137,8 @@ public:
   /// Breaks the job on every rank and rings every doorbell. Returns the job's
   /// first error, which may be an earlier one.
   Error fail(const Error &error);
+  /// As `fail`, because the application wants it.
+  Error abort();
   /// Whether `rank` has destroyed its Job, or its process has ended through
   /// exit(). If so, all that it wrote to shared
   /// memory before is visible, but what it sent on a connection may still be on
@@ -145,7 +157,7 @@ public:
                    std::function<std::string(bool isFinal)> reporter);
 
 private:
-  Job(std::unique_ptr<Member> joined, IdleHook onIdle);
+  Job(std::unique_ptr<Member> joined, const JoinRequest &request);
 
   std::unique_ptr<Member> member;
   // Copies of what every call needs.
@@ -161,6 +173,7 @@ private:
   std::unique_ptr<Doorbell> deadBell = std::make_unique<Doorbell>();
   bool competesForCores = false;
   IdleHook onIdle;
+  cccUniqueId ownId;
 };
 
 } // namespace ccc

@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 static constexpr auto kTimeAlone = 20ms;
 static constexpr auto kLeaseRetry = 200ms;
 static constexpr auto kIdlePeriod = 500us;
+static constexpr auto kAbortPeriod = 50ms;
 /// For this node's first rank to tell the root of a failure.
 static constexpr auto kTimeToReport = 200ms;
 
@@ -51,6 +52,8 @@ Clock::time_point Pacer::attend(Clock::time_point until) {
       serveAsRoot();
     until = std::min(until, nextLease);
   }
+  if (request.stop.stop_possible())
+    until = std::min(until, Clock::now() + kAbortPeriod);
   if (!request.onIdle.function)
     return until;
   request.onIdle.function(request.onIdle.context);
@@ -61,7 +64,7 @@ void Pacer::finish(const Status &outcome) {
   if (!outcome && outcome.error().code != cccTimeout && isRoot()) {
     auto reported = Clock::now() + (isHost ? 0ms : kTimeToReport);
     while (Clock::now() < reported ||
-           (Clock::now() < end && lease.isRootBusy()))
+           (Clock::now() < deadline() && lease.isRootBusy()))
       wait({}, Clock::now() + 5ms);
   }
   lease.end(outcome.has_value());

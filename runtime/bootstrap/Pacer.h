@@ -15,7 +15,13 @@ public:
   /// Both must outlive this.
   Pacer(const JoinRequest &request, const JobKey &key);
 
-  Clock::time_point deadline() const { return end; }
+  bool isAborted() const { return request.stop.stop_requested(); }
+  /// An abort puts it in the past, which ends every wait.
+  Clock::time_point deadline() const {
+    return isAborted() ? Clock::time_point() : end;
+  }
+  /// Before the timeout, aborted or not.
+  Clock::duration timeLeft() const { return end - Clock::now(); }
   /// Until then the job is assumed to be one node, which needs no network.
   Clock::time_point networkTime() const { return beginNetwork; }
 

@@ -73,7 +73,8 @@ private:
   }
 
   Clock::time_point closingTime() const {
-    return stayUntil.value_or(deadlineOf(pacer, board));
+    return stayUntil ? std::min(*stayUntil, pacer.deadline())
+                     : deadlineOf(pacer, board);
   }
 
   /// Whoever comes after a timeout is making a new attempt.

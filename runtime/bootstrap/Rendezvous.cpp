@@ -83,7 +83,9 @@ private:
       if (!member || *member)
         return member;
       if (Clock::now() >= pacer.deadline())
-        return tl::unexpected(timedOut("the first rank to arrive to answer"));
+        return tl::unexpected(
+            pacer.isAborted() ? makeAbort(greeting.description)
+                              : timedOut("the first rank to arrive to answer"));
       pacer.wait({}, Clock::now() + pause);
     }
   }
@@ -91,7 +93,7 @@ private:
   Attempt takeSeat(std::shared_ptr<Segment> segment, uint32_t seat) {
     return Member::takeSeat(std::move(segment), seat,
                             {greeting.rank, greeting.description,
-                             request.timeout, pacer.deadline() - Clock::now()});
+                             request.timeout, pacer.timeLeft()});
   }
 
   Attempt tryAsHost() {
@@ -165,12 +167,15 @@ private:
   }
 
   Received awaitAnswer(Connection &host) {
+    // A rank that is aborted needs a seat from which to say so.
+    auto deadline = [this, asked = Clock::now()] {
+      return std::max(pacer.deadline(), asked + kSlice);
+    };
     for (;;) {
       pollfd event{host.descriptor(), POLLIN, 0};
-      pacer.wait({&event, 1}, pacer.deadline());
+      pacer.wait({&event, 1}, deadline());
       Received answer = host.receive();
-      if (answer.kind != Received::NothingYet ||
-          Clock::now() >= pacer.deadline())
+      if (answer.kind != Received::NothingYet || Clock::now() >= deadline())
         return answer;
     }
   }
@@ -186,7 +191,8 @@ private:
       else if (Clock::now() < deadlineOf(pacer, board))
         waitOnce(member, phase);
       else
-        member.fail(explainTimeout(board));
+        member.fail(pacer.isAborted() ? makeAbort(greeting.description)
+                                      : explainTimeout(board));
     }
     if (board.phase() == JobPhase::Started)
       return {};

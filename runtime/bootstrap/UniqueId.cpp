@@ -16,6 +16,7 @@
 #include <cstddef>
 #include <cstring>
 #include <span>
+#include <tuple>
 
 namespace ccc {
 namespace {
@@ -75,6 +76,22 @@ JobKey keyOf(const Fields &fields) {
           .maker = fields.maker};
 }
 
+Fields withSecretFrom(const cccUniqueId &parent, Fields fields) {
+  fields.secret = std::bit_cast<decltype(fields.secret)>(
+      keyedDigest(keyOf(std::bit_cast<Fields>(parent)).secret,
+                  concat("the secret of ", keyOf(fields).name)));
+  return fields;
+}
+
+Status becomeRoot(Fields &fields, std::string_view interfaces) {
+  JobKey key = keyOf(fields);
+  key.rootKind = RootKind::Maker;
+  return openRoot(key, interfaces).map([&](const Contact &root) {
+    setRoot(fields, RootKind::Maker, root);
+    fields.maker = processTag();
+  });
+}
+
 struct ProcessTag {
   ProcessTag() {
     if (!fillRandomly(value))
@@ -91,16 +108,11 @@ Result<cccUniqueId> makeLocalId() { return drawFields().map(seal); }
 
 Result<cccUniqueId> makeUniqueId() {
   return drawFields().map([](Fields fields) {
-    JobKey key = keyOf(fields);
-    key.rootKind = RootKind::Maker;
     // A bad setting is reported when a communicator is created.
-    Result<Settings> settings = readSettings();
-    std::string filter = settings ? settings->network.interfaces : "";
-    Result<Contact> root = openRoot(key, filter);
-    if (root) {
-      setRoot(fields, RootKind::Maker, *root);
-      fields.maker = processTag();
-    } else {
+    Settings settings;
+    std::ignore = readUsableSettings(settings);
+    const std::string &filter = settings.network.interfaces;
+    if (Status root = becomeRoot(fields, filter); !root) {
       fields.maker = networkNamespace();
       bool isOffline = filter.empty() && fields.maker != kUnknownNamespace &&
                        !Interfaces::list("");
@@ -133,6 +145,29 @@ Result<cccUniqueId> deriveUniqueId(std::string_view secret,
         setRoot(fields, RootKind::FirstRank, root);
         return seal(fields);
       });
+}
+
+Result<cccUniqueId> makeInvitation(const cccUniqueId &parent, bool spansNodes,
+                                   std::string_view interfaces) {
+  return drawFields().and_then([&](Fields fields) {
+    fields = withSecretFrom(parent, fields);
+    bool isLocal = !spansNodes ||
+                   std::bit_cast<Fields>(parent).rootKind == RootKind::Local;
+    return (isLocal ? Status() : becomeRoot(fields, interfaces)).map([&] {
+      fields.secret = {};
+      return seal(fields);
+    });
+  });
+}
+
+cccUniqueId acceptInvitation(const cccUniqueId &parent,
+                             const cccUniqueId &invitation) {
+  return seal(withSecretFrom(parent, std::bit_cast<Fields>(invitation)));
+}
+
+void withdrawInvitation(const cccUniqueId &invitation) {
+  JobKey key = keyOf(std::bit_cast<Fields>(invitation));
+  RootLease(key).end(/*hasStarted=*/true);
 }
 
 Result<JobKey> decodeUniqueId(const cccUniqueId &id) {

@@ -48,6 +48,16 @@ Result<cccUniqueId> makeLocalId();
 Result<cccUniqueId> deriveUniqueId(std::string_view secret,
                                    std::string_view jobName,
                                    std::string_view host, uint16_t port);
+/// An id for some ranks of the job `parent`, but without its secret, so that it
+/// may cross the network. If it needs a root, that is this process.
+Result<cccUniqueId> makeInvitation(const cccUniqueId &parent, bool spansNodes,
+                                   std::string_view interfaces);
+/// The id itself. Its secret follows from the parent's.
+cccUniqueId acceptInvitation(const cccUniqueId &parent,
+                             const cccUniqueId &invitation);
+/// Closes the root, if this process has it, once it is not in use.
+void withdrawInvitation(const cccUniqueId &invitation);
+
 Result<JobKey> decodeUniqueId(const cccUniqueId &id);
 
 } // namespace ccc

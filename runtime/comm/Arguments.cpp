@@ -226,6 +226,13 @@ const char *functionOf(Direction direction) {
   return direction == Direction::Send ? "cccSend" : "cccRecv";
 }
 
+const char *functionOf(const TransferArguments &arguments) {
+  if (!arguments.tag)
+    return functionOf(arguments.direction);
+  return arguments.direction == Direction::Send ? "cccSendTagged"
+                                                : "cccRecvTagged";
+}
+
 Error nullArgument(std::string_view function, std::string_view argument) {
   return invalid(function, argument, " is NULL").value();
 }
@@ -407,12 +414,19 @@ Status ExtentChecker::checkOverlaps(const Signature &signature) {
 
 Result<Transfer> checkTransfer(const TransferArguments &arguments,
                                uint32_t ranks) {
-  std::string_view function = functionOf(arguments.direction);
+  std::string_view function = functionOf(arguments);
   Result<ElementType> type = checkType(function, arguments.datatype);
   if (!type)
     return tl::unexpected(type.error());
   uint64_t bytes = arguments.count * traitsOf(*type).bytes;
-  Status status = checkRank(function, "peer", arguments.peer, ranks);
+  bool takesAny = arguments.tag && arguments.direction == Direction::Receive;
+  if (int32_t tag = arguments.tag.value_or(0);
+      tag < 0 && !(takesAny && tag == CCC_ANY_TAG))
+    return invalid(function, "tag is ", tag, ", but must not be negative",
+                   takesAny ? ", unless it is CCC_ANY_TAG" : "");
+  Status status = takesAny && arguments.peer == CCC_ANY_RANK
+                      ? Status()
+                      : checkRank(function, "peer", arguments.peer, ranks);
   if (status)
     status = checkLength(function, "count", arguments.count, *type, 1);
   if (status)

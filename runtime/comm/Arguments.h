@@ -6,9 +6,10 @@
 
 #include "runtime/base/Error.h"
 #include "runtime/comm/Call.h"
-#include "runtime/engine/Execution.h"
+#include "runtime/engine/Transfers.h"
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -108,9 +109,13 @@ struct TransferArguments {
   uint64_t count = 0;
   uint32_t datatype = 0;
   int32_t peer = 0;
+  /// Only a tagged message has one.
+  std::optional<int32_t> tag;
 };
 
-/// The transfer's `argumentHash` is its ElementType.
+const char *functionOf(const TransferArguments &arguments);
+
+/// The transfer's `argumentHash` is its ElementType. CCC_ANY_RANK becomes kNone.
 Result<Transfer> checkTransfer(const TransferArguments &arguments,
                                uint32_t ranks);
 /// A rank's sends to itself must pair up with its receives, in order.

@@ -42,6 +42,14 @@ cccResult_t refuse(Error &&error) noexcept {
   });
 }
 
+Status checkSize(std::string_view function, std::string_view argument,
+                 size_t size, size_t first, size_t expected) {
+  if (size >= first)
+    return {};
+  return makeError(cccInvalidArgument, function, ": ", argument, "->size is ",
+                   size, ", but the structure has ", expected, " bytes");
+}
+
 const std::string &lastErrorMessage() { return perThread<LastError>().message; }
 
 } // namespace ccc

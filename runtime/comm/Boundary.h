@@ -45,6 +45,11 @@ cccResult_t atSubmission(Body &&body) {
   return status ? cccSuccess : refuse(std::move(status).error());
 }
 
+/// For the `size` of a structure that had `first` bytes in its first version. A
+/// larger one is a later version's, whose other fields are ignored.
+Status checkSize(std::string_view function, std::string_view argument,
+                 size_t size, size_t first, size_t expected);
+
 /// C lets a caller pass any integer as an enum, and C++ does not let us read
 /// such a value as one.
 template <typename Enum>

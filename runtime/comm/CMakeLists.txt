@@ -1,8 +1,11 @@
 add_library(ccc-runtime SHARED
   Arguments.cpp
+  Backlog.cpp
   Boundary.cpp
   CallApi.cpp
   CallBoard.cpp
+  ChangeApi.cpp
+  Changes.cpp
   CommApi.cpp
   Communicator.cpp
   DeviceCalls.cpp
@@ -10,13 +13,17 @@ add_library(ccc-runtime SHARED
   DevicePlans.cpp
   Diagnosis.cpp
   Group.cpp
+  GroupApi.cpp
   Handle.cpp
   Inquirer.cpp
   KernelWatch.cpp
   KindBoard.cpp
+  Packer.cpp
   PlanCache.cpp
   Proofs.cpp
   Registration.cpp
+  Request.cpp
+  Splitter.cpp
 )
 target_link_libraries(ccc-runtime PRIVATE ccc-catalog ccc-engine ccc-gpu)
 target_link_libraries(ccc-runtime PRIVATE ccc-launch)

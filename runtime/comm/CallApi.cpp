@@ -120,6 +120,40 @@ cccResult_t submitTransfer(const TransferArguments &arguments, cccComm_t comm,
                 });
 }
 
+Status checkOnHost(Communicator &communicator,
+                   const TransferArguments &arguments) {
+  DeviceCalls *gpu = communicator.gpu();
+  if (!gpu)
+    return communicator.refuseDeviceMemory(arguments);
+  if (arguments.count == 0 ||
+      gpu->device().classify(arguments.buffer).kind != MemoryKind::Device)
+    return {};
+  return makeError(cccInvalidArgument, functionOf(arguments),
+                   ": the buffer is device memory, and tagged messages are "
+                   "only for the host");
+}
+
+cccResult_t submitTagged(const TransferArguments &arguments, cccComm_t comm,
+                         cccEnvelope_t *envelope) {
+  static_assert(static_cast<uint32_t>(CCC_ANY_RANK) == TaggedMessage::kAny &&
+                static_cast<uint32_t>(CCC_ANY_TAG) == TaggedMessage::kAny);
+  return submit(
+      arguments, comm, [&](Communicator &communicator, Group *group) -> Status {
+        Result<Transfer> checked = communicator.prepareTransfer(arguments);
+        if (!checked)
+          return tl::unexpected(checked.error());
+        if (communicator.checksPointers())
+          if (Status status = checkOnHost(communicator, arguments); !status)
+            return status;
+        TaggedMessage message{checked->direction, checked->peer,
+                              static_cast<uint32_t>(arguments.tag.value_or(0)),
+                              static_cast<ElementType>(checked->argumentHash),
+                              checked->data, checked->bytes, envelope};
+        return group ? group->hold(comm, message)
+                     : communicator.runTagged(message);
+      });
+}
+
 } // namespace
 
 cccResult_t cccAllReduce(const void *sendbuff, void *recvbuff, size_t count,
@@ -252,11 +286,18 @@ cccResult_t cccRecv(void *recvbuff, size_t count, cccDataType_t datatype,
       stream);
 }
 
-cccResult_t cccGroupStart() {
-  Group::ofThisThread().start();
-  return cccSuccess;
+cccResult_t cccSendTagged(const void *sendbuff, size_t count,
+                          cccDataType_t datatype, int peer, int tag,
+                          cccComm_t comm) {
+  return submitTagged(
+      {Direction::Send, sendbuff, count, bitsOf(datatype), peer, tag}, comm,
+      nullptr);
 }
 
-cccResult_t cccGroupEnd() {
-  return atBoundary([] { return Group::ofThisThread().end(); });
+cccResult_t cccRecvTagged(void *recvbuff, size_t count, cccDataType_t datatype,
+                          int peer, int tag, cccComm_t comm,
+                          cccEnvelope_t *envelope) {
+  return submitTagged(
+      {Direction::Receive, recvbuff, count, bitsOf(datatype), peer, tag}, comm,
+      envelope);
 }

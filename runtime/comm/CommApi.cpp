@@ -1,10 +1,8 @@
-// The functions of ccc.h that create, query and end communicators.
+// The functions of ccc.h that query communicators, register buffers, and end
+// communicators at once.
 
-#include "format/Limits.h"
-#include "runtime/base/Log.h"
 #include "runtime/comm/Boundary.h"
 #include "runtime/comm/Group.h"
-#include "runtime/launch/Place.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -32,130 +30,8 @@ cccResult_t withPointers(std::string_view function,
   });
 }
 
-/// The structures of version 0.1 ended before these fields.
-constexpr size_t kFirstConfigBytes = offsetof(cccConfig_t, device);
+/// The structure of version 0.1 ended before this field.
 constexpr size_t kFirstCallInfoBytes = offsetof(cccCallInfo_t, kernel);
-
-/// A larger structure is a later version's, whose other fields are ignored.
-Status checkSize(std::string_view function, std::string_view argument,
-                 size_t size, size_t first, size_t expected) {
-  if (size >= first)
-    return {};
-  return makeError(cccInvalidArgument, function, ": ", argument, "->size is ",
-                   size, ", but the structure has ", expected, " bytes");
-}
-
-Result<Settings> settingsFor(std::string_view function,
-                             const cccConfig_t *config) {
-  Result<Settings> settings = readSettings();
-  if (!settings)
-    return settings;
-  setLogLevel(settings->log);
-  if (!config)
-    return settings;
-  if (Status size = checkSize(function, "config", config->size,
-                              kFirstConfigBytes, sizeof *config);
-      !size)
-    return tl::unexpected(size.error());
-  if (config->bundles) {
-    std::vector<std::string> first = splitPaths(config->bundles);
-    settings->bundles.insert(settings->bundles.begin(), first.begin(),
-                             first.end());
-  }
-  if (config->schedule)
-    settings->schedule = config->schedule;
-  if (config->timeoutSeconds != 0) {
-    auto timeout = toTimeout(config->timeoutSeconds);
-    if (!timeout)
-      return makeError(
-          cccInvalidArgument, function, ": config->timeoutSeconds is ",
-          std::to_string(config->timeoutSeconds), ", but must be positive");
-    settings->timeout = *timeout;
-  }
-  if (config->size >= offsetof(cccConfig_t, node) && config->device &&
-      *config->device) {
-    auto device = toDeviceName(config->device);
-    if (!device)
-      return makeError(cccInvalidArgument, function,
-                       ": config->device must be ", device.error(), ", not '",
-                       config->device, '\'');
-    settings->device = *device;
-  }
-  if (config->size >= offsetof(cccConfig_t, nonBlocking) && config->node &&
-      *config->node)
-    settings->network.node = config->node;
-  if (config->size >= sizeof *config && config->reproducible)
-    settings->reproducible = true;
-  settings->onIdle = {config->onIdle, config->onIdleContext};
-  return settings;
-}
-
-Result<LaunchSettings> checkPlace(std::string_view function, int nranks,
-                                  const cccUniqueId &id, int rank) {
-  if (nranks < 1 || static_cast<uint32_t>(nranks) > limits::kRanks)
-    return makeError(cccInvalidArgument, function, ": nranks is ", nranks,
-                     ", but must be from 1 to ", limits::kRanks);
-  if (rank < 0 || rank >= nranks)
-    return makeError(cccInvalidArgument, function, ": rank is ", rank,
-                     ", but must be from 0 to ", nranks - 1);
-  return LaunchSettings{static_cast<uint32_t>(rank),
-                        static_cast<uint32_t>(nranks), id};
-}
-
-/// `getPlace` returns a Result<LaunchSettings>.
-template <typename GetPlace>
-cccResult_t initialize(std::string_view function, cccComm_t *comm,
-                       const cccConfig_t *config, GetPlace &&getPlace) {
-  return atSubmission([&]() -> Status {
-    if (!comm)
-      return tl::unexpected(nullArgument(function, "comm"));
-    *comm = nullptr;
-    Result<LaunchSettings> place = getPlace();
-    if (!place)
-      return tl::unexpected(place.error());
-    Result<Settings> settings = settingsFor(function, config);
-    if (!settings)
-      return tl::unexpected(settings.error());
-    DeviceChoice device = chooseDevice(*settings);
-    Group *group = Group::ifOpen();
-    if (!group)
-      return cccComm::create(*place, *settings, device, comm);
-    group->holdCreation(*place, std::move(*settings), std::move(device), comm);
-    return {};
-  });
-}
-
-Status initializeAll(std::string_view function, cccComm_t *comms, int ndev,
-                     const int *devlist) {
-  if (!comms)
-    return tl::unexpected(nullArgument(function, "comms"));
-  if (ndev < 1 || static_cast<uint32_t>(ndev) > limits::kRanks)
-    return makeError(cccInvalidArgument, function, ": ndev is ", ndev,
-                     ", but must be from 1 to ", limits::kRanks);
-  std::fill_n(comms, ndev, nullptr);
-  Result<Settings> settings = settingsFor(function, nullptr);
-  if (!settings)
-    return tl::unexpected(settings.error());
-  std::vector<DeviceChoice> devices;
-  for (int rank = 0; rank < ndev; ++rank) {
-    int ordinal = devlist ? devlist[rank] : rank;
-    if (ordinal < 0)
-      return makeError(cccInvalidArgument, function, ": devlist[", rank,
-                       "] is ", ordinal);
-    devices.push_back(chooseDevice(*settings, ordinal));
-    if (const auto &device = devices.back().device; !device)
-      return makeError(device.error().code, function, ": ",
-                       device.error().message);
-  }
-  return makeLocalId().and_then([&](const cccUniqueId &id) {
-    Group &group = Group::ofThisThread();
-    group.start();
-    for (uint32_t rank = 0; rank < devices.size(); ++rank)
-      group.holdCreation({rank, sizeOf(devices), id}, *settings, devices[rank],
-                         comms + rank);
-    return group.end();
-  });
-}
 
 /// `make` takes the Communicator, and returns a Result<Registration>.
 template <typename Make>
@@ -205,6 +81,8 @@ const char *cccGetErrorString(cccResult_t result) {
     return "invalid usage";
   case cccRemoteError:
     return "a rank died, left or aborted";
+  case cccInProgress:
+    return "still in progress";
   case cccTimeout:
     return "timed out";
   default:
@@ -224,38 +102,10 @@ cccResult_t cccGetUniqueId(cccUniqueId *id) {
   });
 }
 
-cccResult_t cccCommInitRank(cccComm_t *comm, int nranks, cccUniqueId id,
-                            int rank) {
-  std::string_view function = __func__;
-  return initialize(function, comm, nullptr,
-                    [&] { return checkPlace(function, nranks, id, rank); });
-}
-
-cccResult_t cccCommInitRankConfig(cccComm_t *comm, int nranks, cccUniqueId id,
-                                  int rank, const cccConfig_t *config) {
-  std::string_view function = __func__;
-  return initialize(function, comm, config,
-                    [&] { return checkPlace(function, nranks, id, rank); });
-}
-
-cccResult_t cccCommInitFromEnv(cccComm_t *comm, const cccConfig_t *config) {
-  std::string_view function = __func__;
-  return initialize(function, comm, config, [&] {
-    return settingsFor(function, config).and_then([](const Settings &settings) {
-      return findPlace(settings.timeout);
-    });
-  });
-}
-
-cccResult_t cccCommInitAll(cccComm_t *comms, int ndev, const int *devlist) {
-  std::string_view function = __func__;
-  return atSubmission(
-      [&] { return initializeAll(function, comms, ndev, devlist); });
-}
-
 cccResult_t cccCommDestroy(cccComm_t comm) {
   return withPointers(__func__, {{"comm", comm}}, [comm]() -> Status {
-    if (Group *group = Group::ifOpen(); group && group->holdsCallsOf(comm))
+    if (Group *group = Group::ifOpen();
+        group && (group->holdsCallsOf(comm) || group->changes().concern(comm)))
       return makeError(cccInvalidUsage,
                        "cccCommDestroy: an open group holds calls of this "
                        "communicator; call cccGroupEnd first");
@@ -280,22 +130,24 @@ cccResult_t cccCommGetAsyncError(cccComm_t comm, cccResult_t *error) {
 
 cccResult_t cccCommCount(cccComm_t comm, int *count) {
   return withPointers(__func__, {{"comm", comm}, {"count", count}}, [&] {
-    *count = static_cast<int>(comm->ranks());
-    return Status();
+    return comm->identity().map([count](const cccComm::Identity &own) {
+      *count = static_cast<int>(own.ranks);
+    });
   });
 }
 
 cccResult_t cccCommUserRank(cccComm_t comm, int *rank) {
   return withPointers(__func__, {{"comm", comm}, {"rank", rank}}, [&] {
-    *rank = static_cast<int>(comm->rank());
-    return Status();
+    return comm->identity().map([rank](const cccComm::Identity &own) {
+      *rank = static_cast<int>(own.rank);
+    });
   });
 }
 
 cccResult_t cccCommDevice(cccComm_t comm, int *device) {
   return withPointers(__func__, {{"comm", comm}, {"device", device}}, [&] {
-    *device = comm->ordinal();
-    return Status();
+    return comm->identity().map(
+        [device](const cccComm::Identity &own) { *device = own.ordinal; });
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/base/Log.h"
 #include "runtime/base/Spelling.h"
+#include "runtime/comm/Backlog.h"
 #include "runtime/network/Network.h"
 
 namespace ccc {
@@ -35,27 +36,42 @@ std::vector<Agreement> agreementsOf(const Settings &settings,
 } // namespace
 
 Result<std::unique_ptr<Communicator>>
-Communicator::create(const LaunchSettings &place, const Settings &settings,
-                     const DeviceChoice &device) {
-  Result<Catalog> catalog = Catalog::load(settings, place.ranks);
-  if (!catalog)
+Communicator::create(const LaunchSettings &place, const Blueprint &blueprint,
+                     const Waiting &waiting) {
+  const Settings &settings = blueprint.settings;
+  const DeviceChoice &device = blueprint.device;
+  JoinRequest request{.id = place.id,
+                      .ranks = place.ranks,
+                      .rank = place.rank,
+                      .timeout = settings.timeout,
+                      .onIdle =
+                          waiting.isInBackground ? IdleHook() : settings.onIdle,
+                      .sharedMemory = settings.network.sharedMemory,
+                      .node = settings.network.node,
+                      .interfaces = settings.network.interfaces,
+                      .stop = waiting.stop,
+                      .oversubscribed = blueprint.oversubscribed};
+  Result<Catalog> catalog = blueprint.refusal
+                                ? tl::unexpected(*blueprint.refusal)
+                                : Catalog::load(settings, place.ranks);
+  if (!catalog) {
+    request.refusal = catalog.error().message;
+    request.timeout = timeToRefuse(settings);
+    if (place.ranks > 1)
+      std::ignore = Job::join(request);
     return tl::unexpected(catalog.error());
-  auto job = Job::join({.id = place.id,
-                        .ranks = place.ranks,
-                        .rank = place.rank,
-                        .agreements = agreementsOf(settings, *catalog),
-                        .timeout = settings.timeout,
-                        .onIdle = settings.onIdle,
-                        .sharedMemory = settings.network.sharedMemory,
-                        .node = settings.network.node,
-                        .interfaces = settings.network.interfaces});
+  }
+  request.agreements = agreementsOf(settings, *catalog);
+  auto job = Job::join(request);
   if (!job)
     return tl::unexpected(job.error());
   auto boardRegion = CallBoard::attach(**job);
   if (!boardRegion)
     return tl::unexpected((*job)->fail(boardRegion.error()));
   auto made = std::make_unique<Communicator>(std::move(*job), *boardRegion,
-                                             std::move(*catalog), settings);
+                                             std::move(*catalog), blueprint);
+  std::stop_callback onAbort(waiting.stop,
+                             [joined = made->job.get()] { joined->abort(); });
   if (made->job->nodes() > 1) {
     auto open = [&] { return made->links.openNetwork(settings); };
     Device *gpu = device.device ? device.device->get() : nullptr;
@@ -88,12 +104,16 @@ Status Communicator::attachGpu(const DeviceChoice &choice) {
 
 Communicator::Communicator(std::unique_ptr<Job> joined,
                            std::span<std::byte> boardRegion, Catalog catalog,
-                           const Settings &settings)
+                           const Blueprint &blueprint)
     : job(std::move(joined)), board(*job, boardRegion), links(*job),
       copyMovers(catalog.copyMovers()),
-      plans(std::move(catalog), settings, *job, links),
-      diagnosis(*job, board, settings.timeout), extentChecker(rank(), ranks()),
-      loneExtents(2 * ranks()) {}
+      plans(std::move(catalog), blueprint.settings, *job, links),
+      diagnosis(*job, board, blueprint.settings.timeout),
+      extentChecker(rank(), ranks()), loneExtents(2 * ranks()),
+      ownSplitter(*job, blueprint),
+ ownBacklog(std::make_unique<Backlog>(*this, links, diagnosis, copyMovers)) {}
+
+Communicator::~Communicator() = default;
 
 const char *Communicator::transportName() const {
   if (!network())
@@ -121,12 +141,13 @@ Status Communicator::health() {
   return checkJob();
 }
 
-Error Communicator::fail(const Error &error) { return job->fail(error); }
-
-Error Communicator::abort() {
-  return fail(
-      {cccRemoteError, job->describe(rank()) + " aborted the communicator"});
+void Communicator::finishCalls() {
+  if (deviceCalls)
+    deviceCalls->awaitLaunches();
+  board.finish();
 }
+
+Error Communicator::fail(const Error &error) { return job->fail(error); }
 
 Status Communicator::checkWait(const Activity &activity,
                                std::chrono::nanoseconds waited) {
@@ -136,11 +157,20 @@ Status Communicator::checkWait(const Activity &activity,
   return checkJob();
 }
 
-Error Communicator::failMismatch(const Activity &activity) {
+Error Communicator::failMismatch(const Activity &activity, Mismatch mismatch) {
+  mismatch.sent.call &= Stamp::kCallMask;
+  mismatch.expected.call &= Stamp::kCallMask;
   if (activity.program)
     board.awaitReports();
-  return fail(
-      diagnosis.explainMismatch(activity, activity.execution->mismatch()));
+  return fail(diagnosis.explainMismatch(activity, mismatch));
+}
+
+Status Communicator::checkNoRequests(std::string_view function) const {
+  if (job->failed() || !ownBacklog->hasBatches())
+    return {};
+  return makeError(cccInvalidUsage, function,
+                   ": a request is running on this communicator; call "
+                   "cccRequestWait first, or cccCommAbort");
 }
 
 Result<const PreparedCall *> Communicator::prepare(const CallKey &key,
@@ -215,7 +245,18 @@ Status Communicator::runUneven(const CallKey &key, CallBuffers buffers,
   auto call = prepareUneven(key, buffers, tables, loneExtents);
   if (!call)
     return tl::unexpected(call.error());
-  return finish(start(**call, buffers, loneExtents.data()));
+  return runPrepared(**call, buffers, loneExtents.data());
+}
+
+Status Communicator::runInBacklog(const PreparedCall &call, CallBuffers buffers,
+                                  const BlockExtent *extents) {
+  Batch &lone = backlog().startLone();
+  lone.calls.push_back({call, buffers});
+  if (extents) {
+    lone.extents.assign(extents, extents + size_t{2} * ranks());
+    lone.calls.back().firstExtent = 0;
+  }
+  return backlog().runLone();
 }
 
 Result<Transfer>
@@ -225,15 +266,6 @@ Communicator::prepareTransfer(const TransferArguments &arguments) const {
   return checkTransfer(arguments, ranks());
 }
 
-Result<Activity>
-Communicator::startTransfers(std::span<const Transfer> transfers) {
-  if (Status status =
-          transferExecution.startTransfers(transfers, copyMovers, links);
-      !status)
-    return tl::unexpected(fail(status.error()));
-  return Activity{&transferExecution, nullptr, board.published()};
-}
-
 Status Communicator::runTransfer(const TransferArguments &arguments) {
   Result<Transfer> transfer = prepareTransfer(arguments);
   if (!transfer)
@@ -241,10 +273,13 @@ Status Communicator::runTransfer(const TransferArguments &arguments) {
   std::span<const Transfer> alone(&*transfer, 1);
   if (Status status = checkSelfTransfers(alone, rank()); !status)
     return status;
-  Result<Activity> activity = startTransfers(alone);
-  if (!activity)
-    return tl::unexpected(activity.error());
-  return finish(*activity);
+  backlog().startLone().transfers.push_back(*transfer);
+  return backlog().runLone();
+}
+
+Status Communicator::runTagged(const TaggedMessage &message) {
+  backlog().startLone().tagged.push_back(message);
+  return backlog().runLone();
 }
 
 Status Communicator::refuseDeviceMemory(const CallKey &key, CallBuffers buffers,
@@ -259,7 +294,7 @@ Status Communicator::refuseDeviceMemory(const CallKey &key, CallBuffers buffers,
 }
 
 Status Communicator::refuseDeviceMemory(const TransferArguments &arguments) {
-  return lateGpu.check(functionOf(arguments.direction), nameBuffers(arguments));
+  return lateGpu.check(functionOf(arguments), nameBuffers(arguments));
 }
 
 DeviceWork &Communicator::startLoneWork() {

@@ -14,6 +14,7 @@
 #include "runtime/comm/DeviceCalls.h"
 #include "runtime/comm/Diagnosis.h"
 #include "runtime/comm/PlanCache.h"
+#include "runtime/comm/Splitter.h"
 #include "runtime/transport/LinkTable.h"
 
 #include <array>
@@ -23,6 +24,9 @@
 #include <vector>
 
 namespace ccc {
+
+class Backlog;
+struct TaggedMessage;
 
 /// All that follows from a valid CallKey.
 struct alignas(64) PreparedCall {
@@ -43,14 +47,18 @@ class Communicator {
 public:
   /// Returns once every rank has joined.
   static Result<std::unique_ptr<Communicator>>
-  create(const LaunchSettings &place, const Settings &settings,
-         const DeviceChoice &device);
+  create(const LaunchSettings &place, const Blueprint &blueprint,
+         const Waiting &waiting);
   Communicator(std::unique_ptr<Job> joined, std::span<std::byte> boardRegion,
-               Catalog catalog, const Settings &settings);
+               Catalog catalog, const Blueprint &blueprint);
+  ~Communicator();
 
   uint32_t rank() const { return job->rank(); }
   uint32_t ranks() const { return job->ranks(); }
   const Job &membership() const { return *job; }
+  const Settings &settings() const { return plans.settings(); }
+  Splitter &splitter() { return ownSplitter; }
+  void setIdleHook(IdleHook hook) { job->setIdleHook(hook); }
   /// As in cccNodeInfo_t.
   const char *transportName() const;
   /// Null in a job of one node.
@@ -69,23 +77,25 @@ public:
   /// The error that broke the job. It first looks for a mismatch that no wait
   /// has met, such as two roots of a broadcast.
   Status health();
-  /// After the last call, so that `health` knows of those on other nodes.
-  void finishCalls() { board.finish(); }
+  /// After the last call. It waits for the launches, and lets `health` know of
+  /// the calls on other nodes.
+  void finishCalls();
   /// Breaks the job on every rank, and returns its first error.
   Error fail(const Error &error);
-  Error abort();
+  Error abort() { return job->abort(); }
 
-  // Whole calls.
+  // Whole calls. They take their place behind those of requests.
   [[gnu::always_inline]] Status run(const CallKey &key, CallBuffers buffers) {
     const PreparedCall &call = cache[indexOf(key)];
     if (!isReady(call, key, buffers)) [[unlikely]]
       if (auto prepared = prepare(key, buffers); !prepared)
         return tl::unexpected(std::move(prepared).error());
-    return finish(start(call, call.rules.used(buffers)));
+    return runPrepared(call, call.rules.used(buffers));
   }
   Status runUneven(const CallKey &key, CallBuffers buffers,
                    const CountTables &tables);
   Status runTransfer(const TransferArguments &arguments);
+  Status runTagged(const TaggedMessage &message);
   /// With a GPU: whether such a lone call without a stream has been prepared,
   /// and is again for the host.
   bool repeatsOnHost(const CallKey &key, CallBuffers buffers) {
@@ -113,8 +123,8 @@ public:
                                              std::span<BlockExtent> extents);
   Result<Transfer> prepareTransfer(const TransferArguments &arguments) const;
 
-  /// One collective and one set of transfers may be active at a time. `number`
-  /// is 0 unless the call has been published.
+  /// One collective may be active at a time. `number` is 0 unless the call has
+  /// been published.
   [[gnu::always_inline]] Activity start(const PreparedCall &call,
                                         CallBuffers buffers,
                                         const BlockExtent *extents = nullptr,
@@ -133,20 +143,25 @@ public:
          .outputBlocks = extents ? extents + ranks() : nullptr,
          .movers = call.movers,
          .divisor = ranks(),
-         .stamp = {++hostCalls, call.argumentHash}});
+         .stamp = {++hostCalls & Stamp::kCallMask, call.argumentHash}});
     return {call.execution, call.program, number};
   }
-  /// The transfers have passed `checkSelfTransfers`.
-  Result<Activity> startTransfers(std::span<const Transfer> transfers);
+  void publish(const PreparedCall &call) { board.publish(call.entry); }
   uint64_t published() const { return board.published(); }
   void noteLaunch(const DeviceWork &work);
+
+  Backlog &backlog() { return *ownBacklog; }
+  /// Whether it has anything that a lone collective must follow or drive.
+  void noteBacklog(bool isBusy) { hasBacklog = isBusy; }
+  /// An error if a sound communicator has unfinished requests.
+  Status checkNoRequests(std::string_view function) const;
 
   Backoff makeBackoff() { return job->makeBackoff(links.sleeper()); }
   /// The error that broke the job, if it is known to be broken.
   Status checkJob() const;
   /// These two break the job if they find an error; see Diagnosis.
   Status checkWait(const Activity &activity, std::chrono::nanoseconds waited);
-  Error failMismatch(const Activity &activity);
+  Error failMismatch(const Activity &activity, Mismatch mismatch);
 
 private:
   static constexpr unsigned kCacheBits = 8;
@@ -169,6 +184,16 @@ private:
               const Signature &signature, const BufferRules &rules);
   const std::byte *stage(std::span<const std::byte> input);
 
+  [[gnu::always_inline]] Status runPrepared(const PreparedCall &call,
+                                            CallBuffers buffers,
+                                            const BlockExtent *extents = nullptr) {
+    if (hasBacklog) [[unlikely]]
+      return runInBacklog(call, buffers, extents);
+    return finish(start(call, buffers, extents));
+  }
+  Status runInBacklog(const PreparedCall &call, CallBuffers buffers,
+                      const BlockExtent *extents);
+
   [[gnu::always_inline]] Status finish(const Activity &activity) {
     // However the call ends early, the network must let go of its buffers.
     auto abandon = [](Execution *execution) { execution->abandon(); };
@@ -182,7 +207,7 @@ private:
         return {};
       }
       if (progress == Progress::Mismatch) [[unlikely]]
-        return tl::unexpected(failMismatch(activity));
+        return tl::unexpected(failMismatch(activity, activity.execution->mismatch()));
       if (progress == Progress::Advanced) {
         if (job->failed()) [[unlikely]]
           return checkJob();
@@ -200,11 +225,11 @@ private:
   /// Unlike the board's numbers, graphs cannot make it differ between ranks.
   uint32_t hostCalls = 0;
   bool mayMeetDeviceMemory = false;
+  bool hasBacklog = false;
   LinkTable links;
   const MoverSet &copyMovers;
   PlanCache plans;
   Diagnosis diagnosis;
-  Execution transferExecution;
   ExtentChecker extentChecker;
   std::vector<BlockExtent> loneExtents;
   /// A copy of the input, for a schedule that does not work in place.
@@ -213,11 +238,14 @@ private:
   Launcher launcher;
   const char *kernelName = nullptr;
   LateGpuCheck lateGpu;
+  Splitter ownSplitter;
   /// After all that it refers to, so that it goes first.
   std::unique_ptr<DeviceCalls> deviceCalls;
   std::array<PreparedCall, 1U << kCacheBits> cache;
   /// The last one prepared, with a hash that covers its counts.
   PreparedCall unevenCall;
+  /// Last, since a thread may drive it as an errand until it goes.
+  std::unique_ptr<Backlog> ownBacklog;
 };
 
 } // namespace ccc

@@ -55,6 +55,7 @@ public:
   ~DeviceCalls();
 
   Device &device() const { return *gpu; }
+  const std::shared_ptr<Device> &sharedDevice() const { return gpu; }
   /// Null if GPU calls are impossible.
   Registry *registry() const;
 

@@ -81,16 +81,23 @@ std::optional<Error> Diagnosis::checkWait(const Activity &activity,
   board.noteWait(waited);
   if (board.findKnownDisagreement())
     return board.confirmDisagreement();
-  activity.execution->obstacles(obstacles);
+  if (activity.execution)
+    activity.execution->obstacles(obstacles);
   if (std::optional<Error> desertion = findDeserter(activity))
     return desertion;
   if (std::optional<Error> loss = findDeadLine(activity, waited))
     return loss;
-  if (waited <= timeout || (activity.program && !board.consult()))
+  if (!isOverdue(waited) || (activity.program && !board.consult()))
     return std::nullopt;
   if (std::optional<Error> disagreement = board.findDisagreement())
     return disagreement;
   return explainTimeout(activity, obstacles);
+}
+
+std::optional<Error> Diagnosis::checkMessages(std::span<const Obstacle> awaited,
+                                              std::chrono::nanoseconds waited) {
+  obstacles.assign(awaited.begin(), awaited.end());
+  return checkWait({}, waited);
 }
 
 Error Diagnosis::explainDesertion(const Activity &activity,
@@ -170,18 +177,21 @@ std::string Diagnosis::describeLatecomers(uint64_t call) const {
 
 Error Diagnosis::explainTimeout(const Activity &activity,
                                 std::span<const Obstacle> awaited) const {
-  std::string text = concat(nameOf(activity), " timed out after ",
-                            inSeconds(timeout), " without progress: ");
-  if (activity.program)
-    text += describeLatecomers(activity.call) + "; ";
   std::vector<std::string> waits;
   for (const Obstacle &obstacle : awaited) {
     std::string wait = describe(activity, obstacle);
     if (waits.size() < kNamedAtMost && !std::ranges::count(waits, wait))
       waits.push_back(std::move(wait));
   }
+  return explainTimeout(nameOf(activity), commaSeparated(waits),
+                        activity.program ? describeLatecomers(activity.call) + "; " : "");
+}
+
+Error Diagnosis::explainTimeout(std::string_view subject, std::string_view wait,
+                                std::string_view cause) const {
   return {cccTimeout,
-          concat(text, "rank ", job.rank(), " waits ", commaSeparated(waits))};
+          concat(subject, " timed out after ", inSeconds(timeout),
+                 " without progress: ", cause, "rank ", job.rank(), " waits ", wait)};
 }
 
 } // namespace ccc

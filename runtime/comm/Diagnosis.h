@@ -20,7 +20,7 @@ namespace ccc {
 
 /// A call that has started.
 struct Activity {
-  /// Null on a GPU.
+  /// Null on a GPU, and for sends and receives.
   Execution *execution = nullptr;
   /// Null for sends and receives.
   const Program *program = nullptr;
@@ -33,13 +33,16 @@ public:
   Diagnosis(const Job &job, const CallBoard &board,
             std::chrono::nanoseconds timeout);
 
-  // Any thread may call these three. They do not use the execution.
+  // Any thread may call these four. They do not use the execution.
   Error explainMismatch(const Activity &activity,
                         const Mismatch &mismatch) const;
   Error explainDesertion(const Activity &activity,
                          const Obstacle &obstacle) const;
   Error explainTimeout(const Activity &activity,
                        std::span<const Obstacle> awaited) const;
+  /// `wait` follows "rank 3 waits".
+  Error explainTimeout(std::string_view subject, std::string_view wait,
+                       std::string_view cause = {}) const;
 
   /// After Progress::Blocked. The caller must advance the execution between two
   /// checks: a peer is blamed for leaving only if it had left by the one
@@ -47,6 +50,12 @@ public:
   /// Allocates only for an error, and in a long wait with other nodes.
   std::optional<Error> checkWait(const Activity &activity,
                                  std::chrono::nanoseconds waited);
+  /// The same for sends and receives.
+  std::optional<Error> checkMessages(std::span<const Obstacle> awaited,
+                                     std::chrono::nanoseconds waited);
+  bool isOverdue(std::chrono::nanoseconds waited) const {
+    return waited > timeout;
+  }
 
 private:
   std::string nameOf(const Activity &activity) const;

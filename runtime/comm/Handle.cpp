@@ -1,5 +1,7 @@
 #include "runtime/comm/Handle.h"
 
+#include "runtime/comm/Backlog.h"
+
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -30,56 +32,146 @@ void fenceAllThreads() {
 
 } // namespace
 
-cccComm::cccComm(std::unique_ptr<Communicator> created)
-    : communicator(std::move(created)), ownRank(communicator->rank()),
-      rankCount(communicator->ranks()),
-      deviceOrdinal(communicator->gpu()
-                        ? communicator->gpu()->device().info().ordinal
-                        : -1) {}
-
-Status cccComm::create(const LaunchSettings &place, const Settings &settings,
-                       const DeviceChoice &device, cccComm_t *result) {
-  auto communicator = Communicator::create(place, settings, device);
-  if (!communicator)
-    return tl::unexpected(communicator.error());
-  *result = new cccComm(std::move(*communicator));
-  return {};
+Error ccc::inProgress() {
+  return {cccInProgress,
+          "a non-blocking creation, split or finalisation is in progress"};
 }
 
+Error ccc::explainAbsence(const Content &content) {
+  if (!content)
+    return content.error();
+  return {cccInvalidUsage, "the communicator has been finalised, and is only "
+                           "good for cccCommDestroy"};
+}
+
+cccComm::cccComm(std::shared_ptr<Task> task, size_t slot)
+    : task(std::move(task)), slot(slot) {}
+
 Status cccComm::destroy(cccComm_t handle) {
+  handle->await();
   if (Visit visit(*handle); visit.get()) {
-    if (visit.get()->gpu())
-      visit.get()->gpu()->awaitLaunches();
+    if (Status idle = visit.get()->checkNoRequests("cccCommDestroy"); !idle)
+      return idle;
     visit.get()->finishCalls();
   }
   Status status = handle->health();
-  // Relaxed: `health` took the mutex that `abort` held.
-  if (!handle->aborted.load(std::memory_order_relaxed))
+  // An abort has ended by now, since `health` took the mutex.
+  if (!handle->isAborted)
     delete handle;
   return status;
 }
 
+void cccComm::lend(const std::shared_ptr<Task> &borrower) {
+  std::lock_guard lock(mutex);
+  settle();
+  if (!content || !*content) {
+    borrower->borrow(tl::unexpected(explainAbsence(content)));
+    return;
+  }
+  // Relaxed: only this thread visits.
+  ready.store(nullptr, std::memory_order_relaxed);
+  borrower->borrow(std::move(*content));
+  task = borrower;
+  slot = Task::kSubject;
+}
+
+void cccComm::settle() {
+  if (!task || !task->isDone())
+    return;
+  content = task->take(slot);
+  task.reset();
+  Communicator *communicator = content ? content->get() : nullptr;
+  if (!communicator)
+    return;
+  const DeviceCalls *gpu = communicator->gpu();
+  known = {communicator->rank(), communicator->ranks(),
+           gpu ? gpu->device().info().ordinal : -1};
+}
+
+void cccComm::await() {
+  std::unique_lock lock(mutex);
+  if (std::shared_ptr<Task> awaited = task) {
+    lock.unlock();
+    awaited->await();
+    lock.lock();
+    settle();
+  }
+}
+
+Communicator *cccComm::enterSlowly() {
+  // An abort waits for this with the mutex held. Release: as in ~Visit.
+  busy.store(false, std::memory_order_release);
+  std::lock_guard lock(mutex);
+  settle();
+  Communicator *communicator = content ? content->get() : nullptr;
+  // Release: pairs with the load in Visit.
+  if (communicator && !communicator->backlog().attend())
+    ready.store(communicator, std::memory_order_release);
+  // Relaxed: the mutex orders it.
+  busy.store(communicator != nullptr, std::memory_order_relaxed);
+  return communicator;
+}
+
+void cccComm::leaveToErrands(Communicator &visited) {
+  // Relaxed: whoever hands the communicator to another thread orders it.
+  if (visited.backlog().attend())
+    ready.store(nullptr, std::memory_order_relaxed);
+}
+
+Error cccComm::refusal() {
+  std::lock_guard lock(mutex);
+  // It may have become ready since it refused.
+  if (!task && !(content && *content))
+    return explainAbsence(content);
+  // Not cccInProgress, which would say that the call had been accepted.
+  return {cccInvalidUsage,
+          concat("the communicator is not ready: ", inProgress().message,
+                 "; wait until cccCommGetAsyncError no longer gives "
+                 "cccInProgress")};
+}
+
+Result<cccComm::Identity> cccComm::identity() {
+  {
+    std::lock_guard lock(mutex);
+    settle();
+    if (known)
+      return *known;
+  }
+  return tl::unexpected(refusal());
+}
+
 Status cccComm::health() {
   std::lock_guard lock(mutex);
-  if (!communicator)
-    return tl::unexpected(epitaph);
-  return communicator->health();
+  settle();
+  if (task && task->isInBackground())
+    return tl::unexpected(inProgress());
+  if (!content)
+    return tl::unexpected(content.error());
+  return *content ? (*content)->health() : Status();
 }
 
 void cccComm::abort() {
   std::lock_guard lock(mutex);
-  if (!communicator)
+  if (isAborted)
     return;
-  epitaph = communicator->abort();
-  // Sequentially consistent: pairs with the load in Visit, and must not pass
-  // the load below.
-  aborted.store(true, std::memory_order_seq_cst);
-  fenceAllThreads();
-  // Sequentially consistent: pairs with the store in ~Visit. The job has
-  // failed, so every wait of the owner's is about to end.
-  while (busy.load(std::memory_order_seq_cst))
-    std::this_thread::sleep_for(100us);
-  communicator.reset();
+  if (task) {
+    task->abort();
+    task->await();
+    settle();
+  }
+  if (content && *content) {
+    Error epitaph = (*content)->abort();
+    // Sequentially consistent: pairs with the load in Visit, and must not pass
+    // the load below.
+    ready.store(nullptr, std::memory_order_seq_cst);
+    fenceAllThreads();
+    // Sequentially consistent: pairs with the store in ~Visit. The job has
+    // failed, so every wait of the owner's is about to end.
+    while (busy.load(std::memory_order_seq_cst))
+      std::this_thread::sleep_for(100us);
+    content = tl::unexpected(std::move(epitaph));
+  }
+  isAborted = true;
   // Relaxed: nothing follows the list.
   abortedBefore = lastAborted.exchange(this, std::memory_order_relaxed);
 }

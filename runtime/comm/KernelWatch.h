@@ -32,6 +32,10 @@ public:
   static uint32_t tagOf(uint32_t program, uint64_t number) {
     return program << kNumberBits | (number & kNumberMask);
   }
+  /// For the same call, so many numbers later.
+  static uint32_t shiftTag(uint32_t tag, uint64_t calls) {
+    return tag == kTransferTag ? tag : tagOf(tag >> kNumberBits, tag + calls);
+  }
 
   bool hasFault() const;
   void check();

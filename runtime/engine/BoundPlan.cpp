@@ -163,7 +163,6 @@ private:
 
   void addLane(const Lane &lane, const std::vector<uint32_t> &laneNumbers) {
     openAccount(lane);
-    bound.firstLanes.push_back(sizeOf(bound.lanes));
     bound.lanes.push_back(
         {{sizeOf(bound.steps), sizeOf(lane.steps)}, plan.share});
     for (Step step : lane.steps) {
@@ -265,23 +264,6 @@ Result<BoundPlan> BoundPlan::bind(std::span<const Plan> channels,
   bound.pool = &links.network()->pool();
   bound.recallsLoans = true;
   return bound.pool->provide(buffers).map([&] { return std::move(bound); });
-}
-
-void BoundPlan::clear() {
-  scratchChunks = 0;
-  lanes.clear();
-  firstLanes.clear();
-  steps.clear();
-  waits.clear();
-  rows.clear();
-  after.clear();
-  guards.clear();
-  linkOperands.clear();
-  localOperands.clear();
-  places.clear();
-  remoteOperands.clear();
-  pool = nullptr;
-  sendLimits.clear();
 }
 
 } // namespace ccc

@@ -74,7 +74,7 @@ struct BoundRow {
   Range shape;
   Range after;
   uint32_t guard = kNone;
-  /// For a send or receive, its place in the group. Otherwise kNone.
+  /// For a send or receive, an index into the invocation's stamps, or else kNone.
   uint32_t transfer = kNone;
   bool final = false;
   /// The first destination is in the output.
@@ -84,8 +84,6 @@ struct BoundRow {
 struct BoundLane {
   Range steps;
   uint32_t share = 0;
-  /// For a send or receive, the lane that starts once this has ended.
-  uint32_t next = kNone;
 };
 
 /// The compiler's plans always pass, but a slot must not overflow for any.
@@ -95,15 +93,11 @@ Status checkMessagesFit(const Plan &plan, const Plan &firstChannel,
 struct BoundPlan {
   static Result<BoundPlan> bind(std::span<const Plan> channels,
                                 const Proof &proof, LinkTable &links);
-  /// Keeps the capacity.
-  void clear();
 
   Grid grid;
   uint32_t scratchChunks = 0;
   /// Only lanes that have steps.
   std::vector<BoundLane> lanes;
-  /// The lanes that start at once: in a collective, all of them in order.
-  std::vector<uint32_t> firstLanes;
   std::vector<Step> steps;
   std::vector<Wait> waits;
   std::vector<BoundRow> rows;

@@ -20,28 +20,8 @@ Execution::bind(std::span<const Plan> channels, const Proof &proof,
 
 void Execution::prepare(uint32_t ranks) {
   runner.prepare(ranks);
-  cursors.resize(plan.firstLanes.size());
+  cursors.resize(plan.lanes.size());
   rowMarks.resize(plan.rows.size());
-}
-
-Status Execution::startTransfers(std::span<const Transfer> transfers,
-                                 const MoverSet &movers, LinkTable &links) {
-  if (Status built = transferRows.build(transfers, links, plan); !built)
-    return built;
-  prepare(links.ranks());
-  start({.inputBlocks = transferRows.blocks.data(),
-         .outputBlocks = transferRows.blocks.data(),
-         .movers = &movers,
-         .transferStamps = transferRows.stamps.data()});
-  for (size_t i = 0; i < cursors.size(); ++i)
-    cursors[i] = startTransfer(plan.firstLanes[i]);
-  return {};
-}
-
-/// Nothing waits on a transfer's tiles, so it has only those of its one row.
-Execution::Cursor Execution::startTransfer(uint32_t lane) const {
-  return {.lane = &plan.lanes[lane],
-          .tiles = runner.countTiles({&plan.rows[lane], 1})};
 }
 
 bool Execution::holds(const Wait &wait, uint64_t tile) const {
@@ -108,8 +88,6 @@ Outcome Execution::advanceLane(Cursor &cursor) {
   }
   cursor.step = 0;
   ++cursor.tile;
-  if (cursor.finished() && lane.next != kNone) [[unlikely]]
-    cursor = startTransfer(lane.next);
   lanesLeft -= cursor.finished();
   return result;
 }

@@ -10,7 +10,6 @@
 #include "runtime/engine/BoundPlan.h"
 #include "runtime/engine/Invocation.h"
 #include "runtime/engine/RowRunner.h"
-#include "runtime/engine/Transfers.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -36,7 +35,6 @@ public:
   /// many times.
   static Result<std::unique_ptr<Execution>>
   bind(std::span<const Plan> channels, const Proof &proof, LinkTable &links);
-  /// An execution with no rows yet, for `startTransfers`.
   Execution() = default;
   Execution(const Execution &) = delete;
 
@@ -46,16 +44,14 @@ public:
     // Order passes through a lane's waits, so even a lane whose blocks are
     // short takes part in every tile.
     uint64_t tiles = runner.countTiles(plan.rows);
-    lanesLeft = static_cast<uint32_t>(plan.firstLanes.size());
+    lanesLeft = static_cast<uint32_t>(plan.lanes.size());
     for (uint32_t i = 0, count = lanesLeft; i < count; ++i)
-      cursors[i] = {.lane = &plan.lanes[plan.firstLanes[i]], .tiles = tiles};
+      cursors[i] = {.lane = &plan.lanes[i], .tiles = tiles};
   }
-  /// Replaces the rows with one for each transfer, in order for each peer and
-  /// direction, and starts them. Sends to this rank itself must pair up, in
-  /// order and in length, with its receives. Allocates nothing if as many have
-  /// run before.
-  Status startTransfers(std::span<const Transfer> transfers,
-                        const MoverSet &movers, LinkTable &links);
+  /// Right after `start`; see Stamp.
+  void offer(uint32_t calls) { runner.stamp().call |= calls << Stamp::kCallBits; }
+  /// The least of its own offer and those that it has received.
+  uint32_t offered() { return runner.stamp().call >> Stamp::kCallBits; }
 
   /// Runs rows until none is ready, and rings the peers that it unblocks.
   Progress advance();
@@ -86,7 +82,6 @@ private:
   bool mayRun(uint32_t row, const Cursor &cursor) const;
   Outcome advanceStep(Range rows, const Position &position, Cursor &cursor);
   Outcome advanceLane(Cursor &cursor);
-  Cursor startTransfer(uint32_t lane) const;
 
   BoundPlan plan;
   RowRunner runner{plan};
@@ -94,7 +89,6 @@ private:
   uint32_t lanesLeft = 0;
   std::vector<uint64_t> rowMarks;
   uint64_t latestMark = 0;
-  TransferRows transferRows;
 };
 
 } // namespace ccc

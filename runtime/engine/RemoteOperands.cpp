@@ -8,7 +8,7 @@
 namespace ccc {
 
 void RemoteOperands::prepare() {
-  waiting.assign(plan.sendLimits.size(), 0);
+  waiting.resize(plan.sendLimits.size());
   inTransit.reserve(plan.remoteOperands.size());
   for (const BoundRow &row : plan.rows)
     if (buffers.size() < row.remotes.count)
@@ -21,20 +21,22 @@ void RemoteOperands::watch(net::NetLink &link) {
 }
 
 Outcome RemoteOperands::receive(const BoundRow &row, const Message &message,
-                                std::byte *landing, Mismatch &mismatch) {
+                                std::byte *landing, Stamp &own, Mismatch &mismatch) {
   bool ready = true;
   for (const RemoteOperand &operand : receivesOf(row)) {
     net::NetLink &link = *operand.link;
     const net::Envelope *envelope = link.peek(operand.ahead);
-    if (envelope && (envelope->header != message.header ||
+    if (envelope && (!envelope->header.equalsButForOffer(message.header) ||
                      envelope->bytes != message.bytes)) [[unlikely]] {
-      bool sameHeader = envelope->header == message.header;
+      bool sameHeader = envelope->header.equalsButForOffer(message.header);
       mismatch = {link.line().peer(), envelope->header.stamp,
                   message.header.stamp,
                   sameHeader ? envelope->bytes : envelope->header.blockBytes,
                   sameHeader ? message.bytes : message.header.blockBytes};
       return Outcome::Mismatch;
     }
+    if (envelope)
+      own.call = std::min(own.call, envelope->header.stamp.call);
     bool accepted =
         envelope && (link.isAccepted(operand.ahead) ||
                      ((!landing || recall({landing, message.bytes})) &&

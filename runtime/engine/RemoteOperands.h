@@ -23,16 +23,16 @@ public:
   };
 
   explicit RemoteOperands(const BoundPlan &plan) : plan(plan) {}
-  /// Call it whenever the plan has changed.
+  /// Call it whenever the plan has gained rows. Its `sendLimits` must not change.
   void prepare();
 
   // The stages of a row, in order. Only the last two cannot be repeated.
 
   /// Accepts the messages that have been announced, and says whether all are
   /// whole. The one message of a row that only stores it may go straight to
-  /// `landing`.
+  /// `landing`. It lowers the offer of `own` to theirs.
   Outcome receive(const BoundRow &row, const Message &message,
-                  std::byte *landing, Mismatch &mismatch);
+                  std::byte *landing, Stamp &own, Mismatch &mismatch);
   /// Whether the row may write this memory, which earlier rows may have lent.
   bool recall(std::span<const std::byte> memory);
   bool canSend(const BoundRow &row, const Message &message) const;
@@ -43,6 +43,7 @@ public:
 
   /// Drives the messages that are on their way. Returns whether any got on.
   bool advance();
+  uint32_t unsent(uint32_t account) const { return waiting[account]; }
   bool isIdle() const { return inTransit.empty(); }
   /// Adds what the row's receives wait for.
   void addObstacles(const BoundRow &row, std::vector<Obstacle> &out) const;

@@ -149,7 +149,7 @@ private:
     }
   }
 
-  Outcome checkLinks() const {
+  Outcome checkLinks() {
     // Every source is polled, so that their cache misses overlap.
     bool ready = true;
     for (uint32_t i = 0; i < Counts::receives(row); ++i) {
@@ -158,6 +158,11 @@ private:
       ready &=
           operand.link->isWhole(Counts::ahead(operand), messageBytes) && sent;
       if (sent && *sent != header) [[unlikely]] {
+        if (!Uneven && sent->equalsButForOffer(header)) {
+          header.stamp.call = runner.call.stamp.call =
+              std::min(header.stamp.call, sent->stamp.call);
+          continue;
+        }
         runner.lastMismatch = {operand.link->end().peer, sent->stamp,
                                header.stamp, sent->blockBytes,
                                header.blockBytes};
@@ -175,7 +180,7 @@ private:
     return {header, static_cast<uint32_t>(messageBytes)};
   }
 
-  Outcome checkAllLinks() const {
+  Outcome checkAllLinks() {
     RemoteOperands &remotes = runner.remoteOperands;
     std::byte *landing = nullptr;
     if (row.remoteReceives == 1 && row.movers == &MoverSet::copy &&
@@ -183,8 +188,10 @@ private:
       locate(0);
       landing = addresses[1];
     }
-    Outcome remote =
-        remotes.receive(row, message(), landing, runner.lastMismatch);
+    Outcome remote = remotes.receive(row, message(), landing, runner.call.stamp,
+                                     runner.lastMismatch);
+    if constexpr (!Uneven)
+      header.stamp = runner.call.stamp;
     Outcome local = remote == Outcome::Mismatch ? remote : checkLinks();
     if (local != Outcome::Ran)
       return local;

@@ -48,6 +48,8 @@ public:
     const PreparedRow &row = rows[index];
     return row.functions[isUneven()](*this, row, position);
   }
+  /// That of the call, with the least offer so far.
+  Stamp &stamp() { return call.stamp; }
   /// After Outcome::Mismatch.
   const Mismatch &mismatch() const { return lastMismatch; }
   RemoteOperands &remotes() { return remoteOperands; }

@@ -3,135 +3,184 @@
 #include "runtime/network/Network.h"
 #include "runtime/transport/LinkTable.h"
 
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
 namespace ccc {
 
-namespace {
-/// One end of a transfer's row: a link, or a transfer's own block.
-struct End {
-  SharedLink *link = nullptr;
-  net::NetLink *remote = nullptr;
-  uint32_t block = 0;
-};
-} // namespace
-
-static void addOperand(BoundPlan &plan, BoundRow &row, uint32_t position,
-                       End end) {
-  if (end.link) {
-    plan.linkOperands.push_back({end.link, position});
-    ++row.links.count;
-    return;
-  }
-  if (end.remote) {
-    plan.remoteOperands.push_back({end.remote, position});
-    ++row.remotes.count;
-    return;
-  }
-  row.shape = {static_cast<uint32_t>(plan.places.size()), 1};
-  plan.localOperands.push_back({position, row.shape.first});
-  plan.places.push_back(
-      {position == 0 ? Buffer::Input : Buffer::Output, end.block});
-  ++row.locals.count;
-}
-
-/// Adds a lane that moves `source` to `destination`, after lane `earlier`.
-static uint32_t addLane(BoundPlan &plan, uint32_t transfer, End source,
-                        End destination, uint32_t earlier) {
-  auto lane = static_cast<uint32_t>(plan.lanes.size());
-  BoundRow row{.links = {static_cast<uint32_t>(plan.linkOperands.size())},
-               .receives = source.link != nullptr,
-               .remotes = {sizeOf(plan.remoteOperands)},
-               .remoteReceives = source.remote != nullptr,
-               .lent = destination.remote ? 0 : kNone,
-               .locals = {static_cast<uint32_t>(plan.localOperands.size())},
-               .sourceCount = 1,
-               .destinationCount = !destination.remote,
-               .transfer = transfer,
-               .writesOutput = !destination.link && !destination.remote};
-  addOperand(plan, row, 0, source);
-  addOperand(plan, row, 1, destination);
-  plan.rows.push_back(row);
-
-  if (earlier == kNone)
-    plan.firstLanes.push_back(lane);
-  else
-    plan.lanes[earlier].next = lane;
-  plan.steps.push_back({{lane, 1}});
-  plan.lanes.push_back({{lane, 1}});
-  return lane;
-}
-
-static void addSelfCopies(std::span<const Transfer> transfers, uint32_t rank,
-                          BoundPlan &plan) {
-  auto find = [&](uint32_t from, Direction direction) {
-    while (from < transfers.size() && (transfers[from].peer != rank ||
-                                       transfers[from].direction != direction))
-      ++from;
-    return from;
-  };
-  uint32_t send = find(0, Direction::Send);
-  uint32_t receive = find(0, Direction::Receive);
-  uint32_t earlier = kNone;
-  while (send < transfers.size() && receive < transfers.size()) {
-    earlier = addLane(plan, send, {.block = send}, {.block = receive}, earlier);
-    send = find(send + 1, Direction::Send);
-    receive = find(receive + 1, Direction::Receive);
-  }
-}
-
-static Result<End> connect(const Transfer &transfer, LinkTable &links,
-                           BoundPlan &plan) {
+Result<Transfers::Track> Transfers::makeTrack(const Transfer &transfer) {
   constexpr uint32_t kChannel = 0, kDepth = 1;
   if (links.isLocal(transfer.peer))
     return links
         .connect({transfer.peer, kTransferPort, Protocol::Simple,
                   transfer.direction},
                  kChannel, kDepth)
-        .map([](SharedLink *link) { return End{.link = link}; });
+        .map([](SharedLink *link) { return Track{.local = link}; });
   net::Network &network = *links.network();
   plan.pool = &network.pool();
   return plan.pool->provide(0).map([&] {
-    return End{.remote = &network.connect(transfer.peer, kChannel,
-                                          kTransferPort, 0, kDepth)};
+    return Track{.remote = &network.connect(transfer.peer, kChannel,
+                                            kTransferPort, 0, kDepth)};
   });
 }
 
-Status TransferRows::build(std::span<const Transfer> transfers,
-                           LinkTable &links, BoundPlan &plan) {
-  plan.clear();
-  plan.grid = {.longestSlice = links.capacity(Protocol::Simple)};
-  // Sends wait where they lie, so the pool sets them no limit.
-  plan.sendLimits.push_back(UINT32_MAX / 2);
-  blocks.clear();
-  for (const Transfer &transfer : transfers)
-    blocks.push_back(
-        {reinterpret_cast<uintptr_t>(transfer.data), transfer.bytes});
-  addSelfCopies(transfers, links.rank(), plan);
+void Transfers::addRow(const Transfer &transfer, const Track &track) {
+  uint32_t row = sizeOf(plan.rows);
+  bool sends = transfer.direction == Direction::Send;
+  bool lends = sends && track.remote;
+  plan.rows.push_back(
+      {.links = {sizeOf(plan.linkOperands), track.local != nullptr},
+       .receives = !sends && track.local,
+       .remotes = {sizeOf(plan.remoteOperands), track.remote != nullptr},
+       .remoteReceives = !sends && track.remote,
+       .lent = lends ? 0 : kNone,
+       .account = transfer.peer,
+       .locals = {row, 1},
+       .sourceCount = 1,
+       .destinationCount = !lends,
+       .shape = {row, 1},
+       .transfer = row,
+       .writesOutput = !sends});
+  // The source has position 0, and the destination 1.
+  plan.localOperands.push_back({!sends, row});
+  plan.places.push_back({sends ? Buffer::Input : Buffer::Output, row});
+  if (track.local)
+    plan.linkOperands.push_back({track.local, sends});
+  else
+    plan.remoteOperands.push_back({track.remote, sends});
+  tracks.push_back(track);
+  rowOf[keyOf(transfer)] = row;
+}
 
-  latestLane.assign(size_t{2} * links.ranks(), kNone);
-  for (uint32_t i = 0; i < transfers.size(); ++i) {
-    const Transfer &transfer = transfers[i];
-    if (transfer.peer == links.rank())
+Status Transfers::connect(std::span<const Transfer> transfers) {
+  if (rowOf.empty()) {
+    rowOf.assign(size_t{2} * links.ranks(), kNone);
+    plan.grid = {.longestSlice = links.capacity(Protocol::Simple)};
+    // Sends wait where they lie, so the pool sets them no limit.
+    plan.sendLimits.assign(links.ranks(), UINT32_MAX / 2);
+  }
+  for (const Transfer &transfer : transfers) {
+    if (transfer.peer == links.rank() || rowOf[keyOf(transfer)] != kNone)
       continue;
-    Result<End> far = connect(transfer, links, plan);
-    if (!far)
-      return tl::unexpected(far.error());
-    bool sends = transfer.direction == Direction::Send;
-    uint32_t &latest = latestLane[size_t{2} * transfer.peer + sends];
-    End near{.block = i};
-    latest = addLane(plan, i, sends ? near : *far, sends ? *far : near, latest);
+    Result<Track> track = makeTrack(transfer);
+    if (!track)
+      return tl::unexpected(track.error());
+    addRow(transfer, *track);
   }
-
-  stamps.resize(transfers.size());
-  for (const BoundRow &row : plan.rows) {
-    const Transfer &transfer = transfers[row.transfer];
-    for (const LinkOperand &operand : row.links.of(plan.linkOperands))
-      stamps[row.transfer] = {operand.link->nextTransfer(),
-                              transfer.argumentHash};
-    for (const RemoteOperand &operand : row.remotes.of(plan.remoteOperands))
-      stamps[row.transfer] = {operand.link->nextTransfer(transfer.direction),
-                              transfer.argumentHash};
-  }
+  if (blocks.size() == tracks.size())
+    return {};
+  blocks.resize(tracks.size());
+  stamps.resize(tracks.size());
+  busy.reserve(tracks.size());
+  runner.prepare(links.ranks());
+  runner.start({.inputBlocks = blocks.data(),
+                .outputBlocks = blocks.data(),
+                .movers = &movers,
+                .transferStamps = stamps.data()});
   return {};
+}
+
+void Transfers::post(std::span<Transfer> transfers, size_t &unfinished) {
+  auto ownReceive = transfers.begin();
+  for (Transfer &transfer : transfers) {
+    if (transfer.peer != links.rank()) {
+      uint32_t row = rowOf[keyOf(transfer)];
+      Track &track = tracks[row];
+      if (track.isIdle())
+        busy.push_back(row);
+      transfer.unfinished = &unfinished;
+      ++unfinished;
+      track.queued.push(transfer);
+      if (track.queued.front() == &transfer)
+        startFirst(row);
+    } else if (transfer.direction == Direction::Send) {
+      ownReceive =
+          std::find_if(ownReceive, transfers.end(), [&](const Transfer &other) {
+            return other.peer == transfer.peer &&
+                   other.direction == Direction::Receive;
+          });
+      if (std::byte *to = ownReceive++->data; transfer.bytes != 0)
+        std::memmove(to, transfer.data, transfer.bytes);
+    }
+  }
+}
+
+void Transfers::startFirst(uint32_t row) {
+  Track &track = tracks[row];
+  const Transfer &transfer = *track.queued.front();
+  blocks[row] = {reinterpret_cast<uintptr_t>(transfer.data), transfer.bytes};
+  stamps[row] = {track.local ? track.local->nextTransfer()
+                             : track.remote->nextTransfer(transfer.direction),
+                 transfer.argumentHash};
+  track.tile = 0;
+  track.tiles = runner.countTiles({&plan.rows[row], 1});
+}
+
+/// Moves one message at most, so that tracks take turns.
+Outcome Transfers::advanceTrack(uint32_t row) {
+  Track &track = tracks[row];
+  Outcome outcome = track.queued.empty()
+                        ? Outcome::NotReady
+                        : runner.tryRow(row, {0, 0, track.tile});
+  if (outcome == Outcome::Mismatch)
+    return outcome;
+  track.messages += outcome == Outcome::Ran;
+  if (outcome == Outcome::Ran && ++track.tile == track.tiles) {
+    track.queued.front()->lastMessage = track.messages;
+    track.leaving.push(track.queued.pop());
+    if (!track.queued.empty())
+      startFirst(row);
+  }
+  const BoundRow &bound = plan.rows[row];
+  uint64_t gone = track.messages;
+  if (bound.lent != kNone)
+    gone -= runner.remotes().unsent(bound.account);
+  while (!track.leaving.empty() && track.leaving.front()->lastMessage <= gone) {
+    --*std::exchange(track.leaving.pop().unfinished, nullptr);
+    outcome = Outcome::Ran;
+  }
+  return outcome;
+}
+
+Progress Transfers::advance() {
+  // The bound lets the caller notice an abort, or that what it awaits is done.
+  constexpr int kMostRounds = 16;
+  int round = 0;
+  for (; round < kMostRounds && !isIdle(); ++round) {
+    bool ran = !runner.remotes().isIdle() && runner.remotes().advance();
+    for (uint32_t row : busy) {
+      Outcome outcome = advanceTrack(row);
+      if (outcome == Outcome::Mismatch)
+        return Progress::Mismatch;
+      ran |= outcome == Outcome::Ran;
+    }
+    if (!ran)
+      break;
+    std::erase_if(busy, [&](uint32_t row) { return tracks[row].isIdle(); });
+  }
+  return round == 0 ? Progress::Blocked : Progress::Advanced;
+}
+
+void Transfers::addObstacles(std::span<const Transfer> transfers,
+                             std::vector<Obstacle> &out) const {
+  for (const Transfer &transfer : transfers) {
+    bool isLastOnTrack =
+        transfer.unfinished &&
+        (!transfer.next || transfer.next->unfinished != transfer.unfinished);
+    if (!isLastOnTrack)
+      continue;
+    const net::NetLink *remote = tracks[rowOf[keyOf(transfer)]].remote;
+    out.push_back({transfer.peer, transfer.direction, 0,
+                   remote ? &remote->line() : nullptr});
+  }
+}
+
+void Transfers::abandon() {
+  runner.remotes().abandon();
+  for (uint32_t row : busy)
+    tracks[row].queued = tracks[row].leaving = {};
+  busy.clear();
 }
 
 } // namespace ccc

@@ -32,6 +32,9 @@ public:
 
   bool empty() const { return entries.empty(); }
   void add(Endpoint &rank, Stream stream, Entry entry);
+  std::span<Entry> queued() { return entries; }
+  /// The launch waits for what this has been given.
+  Stream firstStream() const { return streams.front(); }
   /// The launch is ordered with this stream too.
   void addStream(Stream stream);
   /// Keeps the capacity.

@@ -11,8 +11,17 @@ void NetLink::provideSlots(uint32_t depth) {
   size_t slots = std::bit_ceil(std::max(depth, kLeastSlots));
   if (slots <= outgoing.size())
     return;
-  outgoing.resize(slots);
-  incoming.resize(slots);
+  // A request may have messages on their way. Whatever its number, each is in
+  // its slot again if the ring is repeated.
+  auto grow = [slots](auto &ring) {
+    size_t old = ring.size();
+    ring.resize(slots);
+    for (size_t i = old; old != 0 && i < slots; ++i)
+      ring[i] = ring[i - old];
+  };
+  incoming.reserve(slots);
+  grow(outgoing);
+  grow(incoming);
 }
 
 void NetLink::send(const Envelope &envelope, Payload buffer,

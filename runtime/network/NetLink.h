@@ -28,7 +28,7 @@ public:
       : ownLine(std::move(line)), transport(transport), pool(pool) {}
 
   const Line &line() const { return ownLine; }
-  /// Makes room for this many messages each way. It must be idle.
+  /// Makes room for this many messages each way.
   void provideSlots(uint32_t depth);
   /// Numbers the sends, and the receives, that use this link.
   uint32_t nextTransfer(Direction direction) {
@@ -50,6 +50,8 @@ public:
 
   /// A message that has been announced, or null.
   const Envelope *peek(uint32_t ahead);
+  /// After a `peek` that showed nothing, if no other will follow soon.
+  void stopExpecting() { expecting = false; }
   bool isAccepted(uint32_t ahead) const { return released + ahead < accepted; }
   /// Has the first message that is not accepted, which `peek` has shown, put at
   /// `landing` if that is given and can be reached, or else in a buffer. False

@@ -9,6 +9,12 @@ namespace ccc {
 
 /// The receiver takes no message whose stamp differs from its own.
 struct Stamp {
+  static constexpr unsigned kCallBits = 26;
+  static constexpr uint32_t kCallMask = (1U << kCallBits) - 1;
+  static constexpr uint32_t kMostOffered = UINT32_MAX >> kCallBits;
+
+  /// In a collective on the host, the bits above the call's number are an offer
+  /// (comm/Packer.h), which alone may differ. The receiver keeps the lower.
   uint32_t call = 0;
   /// A hash of the arguments that ranks must agree on.
   uint32_t arguments = 0;
@@ -22,6 +28,11 @@ struct MessageHeader {
   uint64_t blockBytes = 0;
 
   bool operator==(const MessageHeader &) const = default;
+  bool equalsButForOffer(const MessageHeader &other) const {
+    return ((stamp.call ^ other.stamp.call) & Stamp::kCallMask) == 0 &&
+           stamp.arguments == other.stamp.arguments &&
+           blockBytes == other.blockBytes;
+  }
 };
 
 } // namespace ccc

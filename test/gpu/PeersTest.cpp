@@ -208,6 +208,27 @@ void expectOnlyCopies(GpuComm &comm) {
   EXPECT_THAT(runEveryProtocol(comm), testing::ElementsAre("ll", "simple"));
 }
 
+TEST(Peers, KeepTheirGpusInAChild) {
+  int gpus = gpu(1) ? 2 : 1;
+  onGpu(3, {.gpus = gpus}, [gpus](GpuComm &comm) {
+    cccConfig_t fresh = CCC_CONFIG_INITIALIZER;
+    cccComm_t child = nullptr;
+    ASSERT_TRUE(succeeds(cccCommSplit(comm, 0, -comm.rank, &child,
+                                      comm.rank == 1 ? &fresh : nullptr)));
+    int ordinal = -1;
+    EXPECT_TRUE(succeeds(cccCommDevice(child, &ordinal)));
+    EXPECT_EQ(ordinal, comm.rank % gpus);
+    comm.meet();
+    Traffic(child, 2 - comm.rank, 3, &comm.space)
+        .call({.collective = Collective::AllGather, .count = 1000});
+    comm.meet();
+    EXPECT_TRUE(succeeds(cccCommFinalize(child)));
+    EXPECT_TRUE(succeeds(cccCommDestroy(child)));
+    comm.meet();
+    EXPECT_TRUE(runs(comm, {.count = 1000}));
+  });
+}
+
 TEST(Peers, MeetInHostMemoryIfToldTo) {
   ScopedVariable access("CCC_PEER_ACCESS", "0");
   onGpu(3, {.gpus = gpu(1) ? 2 : 1}, expectOnlyCopies);

@@ -16,7 +16,7 @@ SECRET = "correct horse"
 FOREIGN = r"CCC_|SLURM_|PMIX?_|OMPI_|MPI_|TORCHELASTIC_|MASTER_|(LOCAL_)?(RANK|WORLD_SIZE)$"
 BASE = {name: value for name, value in os.environ.items() if not re.match(FOREIGN, name)}
 BASE |= {"CCC_TIMEOUT": "60", "CCC_LOG": "info", "CCC_SOCKET_IFNAME": "lo"}
-BASE |= {"CCC_TRANSPORTS": "shm,tcp"}
+BASE |= {"CCC_TRANSPORTS": "shm,tcp", "CCC_CONFIG_FILE": os.devnull}
 # Names jobs, so that two runs of these tests do not meet.
 JOB = str(os.getpid())
 

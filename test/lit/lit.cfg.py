@@ -21,6 +21,7 @@ config.environment["PATH"] = os.pathsep.join(
         os.environ["PATH"],
     ]
 )
+config.environment["CCC_CONFIG_FILE"] = os.devnull
 # `%exits 2 COMMAND` passes if COMMAND exits with status 2, and merges its stderr.
 config.substitutions.append(("%exits", f"bash {config.test_source_root}/Inputs/exits"))
 config.substitutions.append(("%project", project))

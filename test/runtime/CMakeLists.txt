@@ -36,8 +36,9 @@ ccc_add_test(runtime-schedules-test LABELS runtime
   SOURCES NodesTest.cpp SchedulesTest.cpp
   LIBRARIES runtime-fixture ccc-builtin-bundle ccc-mover-library)
 ccc_add_test(runtime-api-test LABELS runtime
-  SOURCES ArgumentsTest.cpp BundlesTest.cpp FailuresTest.cpp FromC.c
-          GroupsTest.cpp RemoteFailuresTest.cpp UnevenTest.cpp
+  SOURCES ArgumentsTest.cpp BundlesTest.cpp CommunicatorsTest.cpp
+          FailuresTest.cpp FromC.c GroupsTest.cpp RemoteFailuresTest.cpp
+          RequestsTest.cpp UnevenTest.cpp
   LIBRARIES runtime-fixture)
 # Its time goes into compiling, not into running.
 target_compile_options(runtime-api-test PRIVATE -O0)
@@ -55,8 +56,9 @@ endfunction()
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set(quick CCC_TEST_QUICK=1)
 endif()
+set(grouped Transfers.*:Groups.*:Requests.*:Tagged.*:Packing.*)
 ccc_test_across_nodes(runtime-api-test
-  Transfers.*:Groups.*:Mismatch.*:Timeout.*:Leaving.*:Abort.*:Processes.*)
+  ${grouped}:Mismatch.*:Timeout.*:Leaving.*:Abort.*:Processes.*:Split.*:Subset.*:Refusal.*:Threads.*)
 
 # Unlike TCP, a plugin reaches only the pool, as verbs does.
 function(ccc_test_over_plugin program filter)
@@ -68,7 +70,7 @@ function(ccc_test_over_plugin program filter)
                        ENVIRONMENT "${variables}")
 endfunction()
 ccc_test_over_plugin(runtime-schedules-test Pool.*:Nodes.*:*LateRank*)
-ccc_test_over_plugin(runtime-api-test Transfers.*:Groups.*
+ccc_test_over_plugin(runtime-api-test ${grouped}
                      CCC_TEST_RANKS_IN_NODE=1)
 
 if(quick)

@@ -13,6 +13,7 @@ namespace ccc::test {
   for (const SettingInfo &setting : listSettings())
     if (std::string_view(setting.name) != "CCC_LOG")
       unsetenv(setting.name);
+  setenv("CCC_CONFIG_FILE", "/dev/null", /*overwrite=*/1);
   setenv("CCC_SOCKET_IFNAME", "=lo", /*overwrite=*/1);
   if (const char *plugin = std::getenv("CCC_TEST_PLUGIN")) {
     setenv("CCC_NET_PLUGIN", plugin, /*overwrite=*/1);

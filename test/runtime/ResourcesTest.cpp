@@ -110,6 +110,43 @@ TEST(Allocation, NoneInARepeatedGroup) {
   });
 }
 
+TEST(Allocation, NoneInARepeatedRequestOrInStartingAPersistentOne) {
+  onRanks(3, [](Comm &comm) {
+    std::deque<CheckedCall> calls = callsOfEverySize(comm);
+    std::array<int, 12> values{};
+    auto body = [&] {
+      for (CheckedCall &call : calls)
+        call.issue(comm);
+      for (int i = 2; i < 12; ++i)
+        cccAllReduce(&values[i], &values[i], 1, cccInt, cccSum, comm, nullptr);
+      cccSend(&values[0], 1, cccInt, (comm.rank + 1) % 3, comm, nullptr);
+      cccRecv(&values[1], 1, cccInt, (comm.rank + 2) % 3, comm, nullptr);
+    };
+    cccRequest_t request = nullptr;
+    cccGroupStart();
+    body();
+    ASSERT_EQ(cccGroupEndPersistent(&request), cccSuccess);
+    auto start = [&] {
+      ASSERT_EQ(cccRequestStart(request), cccSuccess);
+      ASSERT_EQ(cccRequestWait(request), cccSuccess);
+    };
+    cccNodeInfo_t info{sizeof info};
+    cccCommGetNodeInfo(comm, &info);
+    // Connections are made only once both ends have asked.
+    if (info.nodes > 1)
+      start();
+    EXPECT_EQ(allocationsOf(start), 0U);
+    expectOnlyFirstRoundAllocates([&] {
+      cccRequest_t once = nullptr;
+      cccGroupStart();
+      body();
+      ASSERT_EQ(cccGroupEndAsync(&once), cccSuccess);
+      ASSERT_EQ(cccRequestFree(once), cccSuccess);
+    });
+    cccRequestFree(request);
+  });
+}
+
 TEST(Allocation, NoneInRepeatedStaging) {
   onRanks(
       2,

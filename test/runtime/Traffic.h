@@ -85,6 +85,29 @@ inline void inGroup(const std::function<void()> &body) {
   EXPECT_TRUE(succeeds(cccGroupEnd()));
 }
 
+struct FreeRequest {
+  /// It must end well, unless the test has seen it end.
+  void operator()(cccRequest_t request) const {
+    EXPECT_TRUE(succeeds(cccRequestFree(request)));
+  }
+};
+using Request = std::unique_ptr<cccRequest, FreeRequest>;
+
+inline Request requestOf(const std::function<void()> &body,
+                         cccResult_t (*end)(cccRequest_t *)) {
+  cccRequest_t request = nullptr;
+  EXPECT_TRUE(succeeds(cccGroupStart()));
+  body();
+  EXPECT_TRUE(succeeds(end(&request)));
+  return Request(request);
+}
+inline Request started(const std::function<void()> &body) {
+  return requestOf(body, cccGroupEndAsync);
+}
+inline Request persistent(const std::function<void()> &body) {
+  return requestOf(body, cccGroupEndPersistent);
+}
+
 } // namespace ccc::test
 
 #endif // CCC_TEST_RUNTIME_TRAFFIC_H

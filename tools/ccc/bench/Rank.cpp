@@ -1,6 +1,7 @@
 #include "tools/ccc/bench/Rank.h"
 
 #include "format/Text.h"
+#include "runtime/base/Settings.h"
 
 #include <algorithm>
 #include <array>
@@ -31,6 +32,7 @@ Failure toFailure(const Error &error) {
 } // namespace
 
 DefaultSelection::DefaultSelection() {
+  moveFileSettingsToEnvironment();
   for (const char *name : {"CCC_BUNDLES", "CCC_SCHEDULE", "CCC_PROTOCOL",
                            "CCC_SLICES", "CCC_CHANNELS", "CCC_DEVICE"})
     if (const char *value = std::getenv(name)) {
