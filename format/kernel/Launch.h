@@ -152,8 +152,9 @@ constexpr bool isStraightReduction(ElementType type, Operator op) {
 }
 
 static_assert(sizeof(Track) == 48 && sizeof(TrackState) == 16 &&
-              sizeof(Extent) == 40 && sizeof(Factor) == 24 && sizeof(Call) == 112 &&
-              sizeof(Launch) == 2560 && sizeof(StraightLaunch) == 1960);
+              sizeof(Extent) == 40 && sizeof(Factor) == 24 &&
+              sizeof(Call) == 112 && sizeof(Launch) == 2560 &&
+              sizeof(StraightLaunch) == 1960);
 
 } // namespace ccc::kernel
 

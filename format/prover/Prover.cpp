@@ -213,11 +213,23 @@ static Finding checkLoans(Subject &subject, Lending &lending) {
   });
 }
 
-Lending proveLending(const Program &program, const Shape &shape) {
+static void makeLocalLinksDirect(Subject &subject, Protocol protocol) {
+  const std::vector<uint32_t> &nodeOf = subject.shape.nodeOf;
+  for (uint32_t rank = 0; rank < subject.ranks(); ++rank)
+    for (LinkEnd &end : subject.plans[rank].links)
+      if (end.protocol == protocol &&
+          (nodeOf.empty() || nodeOf[end.peer] == nodeOf[rank]))
+        end.protocol = Protocol::Direct;
+}
+
+Lending proveLending(const Program &program, const Shape &shape,
+                     Protocol lentOn) {
   Lending lending;
   Spending spending;
   for (uint32_t channel = 0; channel < shape.tuning.channels; ++channel) {
     auto subject = planAllRanks(program, shape, channel, spending);
+    if (subject)
+      makeLocalLinksDirect(*subject, lentOn);
     if (Finding unknown =
             subject ? checkLoans(*subject, lending) : subject.error())
       return {unknown, unknown};

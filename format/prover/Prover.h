@@ -81,8 +81,10 @@ struct Lending {
 };
 
 /// For a shape that `prove` accepts. A program that never runs in place gets
-/// its out-of-place verdict twice.
-Lending proveLending(const Program &program, const Shape &shape);
+/// its out-of-place verdict twice. An engine that lends on the links of another
+/// protocol within a node, as the host's does, passes that as `lentOn`.
+Lending proveLending(const Program &program, const Shape &shape,
+                     Protocol lentOn = Protocol::Direct);
 
 } // namespace ccc
 

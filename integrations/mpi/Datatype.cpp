@@ -11,12 +11,15 @@ namespace {
 constexpr uint8_t kForReals = kArithmetic | kComparing;
 
 template <typename T>
-Datatype number(MPI_Datatype handle, uint8_t operators = kForReals | kBitwise | kLogical) {
+Datatype number(MPI_Datatype handle,
+                uint8_t operators = kForReals | kBitwise | kLogical) {
   constexpr std::array kSigned = {cccInt8, cccInt16, cccInt32, cccInt64};
   constexpr std::array kUnsigned = {cccUint8, cccUint16, cccUint32, cccUint64};
   constexpr size_t kIndex = std::countr_zero(sizeof(T));
-  return {handle, sizeof(T), true, operators, alignof(T),
-          std::is_signed_v<T> ? kSigned[kIndex] : kUnsigned[kIndex]};
+  return {
+      handle,     sizeof(T),
+      true,       operators,
+      alignof(T), std::is_signed_v<T> ? kSigned[kIndex] : kUnsigned[kIndex]};
 }
 
 template <typename T>

@@ -21,6 +21,7 @@ class Job;
 enum ExchangeName : uint64_t {
   kRollCall,
   kDeviceRounds,
+  kHostRegistrations,
   kTransportOffers,
   kTransportRefusals,
   kSplits,

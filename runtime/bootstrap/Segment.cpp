@@ -79,10 +79,8 @@ Result<std::span<std::byte>> Segment::attach(const RegionKey &key,
                                              size_t bytes) {
   if (bytes == 0)
     return std::span<std::byte>();
-  // The kernel would try, and end in its out-of-memory killer.
-  if (bytes / pageBytes() >= static_cast<size_t>(sysconf(_SC_PHYS_PAGES)))
-    return makeError(cccSystemError, "cannot allocate ", bytes,
-                     " bytes of shared memory: the machine has less");
+  if (Status room = SharedFile::checkRoom(bytes); !room)
+    return tl::unexpected(room.error());
   Result<uint64_t> offset = openDirectory().and_then(
       [&](Directory *table) { return table->locate(key, bytes); });
   if (!offset)

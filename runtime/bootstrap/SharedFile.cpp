@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 namespace ccc {
 
@@ -13,6 +14,13 @@ Result<SharedFile> SharedFile::create() {
   if (!file || fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK) != 0)
     return makeSystemError("cannot create shared memory");
   return SharedFile(std::move(file));
+}
+
+Status SharedFile::checkRoom(uint64_t bytes) {
+  if (bytes / pageBytes() >= static_cast<size_t>(sysconf(_SC_PHYS_PAGES)))
+    return makeError(cccSystemError, "cannot allocate ", bytes,
+                     " bytes of shared memory: the machine has less");
+  return {};
 }
 
 Status SharedFile::commit(uint64_t offset, uint64_t bytes) const {

@@ -1,5 +1,5 @@
-// The sparse, anonymous file that holds all of a node's shared memory. It goes
-// away with the last process that has it open or mapped.
+// A sparse, anonymous file, such as the one that holds a node's shared memory.
+// It goes away with the last process that has it open or mapped.
 
 #ifndef CCC_RUNTIME_BOOTSTRAP_SHAREDFILE_H
 #define CCC_RUNTIME_BOOTSTRAP_SHAREDFILE_H
@@ -15,6 +15,9 @@ namespace ccc {
 class SharedFile {
 public:
   static Result<SharedFile> create();
+  /// Refuses more than the machine has, which the kernel would try to commit
+  /// and end in its out-of-memory killer.
+  static Status checkRoom(uint64_t bytes);
   explicit SharedFile(FileDescriptor file) : file(std::move(file)) {}
 
   int descriptor() const { return file.get(); }

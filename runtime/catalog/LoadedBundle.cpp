@@ -45,7 +45,7 @@ loadOnce(const std::shared_ptr<const Bundle> &bundle, std::string_view name,
 LoadedBundle::LoadedBundle(std::string_view name,
                            std::shared_ptr<const Bundle> decoded,
                            std::unique_ptr<MoverLibrary> code,
- const LoadedBundle *lender)
+                           const LoadedBundle *lender)
     : origin(name), bundle(std::move(decoded)), library(std::move(code)),
       lender(lender), copies(library->copyMovers()),
       reductions(kElementTypes.size() * kOperatorNames.size()) {

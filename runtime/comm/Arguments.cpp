@@ -62,42 +62,6 @@ tl::unexpected<Error> invalid(std::string_view function,
   return makeError(cccInvalidArgument, function, ": ", pieces...);
 }
 
-Result<ElementType> checkType(std::string_view function, uint32_t datatype) {
-  switch (datatype) {
-  case cccInt8:
-    return ElementType::I8;
-  case cccUint8:
-    return ElementType::U8;
-  case cccInt16:
-    return ElementType::I16;
-  case cccUint16:
-    return ElementType::U16;
-  case cccInt32:
-    return ElementType::I32;
-  case cccUint32:
-    return ElementType::U32;
-  case cccInt64:
-    return ElementType::I64;
-  case cccUint64:
-    return ElementType::U64;
-  case cccFloat16:
-    return ElementType::F16;
-  case cccBfloat16:
-    return ElementType::BF16;
-  case cccFloat32:
-    return ElementType::F32;
-  case cccFloat64:
-    return ElementType::F64;
-  case cccFloat8e4m3:
-    return ElementType::F8E4M3;
-  case cccFloat8e5m2:
-    return ElementType::F8E5M2;
-  default:
-    return invalid(function, "datatype is ", static_cast<int32_t>(datatype),
-                   ", which is not a cccDataType_t");
-  }
-}
-
 Result<Operator> checkOperator(std::string_view function, uint32_t op) {
   switch (op) {
   case cccSum:
@@ -110,6 +74,18 @@ Result<Operator> checkOperator(std::string_view function, uint32_t op) {
     return Operator::Min;
   case cccAvg:
     return Operator::Average;
+  case cccBitAnd:
+    return Operator::BitAnd;
+  case cccBitOr:
+    return Operator::BitOr;
+  case cccBitXor:
+    return Operator::BitXor;
+  case cccLogicalAnd:
+    return Operator::LogicalAnd;
+  case cccLogicalOr:
+    return Operator::LogicalOr;
+  case cccLogicalXor:
+    return Operator::LogicalXor;
   default:
     return invalid(function, "op is ", static_cast<int32_t>(op),
                    ", which is not a cccRedOp_t");
@@ -235,6 +211,50 @@ const char *functionOf(const TransferArguments &arguments) {
 
 Error nullArgument(std::string_view function, std::string_view argument) {
   return invalid(function, argument, " is NULL").value();
+}
+
+Result<ElementType> checkType(std::string_view function, uint32_t datatype) {
+  switch (datatype) {
+  case cccInt8:
+    return ElementType::I8;
+  case cccUint8:
+    return ElementType::U8;
+  case cccInt16:
+    return ElementType::I16;
+  case cccUint16:
+    return ElementType::U16;
+  case cccInt32:
+    return ElementType::I32;
+  case cccUint32:
+    return ElementType::U32;
+  case cccInt64:
+    return ElementType::I64;
+  case cccUint64:
+    return ElementType::U64;
+  case cccFloat16:
+    return ElementType::F16;
+  case cccBfloat16:
+    return ElementType::BF16;
+  case cccFloat32:
+    return ElementType::F32;
+  case cccFloat64:
+    return ElementType::F64;
+  case cccFloat8e4m3:
+    return ElementType::F8E4M3;
+  case cccFloat8e5m2:
+    return ElementType::F8E5M2;
+  case cccFloat128:
+    return ElementType::F128;
+  case cccLongDouble:
+    return ElementType::F80;
+  case cccComplex64:
+    return ElementType::C64;
+  case cccComplex128:
+    return ElementType::C128;
+  default:
+    return invalid(function, "datatype is ", static_cast<int32_t>(datatype),
+                   ", which is not a cccDataType_t");
+  }
 }
 
 Result<Signature> checkSignature(const CallKey &key, uint32_t ranks) {

@@ -21,6 +21,7 @@ const char *functionOf(Collective collective);
 /// "cccSend" or "cccRecv".
 const char *functionOf(Direction direction);
 
+Result<ElementType> checkType(std::string_view function, uint32_t datatype);
 Result<Signature> checkSignature(const CallKey &key, uint32_t ranks);
 
 /// What one signature asks of one rank's pointers, in a form quick to test.
@@ -115,7 +116,8 @@ struct TransferArguments {
 
 const char *functionOf(const TransferArguments &arguments);
 
-/// The transfer's `argumentHash` is its ElementType. CCC_ANY_RANK becomes kNone.
+/// The transfer's `argumentHash` is its ElementType. CCC_ANY_RANK becomes
+/// kNone.
 Result<Transfer> checkTransfer(const TransferArguments &arguments,
                                uint32_t ranks);
 /// A rank's sends to itself must pair up with its receives, in order.

@@ -15,11 +15,14 @@ add_library(ccc-runtime SHARED
   Group.cpp
   GroupApi.cpp
   Handle.cpp
+  HostMemory.cpp
+  HostRegistry.cpp
   Inquirer.cpp
   KernelWatch.cpp
   KindBoard.cpp
   Packer.cpp
   PlanCache.cpp
+  PreMulSum.cpp
   Proofs.cpp
   Registration.cpp
   Request.cpp

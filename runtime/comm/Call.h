@@ -6,6 +6,7 @@
 #include "format/Collective.h"
 #include "format/Element.h"
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -16,11 +17,17 @@ namespace ccc {
 /// does not have are 0. Where ranks share a table of counts, `count` is their
 /// mean, rounded up.
 struct CallKey {
+  /// What `op` becomes for a pre-multiplied sum. No cccRedOp_t is so large.
+  static constexpr uint32_t kFactorGiven = UINT32_MAX - 1,
+                            kFactorOnDevice = UINT32_MAX;
+
   uint64_t count = 0;
   uint32_t datatype = 0;
   uint32_t op = 0;
   int32_t root = 0;
   Collective collective = Collective::Barrier;
+  /// This rank's own: the scalar of a pre-multiplied sum, or its address.
+  std::array<uint64_t, 2> factor{};
 
   bool operator==(const CallKey &) const = default;
 };

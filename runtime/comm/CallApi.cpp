@@ -145,10 +145,13 @@ cccResult_t submitTagged(const TransferArguments &arguments, cccComm_t comm,
         if (communicator.checksPointers())
           if (Status status = checkOnHost(communicator, arguments); !status)
             return status;
-        TaggedMessage message{checked->direction, checked->peer,
+        TaggedMessage message{checked->direction,
+                              checked->peer,
                               static_cast<uint32_t>(arguments.tag.value_or(0)),
                               static_cast<ElementType>(checked->argumentHash),
-                              checked->data, checked->bytes, envelope};
+                              checked->data,
+                              checked->bytes,
+                              envelope};
         return group ? group->hold(comm, message)
                      : communicator.runTagged(message);
       });

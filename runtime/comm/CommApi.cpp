@@ -210,7 +210,7 @@ cccResult_t cccCommGetLastCall(cccComm_t comm, cccCallInfo_t *info) {
           return makeError(cccInvalidUsage, function,
                            ": no collective has run yet");
         info->schedule = plan->candidate->program().name.c_str();
-        info->protocol = plan->protocolName.c_str();
+        info->protocol = visit.get()->lastProtocol();
         info->slices = static_cast<int>(plan->tuning.slices);
         info->channels = static_cast<int>(plan->tuning.channels);
         if (info->size >= sizeof *info)

@@ -109,9 +109,10 @@ Communicator::Communicator(std::unique_ptr<Job> joined,
       copyMovers(catalog.copyMovers()),
       plans(std::move(catalog), blueprint.settings, *job, links),
       diagnosis(*job, board, blueprint.settings.timeout),
+      registry(*job, links.sharedBuffers(), blueprint.settings),
       extentChecker(rank(), ranks()), loneExtents(2 * ranks()),
-      ownSplitter(*job, blueprint),
- ownBacklog(std::make_unique<Backlog>(*this, links, diagnosis, copyMovers)) {}
+      ownSplitter(*job, blueprint), ownBacklog(std::make_unique<Backlog>(
+                                        *this, links, diagnosis, copyMovers)) {}
 
 Communicator::~Communicator() = default;
 
@@ -119,6 +120,13 @@ const char *Communicator::transportName() const {
   if (!network())
     return "shm";
   return kTransportNames[static_cast<size_t>(network()->choice().kind)].data();
+}
+
+const char *Communicator::lastProtocol() const {
+  bool ranDirect = !last->onDevice &&
+                   static_cast<const ReadyPlan *>(last)->execution->ranDirect();
+  return ranDirect ? nameOf(Protocol::Direct).data()
+                   : last->protocolName.c_str();
 }
 
 Status Communicator::checkJob() const {
@@ -222,6 +230,22 @@ Status Communicator::fill(PreparedCall &slot, const CallKey &key,
 const std::byte *Communicator::stage(std::span<const std::byte> input) {
   staging.assign(input.begin(), input.end());
   return staging.data();
+}
+
+void Communicator::considerLending(const PreparedCall &call,
+                                   CallBuffers buffers, bool isUneven) {
+  auto isShared = [this](const std::byte *buffer) {
+    return links.sharedBuffers().loanOf({buffer, 1}).has_value();
+  };
+  // The blocks of an uneven call may lie anywhere, and some in place.
+  if (!call.execution->hasLongMessages() ||
+      !(isUneven || isShared(buffers.input) || isShared(buffers.output)))
+    return;
+  auto [outOfPlace, inPlace] = call.plan->mayLend();
+  if (isUneven                      ? outOfPlace && inPlace
+      : call.rules.overlap(buffers) ? inPlace
+                                    : outOfPlace)
+    call.execution->allowLoans();
 }
 
 Result<const PreparedCall *>

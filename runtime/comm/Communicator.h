@@ -13,7 +13,9 @@
 #include "runtime/comm/CallBoard.h"
 #include "runtime/comm/DeviceCalls.h"
 #include "runtime/comm/Diagnosis.h"
+#include "runtime/comm/HostRegistry.h"
 #include "runtime/comm/PlanCache.h"
+#include "runtime/comm/PreMulSum.h"
 #include "runtime/comm/Splitter.h"
 #include "runtime/transport/LinkTable.h"
 
@@ -65,10 +67,14 @@ public:
   net::Network *network() const { return links.network(); }
   /// Null before the first collective.
   const Selection *lastPlan() const { return last; }
+  /// "direct" if, in that collective, this rank lent or borrowed host memory.
+  const char *lastProtocol() const;
   /// "general" or "straight", if that collective was for the GPU.
   const char *lastKernel() const {
     return last->onDevice ? kernelName : nullptr;
   }
+  MadeOperators &madeOperators() { return ownOperators; }
+  HostRegistry &hostRegistry() { return registry; }
   /// Null if this rank has no GPU.
   DeviceCalls *gpu() const { return deviceCalls.get(); }
   /// Whether a buffer may be device memory even without a stream.
@@ -144,6 +150,8 @@ public:
          .movers = call.movers,
          .divisor = ranks(),
          .stamp = {++hostCalls & Stamp::kCallMask, call.argumentHash}});
+    if (links.sharedBuffers().hasOwn()) [[unlikely]]
+      considerLending(call, buffers, /*isUneven=*/extents != nullptr);
     return {call.execution, call.program, number};
   }
   void publish(const PreparedCall &call) { board.publish(call.entry); }
@@ -183,10 +191,13 @@ private:
   Status fill(PreparedCall &slot, const CallKey &key,
               const Signature &signature, const BufferRules &rules);
   const std::byte *stage(std::span<const std::byte> input);
+  /// For a call that has just started.
+  void considerLending(const PreparedCall &call, CallBuffers buffers,
+                       bool isUneven);
 
-  [[gnu::always_inline]] Status runPrepared(const PreparedCall &call,
-                                            CallBuffers buffers,
-                                            const BlockExtent *extents = nullptr) {
+  [[gnu::always_inline]] Status
+  runPrepared(const PreparedCall &call, CallBuffers buffers,
+              const BlockExtent *extents = nullptr) {
     if (hasBacklog) [[unlikely]]
       return runInBacklog(call, buffers, extents);
     return finish(start(call, buffers, extents));
@@ -207,7 +218,8 @@ private:
         return {};
       }
       if (progress == Progress::Mismatch) [[unlikely]]
-        return tl::unexpected(failMismatch(activity, activity.execution->mismatch()));
+        return tl::unexpected(
+            failMismatch(activity, activity.execution->mismatch()));
       if (progress == Progress::Advanced) {
         if (job->failed()) [[unlikely]]
           return checkJob();
@@ -230,6 +242,7 @@ private:
   const MoverSet &copyMovers;
   PlanCache plans;
   Diagnosis diagnosis;
+  HostRegistry registry;
   ExtentChecker extentChecker;
   std::vector<BlockExtent> loneExtents;
   /// A copy of the input, for a schedule that does not work in place.
@@ -238,6 +251,7 @@ private:
   Launcher launcher;
   const char *kernelName = nullptr;
   LateGpuCheck lateGpu;
+  MadeOperators ownOperators;
   Splitter ownSplitter;
   /// After all that it refers to, so that it goes first.
   std::unique_ptr<DeviceCalls> deviceCalls;

@@ -1,10 +1,9 @@
 #include "runtime/comm/DevicePlans.h"
 
-#include "format/Limits.h"
 #include "format/planner/Planner.h"
-#include "format/prover/Prover.h"
 #include "runtime/bootstrap/Job.h"
 #include "runtime/comm/KernelWatch.h"
+#include "runtime/comm/Proofs.h"
 
 #include <algorithm>
 
@@ -14,13 +13,6 @@ namespace {
 Error cannotRun(const Candidate &candidate, const Error &error) {
   return {error.code, concat("cannot run ", candidate.program().name,
                              " on a GPU: ", error.message)};
-}
-
-std::array<bool, 2> findLending(const Program &program, const Shape &shape) {
-  if (shape.ranks > limits::kRanksProvenAtRunTime)
-    return {};
-  Lending lending = proveLending(program, shape);
-  return {!lending.outOfPlace, !lending.inPlace};
 }
 
 } // namespace
@@ -62,10 +54,10 @@ Result<Function> DevicePlans::kernelFor(const DevicePlan &plan,
         return kernels->general;
       })
       .map_error([&](const Error &error) {
-        return cannotRun(*plan.candidate,
-                         {error.code, concat(own.name(), " has no kernel for ",
-                                             nameOf(op), ", and cannot borrow one: ",
-                                             error.message)});
+        return cannotRun(
+            *plan.candidate,
+            {error.code, concat(own.name(), " has no kernel for ", nameOf(op),
+                                ", and cannot borrow one: ", error.message)});
       });
 }
 
@@ -200,7 +192,7 @@ Result<DevicePlan> DevicePlans::bind(const Candidate &candidate, uint32_t root,
                   std::move(*table),
                   watch.enrol(program)};
   if (tuning.protocol == Protocol::Direct && fabric.facts().lends)
-    plan.mayLend = findLending(program, shape);
+    plan.mayLend = findLending(program, shape, Protocol::Direct);
   plan.announce(fabric.job().rank(),
                 concat("kernels for ", fabric.device().info().target));
   return plan;

@@ -183,15 +183,16 @@ Error Diagnosis::explainTimeout(const Activity &activity,
     if (waits.size() < kNamedAtMost && !std::ranges::count(waits, wait))
       waits.push_back(std::move(wait));
   }
-  return explainTimeout(nameOf(activity), commaSeparated(waits),
-                        activity.program ? describeLatecomers(activity.call) + "; " : "");
+  return explainTimeout(
+      nameOf(activity), commaSeparated(waits),
+      activity.program ? describeLatecomers(activity.call) + "; " : "");
 }
 
 Error Diagnosis::explainTimeout(std::string_view subject, std::string_view wait,
                                 std::string_view cause) const {
-  return {cccTimeout,
-          concat(subject, " timed out after ", inSeconds(timeout),
-                 " without progress: ", cause, "rank ", job.rank(), " waits ", wait)};
+  return {cccTimeout, concat(subject, " timed out after ", inSeconds(timeout),
+                             " without progress: ", cause, "rank ", job.rank(),
+                             " waits ", wait)};
 }
 
 } // namespace ccc

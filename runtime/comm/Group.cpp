@@ -78,15 +78,15 @@ Status Group::close(const char *function, cccRequest::Kind kind) {
                      spoiledBy->message);
   auto parts = request().parts();
   if (kind == cccRequest::Kind::Persistent &&
-      (!heldChanges.empty() ||
-       std::ranges::any_of(parts, [](const auto &part) {
-         return !part->registrations.empty();
-       })))
+      (!heldChanges.empty() || std::ranges::any_of(parts, [](const auto &part) {
+        return !part->registrations.empty();
+      })))
     return makeError(cccInvalidUsage, function,
                      ": the group may hold only calls that communicate, and "
                      "no creation, split, finalisation or registration");
   return heldChanges
-      .run(/*mayReturnEarly=*/kind == cccRequest::Kind::Blocking && parts.empty())
+      .run(/*mayReturnEarly=*/kind == cccRequest::Kind::Blocking &&
+           parts.empty())
       .and_then([&] { return placeAllWaiting(); })
       .and_then([&] { return request().close(function, kind); });
 }
@@ -106,9 +106,9 @@ Status Group::placeAllWaiting() {
     cccComm::Visit visit(*part->handle);
     if (!visit.get())
       return tl::unexpected(visit.refusal());
-    if (Status status = placeWaiting(
-            *part, *visit.get(),
-            lastKind.value_or(visit.get()->gpu()->lastKind()));
+    if (Status status =
+            placeWaiting(*part, *visit.get(),
+                         lastKind.value_or(visit.get()->gpu()->lastKind()));
         !status)
       return status;
   }
@@ -124,7 +124,8 @@ void Group::spoil(const Error &error) {
 }
 
 bool Group::holdsCallsOf(cccComm_t handle) const {
-  return current && std::ranges::count(current->parts(), handle, &GroupPart::handle);
+  return current &&
+         std::ranges::count(current->parts(), handle, &GroupPart::handle);
 }
 
 Status Group::hold(cccComm_t handle, Communicator &communicator,
@@ -132,7 +133,7 @@ Status Group::hold(cccComm_t handle, Communicator &communicator,
   return communicator.prepare(key, buffers).map([&](const PreparedCall *call) {
     GroupPart &part = request().partFor(handle);
     part.calls.push_back({*call, call->rules.used(buffers), std::nullopt,
-                            part.work.collectives.size()});
+                          part.work.collectives.size()});
   });
 }
 
@@ -213,18 +214,17 @@ Status Group::place(GroupPart &part, Communicator &communicator,
                     const RoutedCall &call, Route::Kind kind) {
   DeviceCalls &gpu = *communicator.gpu();
   Route route = call.route.orElse(kind);
-  Status status =
-      call.transfer ? gpu.hold(part.work, *call.transfer, call.stream, route)
-                    : gpu.hold(part.work, call.key, call.buffers, call.tables,
-                               call.stream, route);
+  Status status = call.transfer
+                      ? gpu.hold(part.work, *call.transfer, call.stream, route)
+                      : gpu.hold(part.work, call.key, call.buffers, call.tables,
+                                 call.stream, route);
   if (!status || route.kind == Route::Gpu)
     return status;
   if (call.transfer)
     return hold(part.handle, communicator, *call.transfer);
-  return call.tables
-             ? hold(part.handle, communicator, call.key, call.buffers,
-                    *call.tables)
-             : hold(part.handle, communicator, call.key, call.buffers);
+  return call.tables ? hold(part.handle, communicator, call.key, call.buffers,
+                            *call.tables)
+                     : hold(part.handle, communicator, call.key, call.buffers);
 }
 
 } // namespace ccc

@@ -33,7 +33,9 @@ public:
 
   void start();
   /// The outermost one runs the calls.
-  Status end() { return end("cccGroupEnd", cccRequest::Kind::Blocking, nullptr); }
+  Status end() {
+    return end("cccGroupEnd", cccRequest::Kind::Blocking, nullptr);
+  }
   /// For any other kind it must be the outermost, and sets `result`.
   Status end(const char *function, cccRequest::Kind kind, cccRequest_t *result);
   /// Keeps a request that has ended, for its memory.

@@ -19,6 +19,13 @@ void Selection::announce(uint32_t rank, std::string_view code) const {
       counted(tuning.channels, "channel"), " and ", code);
 }
 
+std::array<bool, 2> ReadyPlan::mayLend() const {
+  if (!lending)
+    lending = findLending(candidate->program(),
+                          candidate->shapeFor(root, tuning), Protocol::Simple);
+  return *lending;
+}
+
 PlanCache::PlanCache(Catalog catalog, Settings settings, Job &job,
                      LinkTable &links)
     : catalog(std::move(catalog)), given(std::move(settings)), job(job),
@@ -116,7 +123,8 @@ Result<ReadyPlan> PlanCache::bind(const Candidate &candidate,
 
   ReadyPlan plan{
       {&candidate, shape.tuning, std::string(nameOf(shape.tuning.protocol))},
-      std::move(*execution)};
+      std::move(*execution),
+      shape.root};
   plan.announce(job.rank(), concat("movers for ", candidate.bundle().target()));
   return plan;
 }

@@ -31,7 +31,13 @@ struct Selection {
 };
 
 struct ReadyPlan : Selection {
+  /// Whether a rank may lend its chunks: out of place, and in place. The first
+  /// call that asks has the prover find out.
+  std::array<bool, 2> mayLend() const;
+
   std::unique_ptr<Execution> execution;
+  uint32_t root = 0;
+  mutable std::optional<std::array<bool, 2>> lending;
 };
 
 struct ProvenPlans : Proof {

@@ -47,8 +47,9 @@ void multiplyInto(std::byte *products, const Premultiplier::Task &task,
 /// Where the communicator's kernels find `scalar`.
 Result<Address> locateScalar(Device *device, const void *scalar) {
   if (!device)
-    return makeError(cccInvalidArgument, kCreateOperator,
-                     ": residence is cccScalarDevice, but this rank has no GPU");
+    return makeError(
+        cccInvalidArgument, kCreateOperator,
+        ": residence is cccScalarDevice, but this rank has no GPU");
   PointerInfo where = device->classify(scalar);
   if (where.kind == MemoryKind::Host ||
       (where.kind == MemoryKind::Device &&
@@ -132,10 +133,10 @@ Status MadeOperators::resolve(CallKey &key) const {
   const CallKey &meaning = found->meaning;
   if (key.datatype != meaning.datatype)
     return checkType(function, key.datatype).and_then([&](ElementType type) {
-      return Status(makeError(
-          cccInvalidArgument, function, ": datatype is ", traitsOf(type).name,
-          ", but op was made for ",
-          traitsOf(*checkType(function, meaning.datatype)).name));
+      return Status(
+          makeError(cccInvalidArgument, function, ": datatype is ",
+                    traitsOf(type).name, ", but op was made for ",
+                    traitsOf(*checkType(function, meaning.datatype)).name));
     });
   key.op = meaning.op;
   key.factor = meaning.factor;

@@ -132,4 +132,12 @@ Result<Proof> proofFor(Job &job, const Candidate &candidate, const Shape &shape,
                    std::string_view(verdict.refutation.data(), verdict.length));
 }
 
+std::array<bool, 2> findLending(const Program &program, const Shape &shape,
+                                Protocol lentOn) {
+  if (shape.ranks > limits::kRanksProvenAtRunTime)
+    return {};
+  Lending lending = proveLending(program, shape, lentOn);
+  return {!lending.outOfPlace, !lending.inPlace};
+}
+
 } // namespace ccc

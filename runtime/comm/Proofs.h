@@ -8,6 +8,7 @@
 #include "format/prover/Prover.h"
 #include "runtime/base/Error.h"
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 
@@ -20,6 +21,11 @@ class Job;
 /// error on every rank and leaves the job sound; other errors break it.
 Result<Proof> proofFor(Job &job, const Candidate &candidate, const Shape &shape,
                        std::chrono::nanoseconds timeout);
+
+/// Whether a rank may lend its chunks on links of this protocol: out of place,
+/// and in place. Each rank finds that out for itself.
+std::array<bool, 2> findLending(const Program &program, const Shape &shape,
+                                Protocol lentOn);
 
 } // namespace ccc
 

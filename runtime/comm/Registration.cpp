@@ -1,15 +1,14 @@
 #include "runtime/comm/Registration.h"
 
 #include "runtime/base/Spelling.h"
+#include "runtime/comm/Boundary.h"
 #include "runtime/comm/Communicator.h"
+#include "runtime/gpu/Registry.h"
 #include "runtime/network/Network.h"
 
 #include <bit>
 
 namespace ccc {
-
-/// A handle is a registration's number, and points to nothing.
-static constexpr uint64_t kIgnoredNumber = UINT64_MAX;
 
 static bool isHostMemory(const DeviceCalls *gpu, const void *buffer) {
   MemoryKind kind =
@@ -17,60 +16,80 @@ static bool isHostMemory(const DeviceCalls *gpu, const void *buffer) {
   return kind == MemoryKind::Host || kind == MemoryKind::PinnedHost;
 }
 
-Registration::Registration(Communicator &communicator)
-    : registry(communicator.gpu() ? communicator.gpu()->registry() : nullptr),
-      adoptions(communicator.network() ? &communicator.network()->adoptions()
-                                       : nullptr) {}
-
-Registration Registration::of(Communicator &communicator, void *buffer,
-                              uint64_t bytes, void **handle) {
+Result<Registration> Registration::of(Communicator &communicator, void *buffer,
+                                      uint64_t bytes, void **handle) {
   Registration result(communicator);
-  result.change = {.buffer = buffer, .bytes = bytes};
-  if (result.adoptions && bytes && isHostMemory(communicator.gpu(), buffer))
-    result.hostMemory = {static_cast<std::byte *>(buffer), bytes};
   result.handle = handle;
+  if (bytes == 0)
+    return result;
+  auto *start = static_cast<std::byte *>(buffer);
+  auto allocation = pinHostAllocation(reinterpret_cast<uintptr_t>(buffer));
+  if (allocation)
+    if (uint64_t room = std::to_address(allocation->memory.end()) - start;
+        bytes > room)
+      return makeError(cccInvalidArgument, "cccCommRegister: size is ", bytes,
+                       ", but the allocation of cccHostAlloc ends ",
+                       counted(room, "byte"), " after buff");
+  result.buffer = {{start, bytes}, std::move(allocation)};
+  result.isOnHost = isHostMemory(communicator.gpu(), buffer);
   return result;
 }
 
 Result<Registration> Registration::ending(Communicator &communicator,
                                           void *handle) {
-  auto number = std::bit_cast<uint64_t>(handle);
   Registration result(communicator);
-  bool isKnown = result.registry    ? result.registry->contains(number)
-                 : result.adoptions ? result.adoptions->contains(number)
-                                    : number == kIgnoredNumber;
-  if (!isKnown)
+  // A handle is a registration's number, and points to nothing.
+  result.ended = std::bit_cast<uint64_t>(handle);
+  if (!communicator.hostRegistry().contains(result.ended))
     return makeError(cccInvalidArgument, "cccCommDeregister: handle is ",
                      hexadecimal(handle),
                      ", which is not registered with this communicator");
-  result.change = {.ending = number};
   return result;
 }
 
+Registry *Registration::gpuRegistry() const {
+  return communicator->gpu() ? communicator->gpu()->registry() : nullptr;
+}
+
 Status Registration::takeStep(int step) const {
-  if (step == 0) {
-    if (registry)
-      registry->announce(change);
-    return {};
-  }
-  if (step == 1)
-    return registry ? registry->map() : Status();
-  return conclude();
+  Status status = catchExceptions([&] {
+    return step == 0   ? announce()
+           : step == 1 ? map()
+           : step == 2 ? communicator->hostRegistry().mapFiles()
+                       : conclude();
+  });
+  // Peers must not wait for the other steps.
+  return status ? status : tl::unexpected(communicator->fail(status.error()));
+}
+
+Status Registration::announce() const {
+  HostRegistry &host = communicator->hostRegistry();
+  Status status = ended ? host.announceEnd(ended) : host.announce(buffer);
+  if (status && gpuRegistry())
+    gpuRegistry()->announce(
+        {host.number(), ended != 0, buffer.bytes.data(), buffer.bytes.size()});
+  return status;
+}
+
+Status Registration::map() const {
+  Status status = gpuRegistry() ? gpuRegistry()->map() : Status();
+  return status ? communicator->hostRegistry().sendFile() : status;
 }
 
 Status Registration::conclude() const {
-  if (adoptions && change.ending)
-    adoptions->end(change.ending);
-  Result<uint64_t> number = registry    ? registry->conclude()
-                            : adoptions ? adoptions->newNumber()
-                                        : kIgnoredNumber;
-  return number.map([this](uint64_t value) {
-    if (change.ending)
-      return;
-    if (adoptions)
-      adoptions->begin(value, hostMemory);
-    *handle = std::bit_cast<void *>(value);
-  });
+  HostRegistry &host = communicator->hostRegistry();
+  net::Network *network = communicator->network();
+  if (network && ended)
+    network->adoptions().end(ended);
+  Status status = host.conclude();
+  if (status && gpuRegistry())
+    status = gpuRegistry()->conclude();
+  if (!status || ended)
+    return status;
+  if (network && isOnHost)
+    network->adoptions().begin(host.number(), buffer.bytes);
+  *handle = std::bit_cast<void *>(host.number());
+  return {};
 }
 
 } // namespace ccc

@@ -214,9 +214,7 @@ Status cccRequest::close(const char *function, Kind chosen) {
   return visiting([&] {
     return seal().and_then([&]() -> Status {
       if (kind != Kind::Persistent)
-        return registerAll().and_then([&] {
-          return begin(function, nullptr);
-        });
+        return registerAll().and_then([&] { return begin(function, nullptr); });
       for (const auto &part : parts())
         part->communicator().backlog().rehearse(*part);
       return prepareLaunches();

@@ -74,7 +74,8 @@ struct BoundRow {
   Range shape;
   Range after;
   uint32_t guard = kNone;
-  /// For a send or receive, an index into the invocation's stamps, or else kNone.
+  /// For a send or receive, an index into the invocation's stamps, or else
+  /// kNone.
   uint32_t transfer = kNone;
   bool final = false;
   /// The first destination is in the output.

@@ -14,12 +14,12 @@ Execution::bind(std::span<const Plan> channels, const Proof &proof,
     return tl::unexpected(bound.error());
   auto execution = std::make_unique<Execution>();
   execution->plan = std::move(*bound);
-  execution->prepare(links.ranks());
+  execution->prepare(links);
   return execution;
 }
 
-void Execution::prepare(uint32_t ranks) {
-  runner.prepare(ranks);
+void Execution::prepare(LinkTable &links) {
+  runner.prepare(links);
   cursors.resize(plan.lanes.size());
   rowMarks.resize(plan.rows.size());
 }
@@ -106,7 +106,10 @@ Outcome Execution::advanceLane(Cursor &cursor) {
     }
     if (!runner.remotes().isIdle()) [[unlikely]]
       ran |= runner.remotes().advance();
-    if (lanesLeft == 0 && runner.remotes().isIdle())
+    if (lanesLeft == 0 && !runner.loans().areReturned()) [[unlikely]]
+      ran |= runner.loans().collect();
+    if (lanesLeft == 0 && runner.remotes().isIdle() &&
+        runner.loans().areReturned())
       return Progress::Done;
     if (!ran)
       return round == 0 ? Progress::Blocked : Progress::Advanced;
@@ -117,6 +120,8 @@ Outcome Execution::advanceLane(Cursor &cursor) {
 void Execution::obstacles(std::vector<Obstacle> &out) const {
   out.clear();
   runner.remotes().addUnsent(out);
+  if (lanesLeft == 0)
+    runner.loans().addObstacles(out);
   for (const Cursor &cursor : cursors) {
     if (cursor.rowsLeft == 0)
       continue;

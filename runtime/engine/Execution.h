@@ -49,9 +49,19 @@ public:
       cursors[i] = {.lane = &plan.lanes[i], .tiles = tiles};
   }
   /// Right after `start`; see Stamp.
-  void offer(uint32_t calls) { runner.stamp().call |= calls << Stamp::kCallBits; }
+  void offer(uint32_t calls) {
+    runner.stamp().call |= calls << Stamp::kCallBits;
+  }
   /// The least of its own offer and those that it has received.
   uint32_t offered() { return runner.stamp().call >> Stamp::kCallBits; }
+
+  bool hasLongMessages() const { return runner.hasLongMessages(); }
+  /// After `start`, if the prover allows it: what lies in this rank's shared
+  /// buffers is lent, and the run lasts until it has been read. Such a run may
+  /// be left unfinished only if the job is broken.
+  void allowLoans() { runner.loans().allow(); }
+  /// Whether the last run lent or borrowed.
+  bool ranDirect() const { return runner.loans().wasUsed(); }
 
   /// Runs rows until none is ready, and rings the peers that it unblocks.
   Progress advance();
@@ -77,7 +87,7 @@ private:
     bool finished() const { return tile == tiles; }
   };
 
-  void prepare(uint32_t ranks);
+  void prepare(LinkTable &links);
   bool holds(const Wait &wait, uint64_t tile) const;
   bool mayRun(uint32_t row, const Cursor &cursor) const;
   Outcome advanceStep(Range rows, const Position &position, Cursor &cursor);

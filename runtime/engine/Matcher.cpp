@@ -251,8 +251,8 @@ bool Matcher::advance(Peer &peer) {
   for (int i = 0; i < kMostMessages && peer.link.hasRoom() && sendNext(peer);
        ++i)
     ran = true;
-  for (; !peer.leaving.empty() &&
-         peer.link.hasSent(peer.leaving.front()->number);
+  for (;
+       !peer.leaving.empty() && peer.link.hasSent(peer.leaving.front()->number);
        ran = true)
     finish(peer.leaving.pop());
   return ran;

@@ -51,7 +51,8 @@ struct TaggedMessage {
 
 class Matcher {
 public:
-  /// A receiver keeps this many messages of each sender, of this length at most.
+  /// A receiver keeps this many messages of each sender, of this length at
+  /// most.
   static constexpr uint32_t kKeptMessages = 64;
   static constexpr uint64_t kShortBytes = 4096;
 

@@ -21,7 +21,8 @@ void RemoteOperands::watch(net::NetLink &link) {
 }
 
 Outcome RemoteOperands::receive(const BoundRow &row, const Message &message,
-                                std::byte *landing, Stamp &own, Mismatch &mismatch) {
+                                std::byte *landing, Stamp &own,
+                                Mismatch &mismatch) {
   bool ready = true;
   for (const RemoteOperand &operand : receivesOf(row)) {
     net::NetLink &link = *operand.link;

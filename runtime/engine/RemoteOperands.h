@@ -23,7 +23,8 @@ public:
   };
 
   explicit RemoteOperands(const BoundPlan &plan) : plan(plan) {}
-  /// Call it whenever the plan has gained rows. Its `sendLimits` must not change.
+  /// Call it whenever the plan has gained rows. Its `sendLimits` must not
+  /// change.
   void prepare();
 
   // The stages of a row, in order. Only the last two cannot be repeated.

@@ -1,7 +1,7 @@
 #include "runtime/engine/RowRunner.h"
 
 #include "runtime/engine/FloatMode.h"
-#include "runtime/transport/SharedLink.h"
+#include "runtime/transport/LinkTable.h"
 
 #include <algorithm>
 #include <unistd.h>
@@ -41,11 +41,18 @@ uint64_t streamingThreshold(uint32_t ranks) {
                     kLeast, kMost);
 }
 
+MoverShape shapeFor(const BoundRow &row, uint32_t destinationCount) {
+  bool copies = row.sourceCount == 1 && !row.final;
+  if (!(copies || row.sourceCount == 2) || destinationCount > 2)
+    return MoverShape::General;
+  return destinationCount == 2 ? MoverShape::Double : MoverShape::Single;
+}
+
 /// The operand counts of a row of one chunk, with no guard and no link twice.
 /// Known at compile time, they turn an Attempt into straight-line code.
 template <uint32_t Receives, uint32_t Sends, uint32_t Locals>
 struct Fixed {
-  static constexpr bool kFixed = true, kRemote = false;
+  static constexpr bool kFixed = true, kRemote = false, kDirect = false;
   static constexpr uint32_t kOperands = Receives + Sends + Locals;
   static uint32_t receives(const BoundRow &) { return Receives; }
   static uint32_t links(const BoundRow &) { return Receives + Sends; }
@@ -55,7 +62,7 @@ struct Fixed {
 };
 
 struct Any {
-  static constexpr bool kFixed = false, kRemote = false;
+  static constexpr bool kFixed = false, kRemote = false, kDirect = false;
   static constexpr uint32_t kOperands = 1;
   static uint32_t receives(const BoundRow &row) { return row.receives; }
   static uint32_t links(const BoundRow &row) { return row.links.count; }
@@ -67,6 +74,12 @@ struct Any {
 /// Any row of a plan that has links to other nodes.
 struct AnyWithRemotes : Any {
   static constexpr bool kRemote = true;
+};
+
+/// Such a row, whose messages within the node may be lent.
+template <typename Counts>
+struct WithLoans : Counts {
+  static constexpr bool kDirect = true;
 };
 
 } // namespace
@@ -92,6 +105,10 @@ public:
   std::byte **addresses;
   MessageHeader header{};
   uint64_t messageBytes = 0;
+  /// Whether a source is a peer's buffer.
+  bool borrows = false;
+  /// What the sends within the node carry, unless it is a copy.
+  std::optional<Loan> loan;
 
 private:
   Outcome run() {
@@ -100,21 +117,43 @@ private:
     measure();
     if (Uneven && messageBytes == 0 && position.sliceIndex > 0)
       return Outcome::Ran;
-    if (Outcome links = Counts::kRemote ? checkAllLinks() : checkLinks();
-        links != Outcome::Ran)
+    Outcome links = Counts::kRemote ? checkAllLinks() : checkLinks();
+    // The message may only be lent.
+    if (!Counts::kDirect && links == Outcome::Mismatch) [[unlikely]]
+      return row.functions[1][Uneven](runner, row, position);
+    if (links != Outcome::Ran)
       return links;
-    openLinks();
+    if (!openLinks())
+      return Outcome::NotReady;
     if constexpr (Counts::kRemote)
       runner.remoteOperands.open(row, message(), addresses);
+    std::byte *result = nullptr;
     for (uint32_t chunk = 0; chunk < Counts::width(row); ++chunk) {
       locate(chunk);
-      move(windows[chunk].bytes);
+      if (Counts::kRemote && row.lent != kNone)
+        result = addresses[row.lent];
+      move(windows[chunk].bytes,
+           Counts::kDirect ? lendOrCopy() : row.destinationCount);
     }
+    // The job is broken, and nothing that was read may go further.
+    if (Counts::kDirect && borrows && !runner.localLoans.wereHonoured())
+      return Outcome::NotReady;
     closeLinks();
     if constexpr (Counts::kRemote)
-      runner.remoteOperands.close(
-          row, message(), row.lent == kNone ? nullptr : addresses[row.lent]);
+      runner.remoteOperands.close(row, message(), result);
     return Outcome::Ran;
+  }
+
+  /// Returns how many destinations are left to be written.
+  uint32_t lendOrCopy() {
+    if (row.lendable != kNone && runner.localLoans.isAllowed())
+      loan = runner.localLoans.offer({addresses[row.lendable], messageBytes});
+    if (!loan)
+      return row.destinationCount;
+    for (uint32_t i = row.receives; i < row.links.count; ++i)
+      addresses[row.linkOperands[i].position] = nullptr;
+    std::byte **first = addresses + row.sourceCount;
+    return std::remove(first, first + row.destinationCount, nullptr) - first;
   }
 
   uint64_t blockBytesOf(const Place &place) const {
@@ -157,14 +196,17 @@ private:
       const MessageHeader *sent = operand.link->peek(Counts::ahead(operand));
       ready &=
           operand.link->isWhole(Counts::ahead(operand), messageBytes) && sent;
-      if (sent && *sent != header) [[unlikely]] {
-        if (!Uneven && sent->equalsButForOffer(header)) {
+      if (!sent)
+        continue;
+      if (MessageHeader got = Counts::kDirect ? sent->copied() : *sent;
+          got != header) [[unlikely]] {
+        if (!Uneven && got.equalsButForOffer(header)) {
           header.stamp.call = runner.call.stamp.call =
-              std::min(header.stamp.call, sent->stamp.call);
+              std::min(header.stamp.call, got.stamp.call);
           continue;
         }
         runner.lastMismatch = {operand.link->end().peer, sent->stamp,
-                               header.stamp, sent->blockBytes,
+                               header.stamp, sent->copied().blockBytes,
                                header.blockBytes};
         return Outcome::Mismatch;
       }
@@ -229,12 +271,22 @@ private:
            link * SharedLink::kStagingBytes;
   }
 
-  void openLinks() const {
+  /// Fails only if the job is broken.
+  bool openLinks() {
     for (uint32_t i = 0; i < Counts::links(row); ++i) {
       const LinkOperand &operand = row.linkOperands[i];
       const SharedLink &link = *operand.link;
       uint32_t ahead = Counts::ahead(operand);
       bool receives = i < Counts::receives(row);
+      if (Counts::kDirect && receives && link.isLent(ahead)) {
+        borrows = true;
+        // Movers only read their sources.
+        addresses[operand.position] = const_cast<std::byte *>(
+            runner.localLoans.borrow(operand, messageBytes));
+        if (!addresses[operand.position])
+          return false;
+        continue;
+      }
       bool staged = link.stages(messageBytes);
       addresses[operand.position] = staged ? stagingFor(i)
                                     : receives
@@ -243,17 +295,24 @@ private:
       if (staged && receives)
         link.unpack(ahead, stagingFor(i), messageBytes);
     }
+    return true;
   }
 
   /// Sends first: a peer is waiting for them, and rarely for a credit.
   void closeLinks() const {
     for (uint32_t i = Counts::receives(row); i < Counts::links(row); ++i) {
       SharedLink &link = *row.linkOperands[i].link;
-      link.publish(header, link.stages(messageBytes) ? stagingFor(i) : nullptr,
-                   messageBytes);
+      if (Counts::kDirect && loan)
+        runner.localLoans.lend(row.linkOperands[i], header, *loan);
+      else
+        link.publish(header,
+                     link.stages(messageBytes) ? stagingFor(i) : nullptr,
+                     messageBytes);
     }
-    for (uint32_t i = 0; i < Counts::receives(row); ++i)
-      row.linkOperands[i].link->release(messageBytes);
+    for (uint32_t i = 0; i < Counts::receives(row); ++i) {
+      SharedLink &link = *row.linkOperands[i].link;
+      link.release(Counts::kDirect && link.isLent(0) ? 0 : messageBytes);
+    }
   }
 
   std::byte *addressOf(const Place &place, uint64_t offset) const {
@@ -286,10 +345,11 @@ private:
         addresses[operand.position] += windows[chunk - 1].bytes;
   }
 
-  [[gnu::always_inline]] void move(uint64_t bytes) const {
+  [[gnu::always_inline]] void move(uint64_t bytes,
+                                   uint32_t destinationCount) const {
     std::byte **destinations = addresses + row.sourceCount;
-    uint32_t destinationCount = row.destinationCount;
-    MoverShape shape = row.moverShape;
+    bool lends = Counts::kDirect && loan;
+    MoverShape shape = lends ? shapeFor(row, destinationCount) : row.moverShape;
     bool copies = row.movers == &MoverSet::copy;
     if (row.writesOutput) {
       if (copies && *destinations == *addresses) {
@@ -298,7 +358,8 @@ private:
         shape =
             --destinationCount == 1 ? MoverShape::Single : MoverShape::General;
       } else if (header.blockBytes >= runner.streamingBytes &&
-                 // The network is about to read it.
+                 // The network or a peer is about to read it.
+                 !(lends && row.lendable == row.sourceCount) &&
                  !(Counts::kRemote && row.lent == row.sourceCount) &&
                  // What has just been read is in the cache anyway.
                  std::find(addresses, destinations, *destinations) ==
@@ -332,23 +393,24 @@ RowRunner::PreparedRow RowRunner::prepare(const BoundRow &row) const {
   prepared.movers = copies      ? &MoverSet::copy
                     : row.final ? &MoverSet::finish
                                 : &MoverSet::reduce;
-  if ((copies || row.sourceCount == 2) && row.destinationCount <= 2)
-    prepared.moverShape =
-        row.destinationCount == 2 ? MoverShape::Double : MoverShape::Single;
+  prepared.moverShape = shapeFor(row, row.destinationCount);
+  prepared.lendable = localLoans.findLendable(row);
 
   bool isPlain = row.shape.count == 1 && row.guard == kNone;
   auto offer = [&]<typename Counts>(Counts) {
     if (!Counts::kFixed || (isPlain && Counts::receives(row) == row.receives &&
                             Counts::links(row) == row.links.count &&
                             Counts::locals(row) == row.locals.count))
-      prepared.functions = {Attempt<false, Counts>::run,
-                            Attempt<true, Counts>::run};
+      prepared.functions[Counts::kDirect] = {Attempt<false, Counts>::run,
+                                             Attempt<true, Counts>::run};
   };
   if (plan.pool) {
     offer(AnyWithRemotes{});
+    offer(WithLoans<AnyWithRemotes>{});
     return prepared;
   }
   offer(Any{});
+  offer(WithLoans<Any>{});
   // The rows of rings and of any schedule on two ranks.
   offer(Fixed<0, 0, 2>{});
   offer(Fixed<0, 1, 1>{});
@@ -360,7 +422,7 @@ RowRunner::PreparedRow RowRunner::prepare(const BoundRow &row) const {
   return prepared;
 }
 
-void RowRunner::prepare(uint32_t ranks) {
+void RowRunner::prepare(LinkTable &links) {
   size_t widest = 0, mostOperands = 0, mostStaged = 0;
   rows.clear();
   for (const BoundRow &row : plan.rows) {
@@ -373,6 +435,7 @@ void RowRunner::prepare(uint32_t ranks) {
         mostStaged = std::max<size_t>(mostStaged, row.links.count);
   }
   remoteOperands.prepare();
+  localLoans.prepare(links);
   windows.resize(widest);
   addresses.resize(mostOperands);
   staging.resize(mostStaged * SharedLink::kStagingBytes / sizeof(Line));
@@ -385,7 +448,7 @@ void RowRunner::prepare(uint32_t ranks) {
   for (const Place &place : plan.places)
     if (place.buffer == Buffer::Output)
       outputBlocks = std::max(outputBlocks, place.block + 1);
-  streamingBytes = streamingThreshold(ranks) / outputBlocks;
+  streamingBytes = streamingThreshold(links.ranks()) / outputBlocks;
 }
 
 uint64_t RowRunner::countUnevenTiles(std::span<const BoundRow> some) const {

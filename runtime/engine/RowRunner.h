@@ -7,6 +7,7 @@
 #include "runtime/engine/BoundPlan.h"
 #include "runtime/engine/Geometry.h"
 #include "runtime/engine/Invocation.h"
+#include "runtime/engine/LocalLoans.h"
 #include "runtime/engine/Outcome.h"
 #include "runtime/engine/RemoteOperands.h"
 
@@ -32,10 +33,11 @@ public:
   explicit RowRunner(const BoundPlan &plan) : plan(plan) {}
 
   /// Call it whenever the plan has changed.
-  void prepare(uint32_t ranks);
+  void prepare(LinkTable &links);
 
   [[gnu::always_inline]] void start(const Invocation &invocation) {
     call = invocation;
+    localLoans.start();
     if (call.blockBytes != geometry.blockBytes())
       geometry = Geometry(plan.grid, call.blockBytes);
   }
@@ -44,9 +46,15 @@ public:
     return isUneven() ? countUnevenTiles(some) : geometry.tileCount();
   }
 
+  /// Whether a message of this call may be long enough to be lent.
+  bool hasLongMessages() const {
+    return isUneven() || geometry.sliceBytes() >= LocalLoans::kShortestLoan;
+  }
+
   Outcome tryRow(uint32_t index, const Position &position) {
     const PreparedRow &row = rows[index];
-    return row.functions[isUneven()](*this, row, position);
+    return row.functions[localLoans.isAllowed()][isUneven()](*this, row,
+                                                             position);
   }
   /// That of the call, with the least offer so far.
   Stamp &stamp() { return call.stamp; }
@@ -54,6 +62,8 @@ public:
   const Mismatch &mismatch() const { return lastMismatch; }
   RemoteOperands &remotes() { return remoteOperands; }
   const RemoteOperands &remotes() const { return remoteOperands; }
+  LocalLoans &loans() { return localLoans; }
+  const LocalLoans &loans() const { return localLoans; }
 
 private:
   struct PreparedRow;
@@ -61,8 +71,11 @@ private:
                                   const Position &);
   /// A row with its indices resolved, and the code for its operand counts.
   struct PreparedRow : BoundRow {
-    /// For an even call, and for an uneven one.
-    std::array<RowFunction, 2> functions{};
+    /// Those that only copy, and those that also lend and borrow; each for an
+    /// even call, and for an uneven one.
+    std::array<std::array<RowFunction, 2>, 2> functions{};
+    /// The position of the operand that its sends within the node may lend.
+    uint32_t lendable = kNone;
     const LinkOperand *linkOperands = nullptr;
     const LocalOperand *localOperands = nullptr;
     const Place *places = nullptr;
@@ -85,6 +98,7 @@ private:
 
   const BoundPlan &plan;
   Invocation call;
+  LocalLoans localLoans{plan};
   /// Of every block, unless the call is uneven.
   Geometry geometry;
   /// Output blocks of at least this length are written past the caches.

@@ -73,11 +73,12 @@ Status Transfers::connect(std::span<const Transfer> transfers) {
   blocks.resize(tracks.size());
   stamps.resize(tracks.size());
   busy.reserve(tracks.size());
-  runner.prepare(links.ranks());
+  runner.prepare(links);
   runner.start({.inputBlocks = blocks.data(),
                 .outputBlocks = blocks.data(),
                 .movers = &movers,
                 .transferStamps = stamps.data()});
+  runner.loans().allow();
   return {};
 }
 
@@ -126,17 +127,23 @@ Outcome Transfers::advanceTrack(uint32_t row) {
   if (outcome == Outcome::Mismatch)
     return outcome;
   track.messages += outcome == Outcome::Ran;
+  const BoundRow &bound = plan.rows[row];
   if (outcome == Outcome::Ran && ++track.tile == track.tiles) {
-    track.queued.front()->lastMessage = track.messages;
+    track.queued.front()->lastMessage =
+        track.local ? runner.loans().lastUnread(bound.links.first)
+                    : track.messages;
     track.leaving.push(track.queued.pop());
     if (!track.queued.empty())
       startFirst(row);
   }
-  const BoundRow &bound = plan.rows[row];
-  uint64_t gone = track.messages;
-  if (bound.lent != kNone)
-    gone -= runner.remotes().unsent(bound.account);
-  while (!track.leaving.empty() && track.leaving.front()->lastMessage <= gone) {
+  auto hasLeft = [&](uint64_t message) {
+    if (track.local)
+      return track.local->hasDrained(message);
+    return bound.lent == kNone ||
+           message + runner.remotes().unsent(bound.account) <= track.messages;
+  };
+  while (!track.leaving.empty() &&
+         hasLeft(track.leaving.front()->lastMessage)) {
     --*std::exchange(track.leaving.pop().unfinished, nullptr);
     outcome = Outcome::Ran;
   }

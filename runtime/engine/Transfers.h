@@ -32,7 +32,7 @@ struct Transfer {
   /// From when it is posted until it ends, the count that its end lowers.
   size_t *unfinished = nullptr;
   Transfer *next = nullptr;
-  /// How many messages its track had moved after its last.
+  /// Its track's last message that may still be read from its memory.
   uint64_t lastMessage = 0;
 };
 
@@ -66,7 +66,7 @@ private:
     net::NetLink *remote = nullptr;
     /// The first is running.
     Fifo<Transfer> queued;
-    /// These have run, and the network may still read them.
+    /// These have run, and the network or the peer may still read them.
     Fifo<Transfer> leaving;
     uint64_t tile = 0;
     uint64_t tiles = 0;

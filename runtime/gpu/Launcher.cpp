@@ -289,8 +289,8 @@ Status Launcher::launchGeneral(Stream stream) {
     parameter.overflow = *overflow;
   }
   Device &device = leader.endpoint->fabric().device();
-  return device.launch(required ? required : function, countBlocks(), device.info().threads,
-                       bytesOf(parameter), stream);
+  return device.launch(required ? required : function, countBlocks(),
+                       device.info().threads, bytesOf(parameter), stream);
 }
 
 } // namespace ccc

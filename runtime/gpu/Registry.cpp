@@ -26,9 +26,8 @@ std::string_view Registry::activity() const {
 
 void Registry::announce(const Change &change) {
   Notice &notice = notices[fabric.job().rank()];
-  notice = {.number = change.ending, .ends = change.ending != 0};
+  notice = {.number = change.number, .ends = change.ends};
   if (!notice.ends) {
-    notice.number = ++lastNumber;
     auto buffer = reinterpret_cast<Address>(change.buffer);
     own[notice.number] = {buffer, change.bytes};
     Device &device = fabric.device();
@@ -133,10 +132,10 @@ bool Registry::isReadable(uint32_t owner) const {
   });
 }
 
-Result<uint64_t> Registry::conclude() {
+Status Registry::conclude() {
   Job &job = fabric.job();
   if (Status status = fabric.exchange().await(activity()); !status)
-    return tl::unexpected(status.error());
+    return status;
   for (uint32_t owner = 0; owner < job.ranks(); ++owner)
     if (!isReadable(owner))
       if (auto node = mapped[owner].extract(notices[owner].number))
@@ -148,7 +147,7 @@ Result<uint64_t> Registry::conclude() {
   if (mapped[job.rank()].contains(notice.number))
     if (Status status = publishViews(); !status)
       return tl::unexpected(job.fail(status.error()));
-  return notice.ends ? 0 : notice.number;
+  return {};
 }
 
 Address Registry::viewsOf(const void *buffer, uint64_t bytes) const {

@@ -18,8 +18,10 @@ namespace ccc {
 class Registry {
 public:
   struct Change {
-    /// 0 to register the buffer; otherwise the registration that ends.
-    uint64_t ending = 0;
+    /// Of the registration; from 1.
+    uint64_t number = 0;
+    /// Otherwise the buffer is registered.
+    bool ends = false;
     const void *buffer = nullptr;
     uint64_t bytes = 0;
   };
@@ -28,11 +30,9 @@ public:
   /// Peers' memory stays mapped for as long as kernels may run.
   ~Registry();
 
-  bool contains(uint64_t number) const { return own.contains(number); }
   void announce(const Change &change);
   Status map();
-  /// The number of the new registration, from 1; 0 if one ended.
-  Result<uint64_t> conclude();
+  Status conclude();
 
   /// Whether each has a buffer that peers can read. All know this alike.
   bool allLend() const { return lenders == mapped.size(); }
@@ -69,7 +69,6 @@ private:
 
   Endpoint &endpoint;
   Fabric &fabric;
-  uint64_t lastNumber = 0;
   std::map<uint64_t, Region> own;
   /// For each rank, by number: its registrations that all of its node can read.
   /// Those of other nodes' ranks have no memory.

@@ -14,10 +14,6 @@ class Adoptions {
 public:
   explicit Adoptions(Transport &transport) : transport(transport) {}
 
-  /// For a registration that nothing else has numbered; from 1.
-  uint64_t newNumber() { return ++lastNumber; }
-  bool contains(uint64_t number) const { return buffers.contains(number); }
-
   void begin(uint64_t number, std::span<std::byte> buffer) {
     buffers[number] = buffer;
     if (!buffer.empty())
@@ -31,7 +27,6 @@ public:
 private:
   Transport &transport;
   std::map<uint64_t, std::span<std::byte>> buffers;
-  uint64_t lastNumber = 0;
 };
 
 } // namespace ccc::net

@@ -8,6 +8,7 @@
 #include "format/Rows.h"
 #include "runtime/base/Error.h"
 #include "runtime/bootstrap/Job.h"
+#include "runtime/transport/SharedBuffers.h"
 #include "runtime/transport/SharedLink.h"
 
 #include <cstdint>
@@ -34,6 +35,8 @@ public:
   uint32_t rank() const { return job.rank(); }
   uint32_t ranks() const { return job.ranks(); }
   bool isLocal(uint32_t peer) const { return job.isLocal(peer); }
+  Job &membership() const { return job; }
+  SharedBuffers &sharedBuffers() { return shared; }
   /// Null in a job of one node.
   net::Network *network() const { return ownNetwork.get(); }
   /// For the waits of this rank's calls.
@@ -61,6 +64,7 @@ private:
   std::map<RegionKey, Pair> pairs;
   std::unique_ptr<net::Network> ownNetwork;
   Sleeper *networkAsSleeper = nullptr;
+  SharedBuffers shared;
 };
 
 } // namespace ccc

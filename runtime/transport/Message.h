@@ -23,16 +23,30 @@ struct Stamp {
 };
 
 struct MessageHeader {
+  /// Set in `blockBytes` of a message that holds a Loan in place of its
+  /// payload. It then equals no expected header, so only a mismatch need look
+  /// for it.
+  static constexpr uint64_t kLent = uint64_t{1} << 63;
+
   Stamp stamp;
   /// The length of the whole block that the message is part of.
   uint64_t blockBytes = 0;
 
+  bool isLent() const { return (blockBytes & kLent) != 0; }
+  /// What a copy of the same payload would have had.
+  MessageHeader copied() const { return {stamp, blockBytes & ~kLent}; }
   bool operator==(const MessageHeader &) const = default;
   bool equalsButForOffer(const MessageHeader &other) const {
     return ((stamp.call ^ other.stamp.call) & Stamp::kCallMask) == 0 &&
            stamp.arguments == other.stamp.arguments &&
            blockBytes == other.blockBytes;
   }
+};
+
+/// A place in one of the sender's registered buffers.
+struct Loan {
+  uint64_t registration = 0;
+  uint64_t offset = 0;
 };
 
 } // namespace ccc

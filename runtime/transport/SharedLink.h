@@ -13,6 +13,9 @@
 // that it has just read for its own next message, and returns another with the
 // credit. Each link always has a buffer for each slot.
 //
+// A lent message takes no buffer: its first line says where the payload lies in
+// the sender's own memory, and its credit says that it has been read.
+//
 // `ahead` counts messages past the next one, for a row that uses a link twice.
 
 #ifndef CCC_RUNTIME_TRANSPORT_SHAREDLINK_H
@@ -126,6 +129,23 @@ public:
     peerBell->ring();
   }
 
+  /// Sends the next message as a loan, and returns its number.
+  uint64_t lend(const MessageHeader &header, const Loan &loan) {
+    FirstLine *first = slot(0);
+    first->header = {header.stamp, header.blockBytes | MessageHeader::kLent};
+    std::memcpy(first->payload.data(), &loan, sizeof loan);
+    // Pairs with `peek`: the header and the lent bytes are written.
+    first->flag.store(++moved, std::memory_order_release);
+    peerBell->ring();
+    return moved;
+  }
+  /// Whether the receiver has finished with the message of this number.
+  bool hasDrained(uint64_t number) {
+    if (knownDrained < number)
+      collectCredits();
+    return knownDrained >= number;
+  }
+
   /// The header of a message that has started to arrive, or null.
   const MessageHeader *peek(uint32_t ahead) const {
     const FirstLine *first = slot(ahead);
@@ -133,6 +153,14 @@ public:
     bool arrived =
         first->flag.load(std::memory_order_acquire) == moved + ahead + 1;
     return arrived ? &first->header : nullptr;
+  }
+
+  /// These two are for a message that has arrived.
+  bool isLent(uint32_t ahead) const { return slot(ahead)->header.isLent(); }
+  Loan loanAt(uint32_t ahead) const {
+    Loan loan;
+    std::memcpy(&loan, slot(ahead)->payload.data(), sizeof loan);
+    return loan;
   }
 
   /// Whether the lines after the first are there. It reads them all, so that
@@ -156,7 +184,8 @@ public:
     });
   }
 
-  /// Hands back the slot of the next message, whose payload had this length.
+  /// Hands back the slot of the next message, whose payload had this length;
+  /// 0 if it was lent.
   void release(uint64_t bytes) {
     if (ownEnd.protocol == Protocol::Simple)
       credits->returned[moved & slotMask] =

@@ -121,8 +121,9 @@ protected:
     std::string found = reduce(reduction, columns, kDivisor);
     if (found == expected)
       return testing::AssertionSuccess();
-    size_t index = (std::ranges::mismatch(found, expected).in1 - found.begin()) /
-                   element.bytes;
+    size_t index =
+        (std::ranges::mismatch(found, expected).in1 - found.begin()) /
+        element.bytes;
     auto at = [&](const std::string &bytes) {
       return llvm::toHex(bytes.substr(index * element.bytes, element.bytes));
     };

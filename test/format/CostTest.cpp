@@ -125,11 +125,12 @@ public:
                       blockCount(traits.output, shape.ranks));
     for (uint32_t rank = 0; rank < shape.ranks; ++rank) {
       Plan plan = makePlan(program, shape, rank, /*channel=*/0).value();
-      ranks.push_back({.number = rank,
-                       .party = shape.nodeOf.empty() ? rank : shape.nodeOf[rank],
-                       .rowTimes = std::vector(plan.rows.size(), kNone),
-                       .stepTimes = {plan.lanes.size(), {0}},
-                       .plan = std::move(plan)});
+      ranks.push_back(
+          {.number = rank,
+           .party = shape.nodeOf.empty() ? rank : shape.nodeOf[rank],
+           .rowTimes = std::vector(plan.rows.size(), kNone),
+           .stepTimes = {plan.lanes.size(), {0}},
+           .plan = std::move(plan)});
     }
   }
 
@@ -217,7 +218,8 @@ private:
     arrivals(rank, link).push_back(time + (receiver != rank.party));
     if (receiver == rank.party)
       return;
-    double amount = blocks == 0 ? 1 : 1.0 * row.width / rank.plan.parts / blocks;
+    double amount =
+        blocks == 0 ? 1 : 1.0 * row.width / rank.plan.parts / blocks;
     most.sent = std::max(most.sent, sent[rank.party] += amount);
     most.received = std::max(most.received, received[receiver] += amount);
   }
@@ -250,8 +252,9 @@ protected:
     if (traitsOf(program.collective).rooted())
       shape.root = 1;
     for (const Parameter &parameter : program.parameters)
-      shape.parameters.push_back(parameter.name == "radix"    ? setting.radix
-                                 : parameter.name == "window" ? setting.window
+      shape.parameters.push_back(parameter.name == "radix" ? setting.radix
+                                 : parameter.name == "window"
+                                     ? setting.window
                                      : parameter.defaultValue);
     return shape;
   }

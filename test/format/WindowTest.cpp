@@ -255,7 +255,7 @@ TEST(Window, IsTheLeastThatDoesNotDeadlock) {
   for (uint32_t seed = 0; seed < 300; ++seed) {
     SCOPED_TRACE(seed);
     RandomPlans made = PlanWriter(seed).write();
-    auto [depth, window] = needsOf(made);
+    auto [depth, window, reproducible] = needsOf(made);
     ++plansWith[std::min(window, 3U)];
     EXPECT_FALSE((Model{made, depth, window}.deadlocks()));
     EXPECT_TRUE(window == 1 || (Model{made, depth, window - 1}.deadlocks()));

@@ -253,8 +253,8 @@ std::vector<Case> casesFor(Collective collective, int ranks,
   auto add = [&](uint64_t bytes, uint64_t elements, uint64_t alignedRanks) {
     auto [type, op] = pickReduction(random, traits.reduces);
     uint64_t seed = random() % 1000;
-    cases.push_back({collective, bytes / traitsOf(type).bytes + elements, type, op,
-                     static_cast<int>(random() % ranks),
+    cases.push_back({collective, bytes / traitsOf(type).bytes + elements, type,
+                     op, static_cast<int>(random() % ranks),
                      kPlacements[(cases.size() + ranks) % 3], seed,
                      alignedRanks});
   };

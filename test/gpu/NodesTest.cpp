@@ -69,8 +69,8 @@ TEST(Nodes, RunGuardsWideRowsAndLanes) {
   size_t turn = 0;
   for (const Schedule &schedule : bundle.schedules)
     for (std::string_view name :
-         {"guarded", "overwriting", "guarded_alltoallv",
-          "handing_allreduce", "two_sums_allreduce", "relayed_allreduce"})
+         {"guarded", "overwriting", "guarded_alltoallv", "handing_allreduce",
+          "two_sums_allreduce", "relayed_allreduce"})
       if (schedule.program.name == name)
         sweepLayouts(schedule.program, userBundle(), turn++);
   EXPECT_EQ(turn, 6U);

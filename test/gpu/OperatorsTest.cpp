@@ -24,11 +24,14 @@ TEST(Operators, HostTypesAreMovedButNotReduced) {
       if (!element.reducesOnlyOnHost())
         continue;
       CheckedCall call({.type = element.type}, comm);
-      EXPECT_TRUE(fails(call.issue(comm), cccInvalidArgument,
-                        testing::HasSubstr(concat(
-                            "a GPU has no operator sum for the type ", element.name))));
-      ASSERT_TRUE(runs(comm, {.collective = Collective::AllGather, .count = 333,
-                              .type = element.type, .seed = 1}));
+      EXPECT_TRUE(
+          fails(call.issue(comm), cccInvalidArgument,
+                testing::HasSubstr(concat(
+                    "a GPU has no operator sum for the type ", element.name))));
+      ASSERT_TRUE(runs(comm, {.collective = Collective::AllGather,
+                              .count = 333,
+                              .type = element.type,
+                              .seed = 1}));
     }
   });
 }
@@ -37,7 +40,8 @@ TEST(Operators, AnOlderBundleBorrowsTheKernel) {
   OlderBundle older(userBundle());
   onGpu(2, {.schedule = "guarded", .bundles = older.path}, [](GpuComm &comm) {
     CheckedCall sum({.count = 99}, comm);
-    CheckedCall bits({.count = 99, .type = ElementType::U8, .op = Operator::BitXor}, comm);
+    CheckedCall bits(
+        {.count = 99, .type = ElementType::U8, .op = Operator::BitXor}, comm);
     CheckedCall scaled({.count = 99, .op = Operator::PreMulSum}, comm);
     cccGroupStart();
     for (CheckedCall *call : {&bits, &scaled, &sum})
@@ -55,26 +59,33 @@ TEST(PreMulSum, RunsUnrolledOnEveryProtocolAndPlacement) {
   uint64_t turn = 0;
   for (const std::string &protocol : protocols()) {
     ++turn;
-    onGpu(3, {.schedule = "ring", .protocol = protocol, .channels = 1,
+    onGpu(3,
+          {.schedule = "ring",
+           .protocol = protocol,
+           .channels = 1,
            .registered = protocol == "direct"},
           [&](GpuComm &comm) {
             uint64_t seed = turn;
             for (const CollectiveTraits &traits : kCollectives)
-              for (Placement placement : {Placement::OutOfPlace, Placement::Mixed})
+              for (Placement placement :
+                   {Placement::OutOfPlace, Placement::Mixed})
                 if (traits.reduces)
-                  ASSERT_TRUE(runs(comm, {traits.collective, 6151, kTypes[++seed % 4],
-                                        Operator::PreMulSum, 1, placement, seed,
-                                        kAllRanks}));
+                  ASSERT_TRUE(
+                      runs(comm, {traits.collective, 6151, kTypes[++seed % 4],
+                                  Operator::PreMulSum, 1, placement, seed,
+                                  kAllRanks}));
           });
   }
 }
 
 TEST(PreMulSum, CopiesTheInputForAScheduleThatIsOutOfPlace) {
-  onGpu(2, {.schedule = "overwriting", .bundles = userBundle()}, [](GpuComm &comm) {
-    for (Placement placement : kPlacements)
-      ASSERT_TRUE(runs(comm, {.count = 999, .op = Operator::PreMulSum,
-                              .placement = placement}));
-  });
+  onGpu(2, {.schedule = "overwriting", .bundles = userBundle()},
+        [](GpuComm &comm) {
+          for (Placement placement : kPlacements)
+            ASSERT_TRUE(runs(comm, {.count = 999,
+                                    .op = Operator::PreMulSum,
+                                    .placement = placement}));
+        });
 }
 
 TEST(PreMulSum, ReadsADeviceScalarAtEachReplay) {

@@ -95,10 +95,11 @@ std::string nameOfPair(const testing::TestParamInfo<Pairing> &info) {
 
 class Builtin : public Pairs {};
 TEST_P(Builtin, Runs) { sweepIn(builtinBundle(), ""); }
-INSTANTIATE_TEST_SUITE_P(, Builtin,
-                         testing::Combine(testing::ValuesIn(representativeNames()),
-                                          testing::ValuesIn(protocols())),
-                         nameOfPair);
+INSTANTIATE_TEST_SUITE_P(
+    , Builtin,
+    testing::Combine(testing::ValuesIn(representativeNames()),
+                     testing::ValuesIn(protocols())),
+    nameOfPair);
 
 class User : public Pairs {};
 TEST_P(User, Runs) {
@@ -108,9 +109,9 @@ TEST_P(User, Runs) {
 INSTANTIATE_TEST_SUITE_P(
     , User,
     testing::Combine(testing::Values("guarded", "overwriting", "staged",
-                                     "guarded_alltoallv",
-                                     "handing_allreduce", "two_sums_allreduce",
-                                     "relayed_allreduce", "doubling_allreduce"),
+                                     "guarded_alltoallv", "handing_allreduce",
+                                     "two_sums_allreduce", "relayed_allreduce",
+                                     "doubling_allreduce"),
                      testing::ValuesIn(protocols())),
     nameOfPair);
 
@@ -208,8 +209,10 @@ struct Operands {
         comm.space.allocate((skew + count) * width);
     std::byte *data = memory.get() + skew * width;
     comm.space.upload(data, inputs[comm.rank]);
-    testing::AssertionResult result = succeeds(cccAllReduce(
-        data, data, count, toApi(type), ScopedOperator({type, op}, {factor(comm.rank)}, comm), comm, comm.space.stream()));
+    testing::AssertionResult result = succeeds(
+        cccAllReduce(data, data, count, toApi(type),
+                     ScopedOperator({type, op}, {factor(comm.rank)}, comm),
+                     comm, comm.space.stream()));
     if (result)
       result = comm.finishes();
     if (!result)

@@ -189,12 +189,13 @@ TEST(Reductions, OnlySomeRanksAreUnaligned) {
 TEST(Reductions, OtherOperatorsAndTypesAreForwarded) {
   int bit = 1 << rank, bits = 0;
   std::array<int, 2> own = {bit, rank}, largest{};
-  forwarded(MPI_Allreduce(own.data(), largest.data(), 1, MPI_2INT, MPI_MAXLOC, MPI_COMM_WORLD));
+  forwarded(MPI_Allreduce(own.data(), largest.data(), 1, MPI_2INT, MPI_MAXLOC,
+                          MPI_COMM_WORLD));
   EXPECT_EQ(largest[1], ranks - 1);
 
   std::complex<long double> one = 1, total = 0;
-  forwarded(
-      MPI_Allreduce(&one, &total, 1, MPI_C_LONG_DOUBLE_COMPLEX, MPI_SUM, MPI_COMM_WORLD));
+  forwarded(MPI_Allreduce(&one, &total, 1, MPI_C_LONG_DOUBLE_COMPLEX, MPI_SUM,
+                          MPI_COMM_WORLD));
   EXPECT_EQ(total.real(), ranks);
 
   MPI_Op keepLeft = MPI_OP_NULL;

@@ -24,8 +24,8 @@ public:
     Bundle bundle = readBundle(original).value();
     for (CodeObject &object : bundle.codeObjects)
       if (std::ranges::count(kHostTargets, object.target))
-        for (std::string_view name :
-             {"ccc_band", "ccc_bor", "ccc_bxor", "ccc_land", "ccc_lor", "ccc_lxor"})
+        for (std::string_view name : {"ccc_band", "ccc_bor", "ccc_bxor",
+                                      "ccc_land", "ccc_lor", "ccc_lxor"})
           for (size_t at = 0;
                (at = object.image.find(name, at)) != std::string::npos;)
             object.image[at] = '_';

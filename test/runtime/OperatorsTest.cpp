@@ -27,12 +27,12 @@ TEST(Operators, ThatATypeLacksAreRefused) {
         bool lacks = op <= Operator::Min ? element.name[0] == 'c'
                                          : element.kind >= NumberKind::Float;
         if (lacks && comm.rank == 1)
-          EXPECT_TRUE(isInvalid(
-              cccAllReduce(&data, &data, 1, toApi(element.type), toApi(op),
-                           comm, nullptr),
-              concat("cccAllReduce: the type ", element.name,
-                     " has no operator ", nameOf(op))
-                  .c_str()));
+          EXPECT_TRUE(
+              isInvalid(cccAllReduce(&data, &data, 1, toApi(element.type),
+                                     toApi(op), comm, nullptr),
+                        concat("cccAllReduce: the type ", element.name,
+                               " has no operator ", nameOf(op))
+                            .c_str()));
       }
     EXPECT_TRUE(runs(comm, {}));
   });
@@ -42,8 +42,8 @@ TEST(Operators, LogicalOnesGiveZeroOrOneOnALoneRank) {
   onRanks(1, [](Comm &comm) {
     for (cccRedOp_t op : {cccLogicalAnd, cccLogicalOr, cccLogicalXor}) {
       std::array<int16_t, 3> data = {0, 256, -1};
-      ASSERT_TRUE(succeeds(
-          cccAllReduce(&data, &data, data.size(), cccInt16, op, comm, nullptr)));
+      ASSERT_TRUE(succeeds(cccAllReduce(&data, &data, data.size(), cccInt16, op,
+                                        comm, nullptr)));
       EXPECT_THAT(data, testing::ElementsAre(0, 1, 1));
     }
   });
@@ -68,7 +68,9 @@ TEST(Operators, AnOlderBundleBorrowsThoseThatItLacks) {
     onRanks(2, {.schedule = schedule, .bundles = older.path}, [](Comm &comm) {
       uint64_t seed = 0;
       for (auto [type, op] : allReductions())
-        ASSERT_TRUE(runs(comm, {.count = 99, .type = type, .op = op,
+        ASSERT_TRUE(runs(comm, {.count = 99,
+                                .type = type,
+                                .op = op,
                                 .placement = kPlacements[++seed % 3]}));
     });
 }
@@ -130,10 +132,10 @@ TEST(PreMulSum, BadArgumentsAreRefused) {
   EXPECT_TRUE(isInvalid(create(&op, &data, nullptr), "comm is NULL"));
   EXPECT_TRUE(isInvalid(create(&op, &data, comm, cccScalarDevice),
                         "this rank has no GPU"));
-  EXPECT_TRUE(isInvalid(
-      cccRedOpCreatePreMulSum(&op, &data, static_cast<cccDataType_t>(20),
-                              cccScalarHostImmediate, comm),
-      "datatype is 20"));
+  EXPECT_TRUE(isInvalid(cccRedOpCreatePreMulSum(&op, &data,
+                                                static_cast<cccDataType_t>(20),
+                                                cccScalarHostImmediate, comm),
+                        "datatype is 20"));
 
   op = timesFloat(2, comm);
   timesFloat(2, other);

@@ -15,15 +15,17 @@ namespace ccc::test {
 
 cccDataType_t toApi(ElementType type) {
   constexpr std::array<cccDataType_t, kElementTypes.size()> kTypes = {
-      cccInt8,    cccUint8,   cccInt16,      cccUint16,    cccInt32,
-      cccUint32,  cccInt64,   cccUint64,     cccFloat16,   cccBfloat16,
-      cccFloat32, cccFloat64, cccFloat8e4m3, cccFloat8e5m2, cccFloat128, cccLongDouble, cccComplex64, cccComplex128};
+      cccInt8,       cccUint8,     cccInt16,      cccUint16,     cccInt32,
+      cccUint32,     cccInt64,     cccUint64,     cccFloat16,    cccBfloat16,
+      cccFloat32,    cccFloat64,   cccFloat8e4m3, cccFloat8e5m2, cccFloat128,
+      cccLongDouble, cccComplex64, cccComplex128};
   return kTypes[static_cast<size_t>(type)];
 }
 
 cccRedOp_t toApi(Operator op) {
   constexpr std::array kOperators = {
-      cccSum, cccProd, cccMax, cccMin, cccAvg, cccBitAnd, cccBitOr, cccBitXor, cccLogicalAnd, cccLogicalOr, cccLogicalXor};
+      cccSum,   cccProd,   cccMax,        cccMin,       cccAvg,       cccBitAnd,
+      cccBitOr, cccBitXor, cccLogicalAnd, cccLogicalOr, cccLogicalXor};
   return kOperators.at(static_cast<size_t>(op));
 }
 
@@ -130,7 +132,8 @@ ElementBits factorOf(ElementType type, uint32_t rank) {
   if (element.reducesOnlyOnHost())
     return encodeWide(type, exactFactorOf(type, rank));
   if (element.isInteger())
-    return {(3 - 0x123456789aULL * rank) & UINT64_MAX >> (64 - 8 * element.bytes)};
+    return {(3 - 0x123456789aULL * rank) &
+            UINT64_MAX >> (64 - 8 * element.bytes)};
   return {encodeFloat(type, exactFactorOf(type, rank).real())};
 }
 
@@ -152,9 +155,9 @@ static ElementBits pickWide(Reduction reduction, size_t index,
       value.imag(pickFloat(element, op, turn, random()));
     else if (element.kind == NumberKind::Complex && turn < 8)
       value *= Exact(2, 1);
-    inputs[rank] = encodeWide(
-        type,
-        op == Operator::PreMulSum ? value / exactFactorOf(type, rank) : value);
+    inputs[rank] = encodeWide(type, op == Operator::PreMulSum
+                                        ? value / exactFactorOf(type, rank)
+                                        : value);
     if (type == ElementType::F80)
       inputs[rank][1] |= random() << 16;
 
@@ -183,12 +186,14 @@ static ElementBits pickPortable(Reduction reduction, size_t index,
     uint64_t bits =
         element.isInteger()
             ? pickInteger(element, op, random(), verdict)
-            : encodeFloat(type, pickFloat(element, op, turn, random()) / divisor);
+            : encodeFloat(type,
+                          pickFloat(element, op, turn, random()) / divisor);
     inputs[rank] = {bits};
     operands[rank] =
-        isMultiplied ? reduceElement(type, Operator::Product,
-                                     std::array{bits, factorOf(type, rank)[0]}, 1)
-                     : bits;
+        isMultiplied
+            ? reduceElement(type, Operator::Product,
+                            std::array{bits, factorOf(type, rank)[0]}, 1)
+            : bits;
   }
   return {reduceElement(type, op, operands, ranks)};
 }

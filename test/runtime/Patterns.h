@@ -28,8 +28,8 @@ using ElementBits = std::array<uint64_t, 2>;
 /// What the patterns of a pre-multiplied sum expect of `rank`.
 ElementBits factorOf(ElementType type, uint32_t rank);
 
-/// Any operator for a call, as long as it lives. Only a pre-multiplied sum reads
-/// `factor`.
+/// Any operator for a call, as long as it lives. Only a pre-multiplied sum
+/// reads `factor`.
 class ScopedOperator {
 public:
   ScopedOperator(Reduction reduction, const ElementBits &factor,

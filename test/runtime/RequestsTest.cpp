@@ -29,8 +29,8 @@ bool isDone(cccRequest_t request) {
 }
 
 void sumInPlace(int &value, cccComm_t comm) {
-  EXPECT_TRUE(succeeds(
-      cccAllReduce(&value, &value, 1, cccInt, cccSum, comm, nullptr)));
+  EXPECT_TRUE(
+      succeeds(cccAllReduce(&value, &value, 1, cccInt, cccSum, comm, nullptr)));
 }
 
 Request receiveLater(int &value, int peer, cccComm_t comm) {
@@ -244,8 +244,8 @@ TEST(Requests, KeepTheirCommunicatorOnlyWhileTheyRun) {
     if (comm.rank == 0) {
       request = receiveLater(value, 1, comm);
       for (auto end : {cccCommDestroy, cccCommFinalize})
-        EXPECT_TRUE(
-            fails(end(comm), cccInvalidUsage, HasSubstr("a request is running")));
+        EXPECT_TRUE(fails(end(comm), cccInvalidUsage,
+                          HasSubstr("a request is running")));
     }
     meet(comm);
     if (comm.rank == 1)
@@ -276,7 +276,8 @@ TEST(Requests, RefuseMisuse) {
     cccGroupStart();
     EXPECT_TRUE(fails(cccGroupEndAsync(&request), cccInvalidUsage,
                       HasSubstr("2 groups are open")));
-    EXPECT_TRUE(fails(cccGroupEnd(), cccInvalidUsage, HasSubstr("ran nothing")));
+    EXPECT_TRUE(
+        fails(cccGroupEnd(), cccInvalidUsage, HasSubstr("ran nothing")));
     cccGroupStart();
     void *registration = nullptr;
     cccCommRegister(comm, &done, sizeof done, &registration);
@@ -313,8 +314,8 @@ TEST(Requests, PersistAndReadTheirBuffersAtEachStart) {
     std::deque<CheckedCall> calls;
     for (const CollectiveTraits &traits : kCollectives)
       for (uint64_t count : {7, 7, 7, 20001})
-        calls.emplace_back(Case{.collective = traits.collective, .count = count},
-                           comm);
+        calls.emplace_back(
+            Case{.collective = traits.collective, .count = count}, comm);
     int sent = 0, received = -1, tagged = -1;
     int next = (comm.rank + 1) % 3, previous = (comm.rank + 2) % 3;
     auto body = [&] {
@@ -388,7 +389,7 @@ private:
   std::deque<Letter> letters;
 };
 
-constexpr std::array<size_t, 8> kTaggedLengths = {0,    1,     41,    4096,
+constexpr std::array<size_t, 8> kTaggedLengths = {0,    1,     41,     4096,
                                                   4097, 32769, 300001, 40};
 
 TEST(Tagged, MessagesOfAnyLengthNeedNoGroup) {
@@ -528,9 +529,9 @@ TEST(Tagged, AMessageThatDoesNotFitIsAnErrorAndIsNotWritten) {
 TEST(Tagged, HopelessWaitsSayWhatTheyAreFor) {
   int value = 0;
   onRanks(1, {.timeout = 0.1}, [&](Comm &comm) {
-    EXPECT_TRUE(fails(
-        cccRecvTagged(&value, 1, cccInt, CCC_ANY_RANK, 5, comm, nullptr),
-        cccTimeout, HasSubstr("waits to receive tag 5 from any rank")));
+    EXPECT_TRUE(
+        fails(cccRecvTagged(&value, 1, cccInt, CCC_ANY_RANK, 5, comm, nullptr),
+              cccTimeout, HasSubstr("waits to receive tag 5 from any rank")));
     EXPECT_EQ(comm.destroy(), cccTimeout);
   });
   onRanks(3, [&](Comm &comm) {
@@ -604,7 +605,8 @@ TEST(Packing, GivesEveryResultHoweverRanksGroupTheirCalls) {
         size_t size = smallest + 9 * ((comm.rank + 1) % ranks);
         for (size_t first = 0; first < cases.size(); first += size)
           inGroup([&] {
-            for (size_t i = first; i < std::min(first + size, cases.size()); ++i)
+            for (size_t i = first; i < std::min(first + size, cases.size());
+                 ++i)
               traffic.call(cases[i]);
           });
       });
@@ -616,7 +618,8 @@ TEST(Packing, RespectsOverlapsThatOnlyOneRankHas) {
     using Moves = std::array<std::pair<int, int>, 8>;
     constexpr std::array<Moves, 2> kMoves = {
         Moves{{{0, 0}, {1, 2}, {3, 4}, {5, 6}, {2, 7}, {3, 3}, {1, 5}, {0, 5}}},
-        Moves{{{0, 0}, {1, 1}, {2, 2}, {3, 3}, {4, 4}, {5, 5}, {6, 6}, {7, 7}}}};
+        Moves{
+            {{0, 0}, {1, 1}, {2, 2}, {3, 3}, {4, 4}, {5, 5}, {6, 6}, {7, 7}}}};
     std::array<std::array<int, 8>, 2> expected{};
     for (int rank : {0, 1})
       std::iota(expected[rank].begin(), expected[rank].end(), 100 * rank + 1);
@@ -626,7 +629,8 @@ TEST(Packing, RespectsOverlapsThatOnlyOneRankHas) {
           expected[0][kMoves[0][i].first] + expected[1][kMoves[1][i].first];
     inGroup([&] {
       for (auto [from, to] : kMoves[comm.rank])
-        cccAllReduce(&cells[from], &cells[to], 1, cccInt, cccSum, comm, nullptr);
+        cccAllReduce(&cells[from], &cells[to], 1, cccInt, cccSum, comm,
+                     nullptr);
     });
     EXPECT_EQ(cells, expected[comm.rank]);
   });

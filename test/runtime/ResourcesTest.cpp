@@ -159,6 +159,29 @@ TEST(Allocation, NoneInRepeatedStaging) {
       });
 }
 
+TEST(Allocation, NoneInRepeatedLending) {
+  onRanks(2, [](Comm &comm) {
+    constexpr size_t kCount = 100000;
+    void *memory = nullptr, *handle = nullptr;
+    ASSERT_TRUE(succeeds(cccHostAlloc(&memory, 2 * kCount)));
+    ASSERT_TRUE(succeeds(cccCommRegister(comm, memory, 2 * kCount, &handle)));
+    char *in = static_cast<char *>(memory), *out = in + kCount;
+    expectOnlyFirstRoundAllocates([&] {
+      cccAllReduce(in, out, kCount, cccInt8, cccSum, comm, nullptr);
+      cccGroupStart();
+      cccSend(in, kCount, cccInt8, 1 - comm.rank, comm, nullptr);
+      cccRecv(out, kCount, cccInt8, 1 - comm.rank, comm, nullptr);
+      ASSERT_EQ(cccGroupEnd(), cccSuccess);
+    });
+    cccNodeInfo_t spread{sizeof spread};
+    cccCommGetNodeInfo(comm, &spread);
+    EXPECT_STREQ(comm.lastCall().protocol,
+                 spread.nodes == 1 ? "direct" : "simple");
+    EXPECT_TRUE(succeeds(cccCommDeregister(comm, handle)));
+    EXPECT_TRUE(succeeds(cccHostFree(memory)));
+  });
+}
+
 TEST(Allocation, ThatFailsIsAnErrorOnEveryRank) {
   bool reached = true;
   for (uint64_t nth = 1; reached; nth += 1 + nth / 4) {

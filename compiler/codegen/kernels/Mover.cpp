@@ -84,10 +84,10 @@ public:
     MoverOperand operand = MoverOperand::read(move.operands, source);
     PackVariables packs(gpu, count);
     Int access = operand.access();
-    byAccess(
-        (access == Access::Multiplied).select(Access::Plain, access),
-        [&] { loadPlain(operand.address, packs); },
-        [&] { loadLL(operand, packs); }, [&] { loadLL128(operand, packs); });
+    byAccess((access == Access::Multiplied).select(Access::Plain, access),
+             [&] { loadPlain(operand.address, packs); },
+             [&] { loadLL(operand, packs); },
+             [&] { loadLL128(operand, packs); });
     return *packs;
   }
 
@@ -296,9 +296,10 @@ private:
   Packs reduce(Stripes &stripes, const Packs &first,
                std::vector<Reduction> reductions) {
     return Reducer(gpu, std::move(reductions), move.reduction.value())
-        .reduce(first, move.sources,
-                [&](const Int &source) { return stripes.load(source); },
-                [&](const Int &source) { return isMultiplied(move, source); });
+        .reduce(
+            first, move.sources,
+            [&](const Int &source) { return stripes.load(source); },
+            [&](const Int &source) { return isMultiplied(move, source); });
   }
 
   /// With no reductions, it copies.

@@ -84,9 +84,8 @@ Packs PackArithmetic::addPacks(const Packs &left, const Packs &right) {
   return toPacks(addPacked(first, toBytes(right)));
 }
 
-void Reducer::dispatch(NameOf nameOf,
-                       function_ref<void(PackArithmetic &)> body,
- std::optional<Operator> op) {
+void Reducer::dispatch(NameOf nameOf, function_ref<void(PackArithmetic &)> body,
+                       std::optional<Operator> op) {
   std::map<std::string, Case> byName;
   for (Reduction reduction : reductions) {
     std::string name = nameOf(reduction);
@@ -178,7 +177,8 @@ void Reducer::multiply(const PackVariables &packs) {
       nameOfMultiplication,
       [&](PackArithmetic &arithmetic) {
         Int bits = choice.factor.load(64);
-        Values factors = arithmetic.widenPacks({Pack::ofHalves(gpu, bits, bits)});
+        Values factors =
+            arithmetic.widenPacks({Pack::ofHalves(gpu, bits, bits)});
         for (auto [index, pack] : llvm::enumerate(*packs))
           packs.set(index, arithmetic.narrowToPacks(arithmetic.combine(
                                arithmetic.widenPacks({pack}), factors))[0]);

@@ -246,8 +246,10 @@ private:
   Located locate(const Int &chunk, const Window &window) {
     Int first = gpu.constant(0, 32);
     Variable copied(gpu, 64), isMisaligned(gpu, 1), writes(gpu, 1);
-    gpu.when(copies(sources, flags) & !isLink(first),
-             [&] { copied.set(needsFactor(first, chunk).select(0, localAddress(first, chunk, window))); });
+    gpu.when(copies(sources, flags) & !isLink(first), [&] {
+      copied.set(needsFactor(first, chunk)
+                     .select(0, localAddress(first, chunk, window)));
+    });
     gpu.spread(operandCount, [&](const Int &index) {
       auto note = [&](const MoverOperand &operand) {
         operand.write(step.own.addressOf(&WarpState::operands), index);

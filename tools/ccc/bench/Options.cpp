@@ -150,12 +150,10 @@ Checked<void> checkDevice(const Options &options) {
   if (!options.isOnHost())
     return {};
   std::string protocol = normalize(given.protocol);
-  if (given.graph || given.registers || protocol == "ll128" ||
-      protocol == "direct")
-    return reject(given.graph       ? "--graph"
-                  : given.registers ? "--register"
-                                    : "--protocol " + protocol,
-                  " needs a GPU; choose one with --device");
+  if (given.graph || protocol == "ll128" || protocol == "direct")
+    return reject(given.graph ? "--graph" : "--protocol " + protocol,
+                  " needs a GPU; choose one with --device",
+                  protocol == "direct" ? ", or pass only --register" : "");
   return {};
 }
 

@@ -80,7 +80,8 @@ uint64_t encodeWord(ElementType type, int64_t value) {
 ElementBits encode(ElementType type, int64_t value, int64_t imaginary) {
   ElementBits bits{};
   if (type == ElementType::F128)
-    return std::bit_cast<ElementBits>(__extension__ static_cast<__float128>(value));
+    return std::bit_cast<ElementBits>(
+        __extension__ static_cast<__float128>(value));
   if (type == ElementType::F80) {
     auto extended = static_cast<long double>(value);
     constexpr size_t kValueBytes = 10;
@@ -206,7 +207,10 @@ Pattern Pattern::result(ElementType type, Operator op, uint32_t ranks) {
 }
 
 Pattern Pattern::noise(ElementType type, uint32_t rank) {
-  return {type, [=](uint64_t index) { return ElementBits{scramble(rank, index), scramble(rank, kPeriod + index)}; }};
+  return {type, [=](uint64_t index) {
+            return ElementBits{scramble(rank, index),
+                               scramble(rank, kPeriod + index)};
+          }};
 }
 
 void Pattern::write(std::span<std::byte> to, uint64_t start) const {

@@ -95,12 +95,16 @@ bool Rank::connect() {
   if ((rank == 0 && !check(ofSubject(subject->makeId(id)))) ||
       !check(ofControl(cccBroadcast(&id, &id, sizeof id, cccChar, 0,
                                     control.get(), nullptr))) ||
-      !check(ofSubject(subject->join(options, id, rank, device))) ||
-      !check(ofSubject(subject->locate(spread))))
+      !check(ofSubject(subject->join(options, id, rank, device))))
     return false;
+  return check(ofSubject(subject->locate(spread)));
+}
+
+bool Rank::lendBuffers() {
   if (!options.given.registers || options.largestBytes() == 0)
     return true;
-  Target target = gpu->target(/*inPlace=*/false);
+  Target target =
+      gpu ? gpu->target(/*inPlace=*/false) : Target{input.get(), output.get()};
   return check(
              ofSubject(subject->lend(target.input, options.largestBytes()))) &&
          check(ofSubject(subject->lend(target.output, options.largestBytes())));
@@ -108,10 +112,17 @@ bool Rank::connect() {
 
 bool Rank::allocate() {
   size_t bytes = options.largestBytes();
-  constexpr size_t kPage = 4096;
-  for (Arena *arena : {&input, &output})
-    arena->reset(static_cast<std::byte *>(
-        std::aligned_alloc(kPage, (bytes / kPage + 1) * kPage)));
+  for (Arena *arena : {&input, &output}) {
+    constexpr size_t kPage = 4096;
+    size_t rounded = (bytes / kPage + 1) * kPage;
+    void *memory = nullptr;
+    if (gpu || !options.given.registers)
+      arena->reset(
+          static_cast<std::byte *>(std::aligned_alloc(kPage, rounded)));
+    else if (cccHostAlloc(&memory, rounded) == cccSuccess)
+      *arena = {static_cast<std::byte *>(memory),
+                [](void *shared) { cccHostFree(shared); }};
+  }
   return (input && output) ||
          fail({kExitFailure,
                concat("rank ", rank, " cannot allocate two buffers of ",

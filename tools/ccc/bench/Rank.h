@@ -35,7 +35,7 @@ public:
   Rank(const Options &options, Comm control, std::unique_ptr<Subject> subject,
        std::optional<GpuSide> gpu = std::nullopt);
 
-  bool run() { return connect() && allocate() && runCases(); }
+  bool run() { return connect() && allocate() && lendBuffers() && runCases(); }
   /// Ends whatever the other ranks are waiting for.
   void leave();
 
@@ -43,7 +43,7 @@ public:
   std::vector<Outcome> outcomes;
 
 private:
-  using Arena = std::unique_ptr<std::byte, decltype(&std::free)>;
+  using Arena = std::unique_ptr<std::byte, void (*)(void *)>;
 
   /// Of a run of calls, on the slowest rank.
   struct Times {
@@ -53,6 +53,7 @@ private:
 
   bool connect();
   bool allocate();
+  bool lendBuffers();
   bool runCases();
   bool measure(const Case &test, bool inPlace, Measurement &measured);
   bool warmUp(Workload &workload, double &secondsPerCall);
@@ -74,11 +75,11 @@ private:
   int rank = 0;
   Spread spread;
   Comm control;
-  /// It outlives the subject, which may have registered its buffers.
+  /// These outlive the subject, which may have registered their buffers.
   std::optional<GpuSide> gpu;
-  std::unique_ptr<Subject> subject;
   Arena input{nullptr, std::free};
   Arena output{nullptr, std::free};
+  std::unique_ptr<Subject> subject;
 };
 
 /// Joins the job that the environment describes, for a Rank's `control`.
