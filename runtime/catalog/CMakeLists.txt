@@ -4,8 +4,10 @@ if(CCC_BUILTIN_BUNDLE)
                              CCC_BUILTIN_BUNDLE="${CCC_BUILTIN_BUNDLE}")
   set_source_files_properties(BuiltinBundle.cpp PROPERTIES
                               OBJECT_DEPENDS ${CCC_BUILTIN_BUNDLE})
-  # ccache cannot see the file that .incbin reads.
-  set_target_properties(ccc-builtin-bundle PROPERTIES CXX_COMPILER_LAUNCHER "")
+  # ccache cannot see the file that .incbin reads, and a unity build drops
+  # OBJECT_DEPENDS.
+  set_target_properties(ccc-builtin-bundle PROPERTIES CXX_COMPILER_LAUNCHER ""
+                        UNITY_BUILD OFF)
   if(TARGET ccc-builtin-schedules)
     add_dependencies(ccc-builtin-bundle ccc-builtin-schedules)
   endif()
