@@ -2,6 +2,7 @@
 // to know any counts but its own.
 //
 // Cost: one hop; each rank sends what it holds for the others.
+// Wins within a node, and while the links, size - 1 a rank, are few.
 
 sched.import "../alltoall/all_pairs.mlir"
 

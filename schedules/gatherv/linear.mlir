@@ -2,6 +2,7 @@
 // to know any count but its own.
 //
 // Cost: one hop; the root receives every block but its own.
+// Wins on long messages: no byte travels twice.
 
 sched.import "../gather/linear.mlir"
 

@@ -6,6 +6,7 @@
 
 sched.import "../reduce_scatter/all_pairs.mlir"
 
-sched.algorithm @all_pairs_reduce_scatterv(%in, %out) reduce_scatterv {
+sched.algorithm @all_pairs_reduce_scatterv(%in, %out) reduce_scatterv
+    prefer(size <= 16 and (nodes == 1 or nodes == size or bytes <= 16384)) {
   call @all_pairs_reduce_scatter(%in, %out)
 }

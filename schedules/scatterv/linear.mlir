@@ -2,6 +2,7 @@
 // root needs to know any count but its own.
 //
 // Cost: one hop; the root sends every block but its own.
+// Wins on long messages: no byte travels twice.
 
 sched.import "../scatter/linear.mlir"
 

@@ -1,6 +1,6 @@
 ccc_add_test(ccc-bundle-test
-  SOURCES BundleReportTest.cpp BundleTest.cpp FilesTest.cpp HierarchyTest.cpp
-          WindowTest.cpp
+  SOURCES BundleReportTest.cpp BundleTest.cpp CostTest.cpp FilesTest.cpp
+          HierarchyTest.cpp WindowTest.cpp
   LIBRARIES ccc-builtin-bundle ccc-bundle-report ccc-format
             nlohmann_json::nlohmann_json)
 target_compile_definitions(ccc-bundle-test PRIVATE

@@ -92,7 +92,10 @@ std::map<std::string, Cost> textbookCosts(const Setting &setting) {
       {"chain_broadcast", {p - 1, 1, 1}},
       {"knomial_broadcast", {log, fan, 1}},
       {"double_tree_broadcast", {log2, 1, 1}},
-      {"scatter_allgather_broadcast", {2 * log, 2 * f, 1}},
+      // With a radix of 2, the last leaf's first partner is its parent, which
+      // lacks nothing of it.
+      {"scatter_allgather_broadcast",
+       {2 * log - (k == 2 ? 1 - guests : 0), 2 * f, 1}},
       {"hierarchical_broadcast", {p - 1, 1, 1}},
 
       {"linear_reduce", {1, 1, p - 1}},
