@@ -86,6 +86,9 @@ Result<Operator> checkOperator(std::string_view function, uint32_t op) {
     return Operator::LogicalOr;
   case cccLogicalXor:
     return Operator::LogicalXor;
+  case CallKey::kFactorGiven:
+  case CallKey::kFactorOnDevice:
+    return Operator::PreMulSum;
   default:
     return invalid(function, "op is ", static_cast<int32_t>(op),
                    ", which is not a cccRedOp_t");
@@ -116,10 +119,11 @@ Status checkPointer(std::string_view function, std::string_view argument,
   if (!pointer)
     return tl::unexpected(nullArgument(function, argument));
   const ElementTraits &element = traitsOf(type);
-  if (reinterpret_cast<uintptr_t>(pointer) % element.bytes != 0)
+  if (reinterpret_cast<uintptr_t>(pointer) % element.alignment() != 0)
     return invalid(function, argument, " is ", hexadecimal(pointer),
-                   ", which is not aligned to the ", element.bytes,
-                   " bytes of one ", element.name);
+                   ", which is not aligned to the ", element.alignment(),
+                   " bytes of one ", element.name,
+                   element.kind == NumberKind::Complex ? " component" : "");
   return {};
 }
 
@@ -265,6 +269,9 @@ Result<Signature> checkSignature(const CallKey &key, uint32_t ranks) {
   Result<Operator> op = checkOperator(spelling.function, key.op);
   if (!op)
     return tl::unexpected(op.error());
+  if (!hasOperator(*type, *op))
+    return invalid(spelling.function, "the type ", traitsOf(*type).name,
+                   " has no operator ", nameOf(*op));
   if (Status root = checkRank(spelling.function, "root", key.root, ranks);
       !root)
     return tl::unexpected(root.error());
@@ -281,7 +288,7 @@ Result<Signature> checkSignature(const CallKey &key, uint32_t ranks) {
 
 BufferRules::BufferRules(const Signature &signature, uint32_t rank,
                          uint32_t ranks)
-    : alignmentMask(traitsOf(signature.type).bytes - 1) {
+    : alignmentMask(traitsOf(signature.type).alignment() - 1) {
   const CollectiveTraits &traits = traitsOf(signature.collective);
   // An uneven collective's buffers are the ExtentChecker's to check.
   uint64_t blockBytes = traits.uneven ? 0 : signature.blockBytes();

@@ -37,7 +37,7 @@ public:
   /// Drops the pointers that this rank does not use.
   CallBuffers used(CallBuffers buffers) const {
     return {inputLength ? buffers.input : nullptr,
-            outputLength ? buffers.output : nullptr};
+            outputLength ? buffers.output : nullptr, buffers.factor};
   }
   /// This and the next two take the result of `used`.
   bool overlap(CallBuffers buffers) const {

@@ -26,8 +26,6 @@ struct CallKey {
   uint32_t op = 0;
   int32_t root = 0;
   Collective collective = Collective::Barrier;
-  /// This rank's own: the scalar of a pre-multiplied sum, or its address.
-  std::array<uint64_t, 2> factor{};
 
   bool operator==(const CallKey &) const = default;
 };
@@ -60,10 +58,14 @@ struct CountTables {
   size_t ownCount = 0;
 };
 
+/// The scalar of a pre-multiplied sum or, if it is on the device, its address.
+using Factor = std::array<uint64_t, 2>;
+
 /// The arguments that are this rank's own.
 struct CallBuffers {
   const std::byte *input = nullptr;
   std::byte *output = nullptr;
+  Factor factor{};
 };
 
 } // namespace ccc

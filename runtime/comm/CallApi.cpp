@@ -69,20 +69,41 @@ offerCollective(const CallKey &key, CallBuffers buffers, cccComm_t comm,
                        stream, key, buffers, nullptr);
 }
 
-/// The one copy of the hot path.
+[[gnu::always_inline]] inline Status
+runOrHold(const CallKey &key, CallBuffers buffers, cccComm_t comm,
+          Communicator &communicator, Group *group, cccStream_t stream) {
+  if (mayBeForDevice(communicator, stream)) [[unlikely]]
+    if (auto status =
+            offerCollective(key, buffers, comm, communicator, group, stream))
+      return std::move(*status);
+  if (!group) [[likely]]
+    return communicator.run(key, buffers);
+  return group->hold(comm, communicator, key, buffers);
+}
+
+/// For an even collective whose operator is a handle.
+[[gnu::noinline]] Status
+submitWithMadeOperator(CallKey key, CallBuffers buffers, cccComm_t comm,
+                       Communicator &communicator, Group *group,
+                       cccStream_t stream) {
+  if (Status status = communicator.madeOperators().resolve(key, buffers.factor);
+      !status)
+    return status;
+  return runOrHold(key, buffers, comm, communicator, group, stream);
+}
+
+/// The hot path.
 cccResult_t submitCollective(const CallKey &key, const void *input,
                              void *output, cccComm_t comm, cccStream_t stream) {
   CallBuffers buffers{static_cast<const std::byte *>(input),
                       static_cast<std::byte *>(output)};
   return submit(key.collective, comm,
                 [&](Communicator &communicator, Group *group) -> Status {
-                  if (mayBeForDevice(communicator, stream)) [[unlikely]]
-                    if (auto status = offerCollective(
-                            key, buffers, comm, communicator, group, stream))
-                      return std::move(*status);
-                  if (!group) [[likely]]
-                    return communicator.run(key, buffers);
-                  return group->hold(comm, communicator, key, buffers);
+                  if (key.op >= MadeOperators::kFirstHandle) [[unlikely]]
+                    return submitWithMadeOperator(key, buffers, comm,
+                                                  communicator, group, stream);
+                  return runOrHold(key, buffers, comm, communicator, group,
+                                   stream);
                 });
 }
 
@@ -94,6 +115,11 @@ cccResult_t submitUneven(CallKey key, const void *input, void *output,
   return submit(
       key.collective, comm,
       [&](Communicator &communicator, Group *group) -> Status {
+        if (key.op >= MadeOperators::kFirstHandle)
+          if (Status status =
+                  communicator.madeOperators().resolve(key, buffers.factor);
+              !status)
+            return status;
         completeUneven(key, buffers, tables, communicator.rank(),
                        communicator.ranks());
         if (mayBeForDevice(communicator, stream))

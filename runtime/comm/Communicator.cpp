@@ -191,6 +191,10 @@ Result<const PreparedCall *> Communicator::prepare(const CallKey &key,
   Result<Signature> signature = checkSignature(key, ranks());
   if (!signature)
     return tl::unexpected(signature.error());
+  if (key.op == CallKey::kFactorOnDevice && key.count != 0)
+    return makeError(cccInvalidArgument, functionOf(key.collective),
+                     ": op was made with cccScalarDevice, but the call is on "
+                     "host memory");
   BufferRules rules(*signature, rank(), ranks());
   if (!rules.allow(rules.used(buffers)))
     return tl::unexpected(rules.explain(*signature, rules.used(buffers)));
@@ -223,13 +227,33 @@ Status Communicator::fill(PreparedCall &slot, const CallKey &key,
           .blockBytes = signature.blockBytes(),
           .entry = entry,
           .argumentHash = entry.hash(),
-          .worksInPlace = candidate.program().worksInPlace};
+          .worksInPlace = candidate.program().worksInPlace,
+          .adaptsInput = !candidate.program().worksInPlace ||
+                         signature.op == Operator::PreMulSum};
   return {};
 }
 
-const std::byte *Communicator::stage(std::span<const std::byte> input) {
-  staging.assign(input.begin(), input.end());
-  return staging.data();
+std::pair<const std::byte *, const BlockExtent *>
+Communicator::adaptInput(const PreparedCall &call, CallBuffers buffers,
+                         const BlockExtent *extents) {
+  uint64_t bytes = call.rules.inputBytes();
+  if (!call.movers->multiply) {
+    if (extents || !call.rules.overlap(buffers))
+      return {buffers.input, extents};
+    staging.assign(buffers.input, buffers.input + bytes);
+    return {staging.data(), nullptr};
+  }
+  Premultiplier::Task task{buffers.factor, call.entry.signature().type,
+                           *call.movers, buffers.input};
+  if (extents) {
+    std::span blocks(extents, size_t{2} * ranks());
+    const std::byte *products = premultiplier.apply(task, blocks);
+    return {products, blocks.data()};
+  }
+  // If the output can hold the products, the call goes on in place.
+  bool fits = call.worksInPlace && call.rules.outputBytes() == bytes;
+  return {premultiplier.apply(task, bytes, fits ? buffers.output : nullptr),
+          nullptr};
 }
 
 void Communicator::considerLending(const PreparedCall &call,

@@ -43,6 +43,8 @@ struct alignas(64) PreparedCall {
   CallBoard::Entry entry;
   uint32_t argumentHash = 0;
   bool worksInPlace = true;
+  /// Whether the rows may have to read a copy of the input, or its products.
+  bool adaptsInput = false;
 };
 
 class Communicator {
@@ -135,9 +137,8 @@ public:
                                         CallBuffers buffers,
                                         const BlockExtent *extents = nullptr,
                                         uint64_t number = 0) {
-    if (!call.worksInPlace && !extents && call.rules.overlap(buffers))
-        [[unlikely]]
-      buffers.input = stage({buffers.input, call.rules.inputBytes()});
+    if (call.adaptsInput) [[unlikely]]
+      std::tie(buffers.input, extents) = adaptInput(call, buffers, extents);
     if (number == 0)
       number = board.publish(call.entry);
     last = call.plan;
@@ -175,8 +176,9 @@ private:
   static constexpr unsigned kCacheBits = 8;
 
   static size_t indexOf(const CallKey &key) {
-    uint64_t rest = static_cast<uint64_t>(key.collective) | key.op << 4 |
-                    key.datatype << 8 | static_cast<uint32_t>(key.root) << 16;
+    uint64_t rest = static_cast<uint32_t>(key.collective) + (key.op << 4) +
+                    (key.datatype << 10) +
+                    (static_cast<uint32_t>(key.root) << 16);
     // Fibonacci hashing: the top bits of the product depend on all the others.
     return (key.count + (rest << 32)) * 0x9E3779B97F4A7C15 >> (64 - kCacheBits);
   }
@@ -190,7 +192,10 @@ private:
   Status attachGpu(const DeviceChoice &choice);
   Status fill(PreparedCall &slot, const CallKey &key,
               const Signature &signature, const BufferRules &rules);
-  const std::byte *stage(std::span<const std::byte> input);
+  /// Returns the input and the extents that the rows are to use.
+  std::pair<const std::byte *, const BlockExtent *>
+  adaptInput(const PreparedCall &call, CallBuffers buffers,
+             const BlockExtent *extents);
   /// For a call that has just started.
   void considerLending(const PreparedCall &call, CallBuffers buffers,
                        bool isUneven);
@@ -252,6 +257,7 @@ private:
   const char *kernelName = nullptr;
   LateGpuCheck lateGpu;
   MadeOperators ownOperators;
+  Premultiplier premultiplier;
   Splitter ownSplitter;
   /// After all that it refers to, so that it goes first.
   std::unique_ptr<DeviceCalls> deviceCalls;

@@ -23,12 +23,19 @@ NamedBuffer firstBlock(std::string_view name, const std::byte *buffer,
   return {name, buffer};
 }
 
+kernel::Factor factorFor(uint32_t op, const Factor &factor, ElementType type) {
+  bool isOnDevice = op == CallKey::kFactorOnDevice;
+  return {.address = isOnDevice ? factor[0] : 0,
+          .bits = isOnDevice ? 0 : factor[0],
+          .bytes = traitsOf(type).bytes};
+}
+
 } // namespace
 
 NamedBuffers nameBuffers(const BufferRules &rules, CallBuffers buffers) {
-  auto [input, output] = rules.used(buffers);
-  return {{{"sendbuff", input, input != nullptr},
-           {"recvbuff", output, output != nullptr}}};
+  CallBuffers used = rules.used(buffers);
+  return {{{"sendbuff", used.input, used.input != nullptr},
+           {"recvbuff", used.output, used.output != nullptr}}};
 }
 
 NamedBuffers nameBuffers(const TransferArguments &arguments) {
@@ -189,7 +196,8 @@ Result<Route> DeviceCalls::route(const TransferArguments &arguments,
 }
 
 bool DeviceCalls::staysOnHost(const BufferRules &rules, CallBuffers buffers) {
-  auto [input, output] = rules.used(buffers);
+  const std::byte *input = rules.used(buffers).input;
+  const std::byte *output = rules.used(buffers).output;
   auto isOnDevice = [&](const void *pointer) {
     return pointer && gpu->classify(pointer).kind == MemoryKind::Device;
   };
@@ -207,6 +215,12 @@ Status DeviceCalls::hold(DeviceWork &work, const CallKey &key,
   if (!signature)
     return tl::unexpected(signature.error());
   signature->onDevice = route.kind == Route::Gpu;
+  const ElementTraits &element = traitsOf(signature->type);
+  if (signature->onDevice && traitsOf(key.collective).reduces &&
+      element.reducesOnlyOnHost() && key.count != 0)
+    return makeError(cccInvalidArgument, functionOf(key.collective),
+                     ": a GPU has no operator ", nameOf(signature->op),
+                     " for the type ", element.name);
   work.collectives.push_back(CallBoard::Entry::of(*signature));
   work.lastPlan = nullptr;
   Status status;
@@ -216,15 +230,16 @@ Status DeviceCalls::hold(DeviceWork &work, const CallKey &key,
     if (status && tables)
       status = extentChecker.check(*signature, buffers, *tables, extents);
     if (status)
-      status = enqueue(work, *signature, buffers, stream, route);
+      status = enqueue(work, *signature, key.op, buffers, stream, route);
   }
   if (status && route.touchesBytes)
     recentKind = route.kind;
   return status;
 }
 
+/// `op` is the key's.
 Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
-                            CallBuffers buffers, Stream stream,
+                            uint32_t op, CallBuffers buffers, Stream stream,
                             const Route &route) {
   BufferRules rules(signature, job.rank(), job.ranks());
   bool uneven = traitsOf(signature.collective).uneven;
@@ -235,9 +250,13 @@ Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
   if (!found)
     return tl::unexpected(found.error());
   const DevicePlan &plan = **found;
+  Result<Function> general = machinery->plans.kernelFor(plan, signature.op);
+  if (!general)
+    return tl::unexpected(general.error());
   Queue::Entry entry{
       .table = &plan.table,
-      .call = plan.table.callFor(uneven ? 0 : signature.blockBytes())};
+      .call = plan.table.callFor(uneven ? 0 : signature.blockBytes()),
+      .general = *general};
   kernel::Call &call = entry.call;
   call.input = addressOf(buffers.input) + route.shifts[0];
   call.output = addressOf(buffers.output) + route.shifts[1];
@@ -267,6 +286,12 @@ Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
         !status)
       return status;
   }
+  if (signature.op == Operator::PreMulSum)
+    if (Status status =
+            addFactor(work.queue, stream, signature,
+                      factorFor(op, buffers.factor, signature.type), entry);
+        !status)
+      return status;
   work.queue.add(*machinery->endpoint, stream, entry);
   work.lastPlan = &plan;
   return {};
@@ -299,6 +324,38 @@ Status DeviceCalls::stageInput(Queue &queue, Stream stream, uint64_t bytes,
     entry.call.inputViews = 0;
   }
   return {};
+}
+
+/// Rows multiply the input as they read it. In place, one could read as input
+/// what another has stored, so an extra call first multiplies the block that is
+/// also the output. As in `stageInput`, it is queued even for no bytes.
+Status DeviceCalls::addFactor(Queue &queue, Stream stream,
+                              const Signature &signature,
+                              const kernel::Factor &factor,
+                              Queue::Entry &entry) {
+  const CollectiveTraits &traits = traitsOf(signature.collective);
+  uint32_t block = isPerRank(traits.input) ? job.rank() : 0;
+  BlockExtent own = traits.uneven ? extents[block]
+                                  : BlockExtent{block * signature.blockBytes(),
+                                                signature.blockBytes()};
+  bool inPlace = entry.call.input + own.offset == entry.call.output;
+  uint64_t bytes = inPlace ? own.bytes : 0;
+  return machinery->tables.forTransfer(job.rank(), Direction::Send, bytes)
+      .map([&](const Table *table) {
+        kernel::Call call = table->callFor(bytes);
+        call.input = call.output = entry.call.output;
+        call.type = entry.call.type;
+        call.op = entry.call.op;
+        queue.add(*machinery->endpoint, stream,
+                  {.table = table,
+                   .call = call,
+                   .general = entry.general,
+                   .factor = factor});
+        entry.factor = factor;
+        if (inPlace)
+          entry.factor->doneBlock = block;
+        entry.call.inputViews = 0;
+      });
 }
 
 Status DeviceCalls::hold(DeviceWork &work, const TransferArguments &arguments,

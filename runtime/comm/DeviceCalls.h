@@ -96,10 +96,12 @@ private:
                const net::TransportChoice *transport);
   Status checkJob();
   Status checkUsable(std::string_view function) const;
-  Status enqueue(DeviceWork &work, const Signature &signature,
+  Status enqueue(DeviceWork &work, const Signature &signature, uint32_t op,
                  CallBuffers buffers, Stream stream, const Route &route);
   Status stageInput(Queue &queue, Stream stream, uint64_t bytes,
                     Queue::Entry &entry);
+  Status addFactor(Queue &queue, Stream stream, const Signature &signature,
+                   const kernel::Factor &factor, Queue::Entry &entry);
   Status enqueueTransfer(Queue &queue, const DeviceWork::HeldTransfer &held,
                          const std::byte *input, std::byte *output);
 

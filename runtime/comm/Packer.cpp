@@ -47,8 +47,8 @@ size_t Packer::countPackable(std::span<const HeldCall> calls) {
     const BufferRules &rules = held.call.rules;
     uint64_t bytes = largerBufferOf(held.call);
     packed += bytes;
-    if (held.firstExtent || bytes == 0 || bytes > kLongestCall ||
-        packed > kLongestPack ||
+    if (held.firstExtent || held.call.movers->multiply || bytes == 0 ||
+        bytes > kLongestCall || packed > kLongestPack ||
         !differOnlyInCount(held.call.key, calls.front().call.key))
       break;
     auto input = AddressRange::of(held.buffers.input, rules.inputBytes());

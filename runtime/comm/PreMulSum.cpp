@@ -30,7 +30,7 @@ void multiplyInto(std::byte *products, const Premultiplier::Task &task,
   alignas(64) std::array<std::byte, 4096> factors;
   uint64_t length = std::min<uint64_t>(block.bytes, factors.size());
   uint64_t filled = traitsOf(task.type).bytes;
-  std::memcpy(factors.data(), task.key.factor.data(), filled);
+  std::memcpy(factors.data(), task.factor.data(), filled);
   for (; filled < length; filled *= 2)
     std::memcpy(&factors[filled], factors.data(), filled);
 
@@ -63,16 +63,17 @@ Result<Address> locateScalar(Device *device, const void *scalar) {
              : reinterpret_cast<Address>(scalar);
 }
 
-Result<CallKey> describeOperator(Device *device, const void *scalar,
-                                 uint32_t datatype, uint32_t residence) {
+Result<MadeOperators::Meaning> describeOperator(Device *device,
+                                                const void *scalar,
+                                                uint32_t datatype,
+                                                uint32_t residence) {
   Result<ElementType> type = checkType(kCreateOperator, datatype);
   if (!type)
     return tl::unexpected(type.error());
   if (residence == cccScalarDevice)
     return locateScalar(device, scalar).map([&](Address address) {
-      return CallKey{.datatype = datatype,
-                     .op = CallKey::kFactorOnDevice,
-                     .factor = {address}};
+      return MadeOperators::Meaning{
+          datatype, CallKey::kFactorOnDevice, {address}};
     });
   if (residence != cccScalarHostImmediate)
     return makeError(cccInvalidArgument, kCreateOperator, ": residence is ",
@@ -82,7 +83,7 @@ Result<CallKey> describeOperator(Device *device, const void *scalar,
     return makeError(cccInvalidArgument, kCreateOperator,
                      ": residence is cccScalarHostImmediate, but scalar is ",
                      hexadecimal(scalar), ", device memory");
-  CallKey meaning{.datatype = datatype, .op = CallKey::kFactorGiven};
+  MadeOperators::Meaning meaning{datatype, CallKey::kFactorGiven, {}};
   std::memcpy(meaning.factor.data(), scalar, traitsOf(*type).bytes);
   return meaning;
 }
@@ -107,7 +108,7 @@ MadeOperators::find(uint32_t handle) const {
   return std::ranges::find(made, handle, &Made::handle);
 }
 
-uint32_t MadeOperators::add(const CallKey &meaning) {
+uint32_t MadeOperators::add(const Meaning &meaning) {
   // One count for the process, so that a stale handle, or another
   // communicator's, is refused. Relaxed: it only hands out numbers.
   static std::atomic<uint64_t> count{0};
@@ -125,12 +126,12 @@ bool MadeOperators::remove(uint32_t handle) {
              made, [&](const Made &each) { return each.handle == handle; }) > 0;
 }
 
-Status MadeOperators::resolve(CallKey &key) const {
+Status MadeOperators::resolve(CallKey &key, Factor &factor) const {
   const char *function = functionOf(key.collective);
   auto found = find(key.op);
   if (found == made.end())
     return tl::unexpected(unknownOperator(function, key.op));
-  const CallKey &meaning = found->meaning;
+  const Meaning &meaning = found->meaning;
   if (key.datatype != meaning.datatype)
     return checkType(function, key.datatype).and_then([&](ElementType type) {
       return Status(
@@ -139,7 +140,7 @@ Status MadeOperators::resolve(CallKey &key) const {
                     traitsOf(*checkType(function, meaning.datatype)).name));
     });
   key.op = meaning.op;
-  key.factor = meaning.factor;
+  factor = meaning.factor;
   return {};
 }
 
@@ -188,7 +189,7 @@ cccResult_t cccRedOpCreatePreMulSum(cccRedOp_t *op, const void *scalar,
         DeviceCalls *gpu = communicator.gpu();
         return describeOperator(gpu ? &gpu->device() : nullptr, scalar,
                                 bitsOf(datatype), bitsOf(residence))
-            .map([&](const CallKey &meaning) {
+            .map([&](const MadeOperators::Meaning &meaning) {
               *op = static_cast<cccRedOp_t>(
                   communicator.madeOperators().add(meaning));
             });

@@ -1,7 +1,7 @@
 // Pre-multiplied sums: the operators that an application makes, and the pass
 // that applies one on the host. One thread at a time may use each class.
 //
-// A call copies its operator's factor into its key. So an operator can be
+// A call copies its operator's factor into its arguments. So an operator can be
 // destroyed whatever is pending, and no rank ever sees another's handle.
 
 #ifndef CCC_RUNTIME_COMM_PREMULSUM_H
@@ -19,19 +19,26 @@ namespace ccc {
 
 class MadeOperators {
 public:
-  /// No operator of ccc.h has this value, or a larger one.
+  /// The operators of ccc.h are smaller.
   static constexpr uint32_t kFirstHandle = 1 << 16;
 
-  /// Returns the handle. `meaning` has a datatype, an operator and a factor.
-  uint32_t add(const CallKey &meaning);
+  struct Meaning {
+    uint32_t datatype;
+    /// CallKey::kFactorGiven or CallKey::kFactorOnDevice.
+    uint32_t op;
+    Factor factor;
+  };
+
+  /// Returns the handle.
+  uint32_t add(const Meaning &meaning);
   bool remove(uint32_t handle);
-  /// Replaces the handle in `key` with what it stands for.
-  Status resolve(CallKey &key) const;
+  /// Replaces the handle in `key` with what it stands for, and sets `factor`.
+  Status resolve(CallKey &key, Factor &factor) const;
 
 private:
   struct Made {
     uint32_t handle;
-    CallKey meaning;
+    Meaning meaning;
   };
 
   std::vector<Made>::const_iterator find(uint32_t handle) const;
@@ -45,7 +52,7 @@ private:
 class Premultiplier {
 public:
   struct Task {
-    const CallKey &key;
+    const Factor &factor;
     ElementType type;
     const MoverSet &movers;
     const std::byte *input;

@@ -104,7 +104,7 @@ class Bench(Base):
 
     def test_every_type_and_operator(self):
         rows = self.results("allreduce --ranks 3 -b 20K -e 20K -d all -o all")
-        self.assertEqual(len({(row["type"], row["redop"]) for row in rows}), 70)
+        self.assertEqual(len({(row["type"], row["redop"]) for row in rows}), 152)
 
     def test_the_table(self):
         result = ccc("bench", "Reduce", "--ranks", "2", "-e", "32", "-d", "half", "-r", "1")
@@ -182,6 +182,7 @@ class Bench(Base):
             "gossip --ranks 2": "unknown collective 'gossip'",
             "allreduce --ranks 2 -d f8": "unknown type 'f8'",
             "allreduce --ranks 2 -o xor": "unknown operator 'xor'",
+            "allreduce --ranks 2 -d f32 -o bxor": "cannot reduce -d f32 with -o bxor",
             "allreduce --ranks 2 -b 4Q": "'4Q' is not a size",
             "allreduce --ranks 2 -b 2K -e 1K": "above the largest",
             "allreduce --ranks 2 -f 1": "--stepfactor",

@@ -21,7 +21,7 @@ else()
 endif()
 
 add_executable(gpu-test CollectivesTest.cpp FailuresTest.cpp Gpu.cpp NodesTest.cpp
-               PeersTest.cpp SchedulesTest.cpp StreamsTest.cpp)
+               OperatorsTest.cpp PeersTest.cpp SchedulesTest.cpp StreamsTest.cpp)
 target_link_libraries(gpu-test PRIVATE runtime-fixture ccc-device
                       ccc-builtin-bundle)
 target_compile_definitions(gpu-test PRIVATE CCC_USER_BUNDLE="${bundle}"

@@ -258,7 +258,7 @@ void CheckedCall::fillUneven(const Patterns &patterns, uint64_t from) {
 
 cccResult_t CheckedCall::issue(cccComm_t comm) {
   cccDataType_t type = toApi(call.type);
-  cccRedOp_t op = toApi(call.op);
+  ScopedOperator op({call.type, call.op}, factorOf(call.type, rank), comm);
   cccStream_t stream = streamOf(workspace);
   switch (call.collective) {
   case Collective::AllReduce:
@@ -330,10 +330,8 @@ std::vector<Case> awkwardCases(Collective collective, int ranks) {
   std::minstd_rand random(ranks);
   auto add = [&](auto countFor) {
     for (Placement placement : kPlacements) {
-      const ElementTraits &element =
-          kElementTypes[random() % kElementTypes.size()];
-      cases.push_back({collective, countFor(element.bytes), element.type,
-                       static_cast<Operator>(random() % kOperatorNames.size()),
+      auto [type, op] = pickReduction(random);
+      cases.push_back({collective, countFor(traitsOf(type).bytes), type, op,
                        static_cast<int>(random() % ranks), placement,
                        cases.size()});
     }

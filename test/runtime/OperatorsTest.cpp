@@ -7,7 +7,8 @@
 namespace ccc::test {
 namespace {
 
-testing::AssertionResult isInvalid(cccResult_t result, const char *message) {
+testing::AssertionResult isRefusedWith(cccResult_t result,
+                                       const char *message) {
   return fails(result, cccInvalidArgument, testing::HasSubstr(message));
 }
 
@@ -28,11 +29,11 @@ TEST(Operators, ThatATypeLacksAreRefused) {
                                          : element.kind >= NumberKind::Float;
         if (lacks && comm.rank == 1)
           EXPECT_TRUE(
-              isInvalid(cccAllReduce(&data, &data, 1, toApi(element.type),
-                                     toApi(op), comm, nullptr),
-                        concat("cccAllReduce: the type ", element.name,
-                               " has no operator ", nameOf(op))
-                            .c_str()));
+              isRefusedWith(cccAllReduce(&data, &data, 1, toApi(element.type),
+                                         toApi(op), comm, nullptr),
+                            concat("cccAllReduce: the type ", element.name,
+                                   " has no operator ", nameOf(op))
+                                .c_str()));
       }
     EXPECT_TRUE(runs(comm, {}));
   });
@@ -56,7 +57,7 @@ TEST(Operators, ComplexNumbersNeedOnlyTheirComponentsAlignment) {
                                       cccProd, comm, nullptr)));
     EXPECT_THAT(data, testing::ElementsAre(7, 1, 3));
     void *odd = reinterpret_cast<char *>(data.data()) + 4;
-    EXPECT_TRUE(isInvalid(
+    EXPECT_TRUE(isRefusedWith(
         cccAllReduce(odd, odd, 1, cccComplex128, cccSum, comm, nullptr),
         "not aligned to the 8 bytes of one c128 component"));
   });
@@ -127,15 +128,15 @@ TEST(PreMulSum, BadArgumentsAreRefused) {
                    cccScalarResidence_t residence = cccScalarHostImmediate) {
     return cccRedOpCreatePreMulSum(op, scalar, cccFloat, residence, comm);
   };
-  EXPECT_TRUE(isInvalid(create(nullptr, &data, comm), "op is NULL"));
-  EXPECT_TRUE(isInvalid(create(&op, nullptr, comm), "scalar is NULL"));
-  EXPECT_TRUE(isInvalid(create(&op, &data, nullptr), "comm is NULL"));
-  EXPECT_TRUE(isInvalid(create(&op, &data, comm, cccScalarDevice),
-                        "this rank has no GPU"));
-  EXPECT_TRUE(isInvalid(cccRedOpCreatePreMulSum(&op, &data,
-                                                static_cast<cccDataType_t>(20),
-                                                cccScalarHostImmediate, comm),
-                        "datatype is 20"));
+  EXPECT_TRUE(isRefusedWith(create(nullptr, &data, comm), "op is NULL"));
+  EXPECT_TRUE(isRefusedWith(create(&op, nullptr, comm), "scalar is NULL"));
+  EXPECT_TRUE(isRefusedWith(create(&op, &data, nullptr), "comm is NULL"));
+  EXPECT_TRUE(isRefusedWith(create(&op, &data, comm, cccScalarDevice),
+                            "this rank has no GPU"));
+  EXPECT_TRUE(isRefusedWith(
+      cccRedOpCreatePreMulSum(&op, &data, static_cast<cccDataType_t>(20),
+                              cccScalarHostImmediate, comm),
+      "datatype is 20"));
 
   op = timesFloat(2, comm);
   timesFloat(2, other);
@@ -143,15 +144,15 @@ TEST(PreMulSum, BadArgumentsAreRefused) {
     return cccAllReduce(&data, &data, 1, type, op, on, nullptr);
   };
   constexpr const char *kUnknown = "not an operator that was made for this";
-  EXPECT_TRUE(isInvalid(reduce(cccInt, comm),
-                        "datatype is i32, but op was made for f32"));
-  EXPECT_TRUE(isInvalid(reduce(cccFloat, other), kUnknown));
-  EXPECT_TRUE(isInvalid(cccRedOpDestroy(op, other), kUnknown));
-  EXPECT_TRUE(isInvalid(cccRedOpDestroy(cccSum, comm), kUnknown));
+  EXPECT_TRUE(isRefusedWith(reduce(cccInt, comm),
+                            "datatype is i32, but op was made for f32"));
+  EXPECT_TRUE(isRefusedWith(reduce(cccFloat, other), kUnknown));
+  EXPECT_TRUE(isRefusedWith(cccRedOpDestroy(op, other), kUnknown));
+  EXPECT_TRUE(isRefusedWith(cccRedOpDestroy(cccSum, comm), kUnknown));
   EXPECT_TRUE(succeeds(reduce(cccFloat, comm)));
   EXPECT_TRUE(succeeds(cccRedOpDestroy(op, comm)));
-  EXPECT_TRUE(isInvalid(reduce(cccFloat, comm), kUnknown));
-  EXPECT_TRUE(isInvalid(cccRedOpDestroy(op, comm), kUnknown));
+  EXPECT_TRUE(isRefusedWith(reduce(cccFloat, comm), kUnknown));
+  EXPECT_TRUE(isRefusedWith(cccRedOpDestroy(op, comm), kUnknown));
   EXPECT_EQ(data, 2);
 }
 

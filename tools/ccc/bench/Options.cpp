@@ -119,6 +119,12 @@ Checked<std::vector<uint64_t>> checkSizes(const Arguments &given) {
   return sizes;
 }
 
+bool canRun(const Options &options, ElementType type, Operator op) {
+  return !options.reduces() ||
+         (hasOperator(type, op) &&
+          (options.isOnHost() || !traitsOf(type).reducesOnlyOnHost()));
+}
+
 /// A size is rounded down to whole elements in each block, but not to none.
 void addCases(Options &options, ElementType type, Operator op,
               const std::vector<uint64_t> &sizes) {
@@ -242,7 +248,12 @@ Checked<Options> checkArguments(const Arguments &arguments) {
   }
   for (ElementType type : *types)
     for (Operator op : *operators)
-      addCases(options, type, op, *sizes);
+      if (canRun(options, type, op))
+        addCases(options, type, op, *sizes);
+  if (options.cases.empty())
+    return reject(options.isOnHost() ? "the host" : "a GPU",
+                  " cannot reduce -d ", arguments.type, " with -o ",
+                  arguments.op);
   return checkForcing(options)
       .and_then([&] { return checkNodes(options.given); })
       .and_then([&] { return checkDevice(options); })

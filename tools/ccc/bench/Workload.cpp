@@ -8,11 +8,14 @@ namespace {
 
 /// In the order of ElementType and of Operator.
 constexpr std::array<cccDataType_t, kElementTypes.size()> kApiTypes = {
-    cccInt8,    cccUint8,   cccInt16,      cccUint16,    cccInt32,
-    cccUint32,  cccInt64,   cccUint64,     cccFloat16,   cccBfloat16,
-    cccFloat32, cccFloat64, cccFloat8e4m3, cccFloat8e5m2};
+    cccInt8,       cccUint8,     cccInt16,      cccUint16,     cccInt32,
+    cccUint32,     cccInt64,     cccUint64,     cccFloat16,    cccBfloat16,
+    cccFloat32,    cccFloat64,   cccFloat8e4m3, cccFloat8e5m2, cccFloat128,
+    cccLongDouble, cccComplex64, cccComplex128};
 constexpr std::array<cccRedOp_t, kOperatorNames.size()> kApiOperators = {
-    cccSum, cccProd, cccMax, cccMin, cccAvg};
+    cccSum,        cccProd,      cccMax,        cccMin,
+    cccAvg,        cccBitAnd,    cccBitOr,      cccBitXor,
+    cccLogicalAnd, cccLogicalOr, cccLogicalXor, cccMaxRedOp};
 
 } // namespace
 
@@ -21,7 +24,6 @@ Workload::Workload(const Options &options, const Case &test, uint32_t rank,
     : collective(options.collective), test(test), rank(rank),
       ranks(options.given.ranks), root(options.given.root),
       type(kApiTypes[static_cast<size_t>(test.type)]),
-      op(kApiOperators[static_cast<size_t>(test.op)]),
       inPlace(inputArena == outputArena),
       own(options.reduces() ? Pattern::operand(test.type, test.op, rank, ranks)
                             : Pattern::noise(test.type, rank)) {
@@ -86,6 +88,19 @@ cccResult_t Workload::shiftRight(cccComm_t comm, const Target &target) const {
 }
 
 cccResult_t Workload::call(cccComm_t comm, const Target &target) const {
+  cccRedOp_t op = kApiOperators[static_cast<size_t>(test.op)];
+  if (test.op != Operator::PreMulSum)
+    return callWith(op, comm, target);
+  ElementBits factor = factorOf(test.type, rank);
+  if (cccResult_t result = cccRedOpCreatePreMulSum(
+          &op, &factor, type, cccScalarHostImmediate, comm))
+    return result;
+  cccResult_t result = callWith(op, comm, target);
+  return result == cccSuccess ? cccRedOpDestroy(op, comm) : result;
+}
+
+cccResult_t Workload::callWith(cccRedOp_t op, cccComm_t comm,
+                               const Target &target) const {
   if (!collective)
     return shiftRight(comm, target);
   const void *in = inputIn(target);

@@ -56,6 +56,8 @@ private:
   /// The count of the block that `from` has for `to`.
   uint64_t countBetween(uint32_t from, uint32_t to) const;
   Table tableOf(uint32_t owner, bool sending) const;
+  cccResult_t callWith(cccRedOp_t op, cccComm_t comm,
+                       const Target &target) const;
   cccResult_t shiftRight(cccComm_t comm, const Target &target) const;
   /// Compares `elements` of the output, from `at`, with the input of rank
   /// `source`, from `start`.
@@ -68,7 +70,6 @@ private:
   uint32_t ranks;
   uint32_t root;
   cccDataType_t type;
-  cccRedOp_t op;
   std::span<std::byte> input;
   std::span<std::byte> output;
   bool inPlace;
