@@ -22,9 +22,11 @@ is a message on the longest path through one tile. Logarithms are to the base `r
 they and quotients of counts round up. `test/format/CostTest.cpp` checks the hops and bytes
 of every schedule's rows.
 
-A call runs the first schedule in its collective's list whose condition holds; `bytes` is n.
-The thresholds come from counting hops and bytes, not from a cluster. Schedules that are
-not in the list run only if forced, or in [reproducible mode](numerics.md).\
+A call [runs](c-api.md#selection) the first schedule in its collective's numbered list whose
+condition holds. The thresholds come from counting hops and bytes, not from a cluster.
+The other schedules run only if forced. [Reproducible mode](numerics.md) passes over all
+whose sums are not reproducible; if that leaves none of the list, it runs the last
+reproducible one of the table.\
 """
 
 HEADER = re.compile(r"(?P<idea>.+?) Cost: (?P<cost>.+?) Wins (?P<wins>.+)")

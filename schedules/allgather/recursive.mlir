@@ -3,7 +3,7 @@
 // the core are guests, whose hosts work for them.
 //
 // Cost: log(size) hops, and two more with guests; each rank sends
-// (size - 1) / size * n bytes, and a host about n more.
+// (size - 1) / size * n bytes, and a host up to 2 * n more.
 // Wins on short messages over a power of %radix ranks, where an exchange with one
 // peer is cheaper than sending to one and receiving from another.
 

@@ -1,6 +1,6 @@
 // One-shot all-pairs allreduce. Every rank sends its whole input to every other
-// and adds up all the inputs itself, in rank order so that all get the same
-// bits.
+// and adds up all the inputs itself, in rank order and rounding once, so all get
+// the same bits and the sums are reproducible.
 //
 // Cost: one hop; each rank sends (size - 1) * n bytes.
 // Wins on short messages.

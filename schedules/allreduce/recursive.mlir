@@ -3,7 +3,7 @@
 // Ranks past the core are guests, whose hosts work for them.
 //
 // Cost: log(size) hops, and two more with guests; each rank sends
-// (%radix - 1) * log(size) * n bytes.
+// (%radix - 1) * log(size) * n bytes, and a host n more.
 // Wins on short messages over many ranks, with half the hops of a tree.
 
 sched.import "../digits.mlir"

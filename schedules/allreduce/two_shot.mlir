@@ -1,5 +1,5 @@
 // Two-shot all-pairs allreduce. Each rank collects and adds up one chunk, then
-// hands the sum to every other.
+// hands the sum to every other. The sums are reproducible.
 //
 // Cost: two hops; each rank sends 2 * (size - 1) / size * n bytes.
 // Wins on medium and long messages while the links, size - 1 a rank, are few.

@@ -1,8 +1,8 @@
 // Bruck's alltoall. A block covers the distance to its owner one digit at a time,
 // and all blocks that make the same move travel as one.
 //
-// Cost: log(size) hops; each rank sends (%radix - 1) / %radix * log(size) * n
-// bytes, in (%radix - 1) * log(size) messages.
+// Cost: log(size) hops; each rank sends about
+// (%radix - 1) / %radix * log(size) * n bytes, in (%radix - 1) * log(size) messages.
 // Wins on short blocks over many ranks, where messages cost more than bytes.
 
 sched.import "../digits.mlir"

@@ -1,8 +1,8 @@
 // Linear reduce. Every rank sends its input straight to the root, which adds them
-// up in rank order and rounds once. So the bits do not depend on the root.
+// up in rank order and rounds once. So the sums are reproducible.
 //
 // Cost: one hop; the root receives (size - 1) * n bytes.
-// Wins on short messages over few ranks, and on those that must be reproducible.
+// Wins on short messages whose sums must be reproducible.
 
 sched.algorithm @linear_reduce(%in, %out) reduce
     prefer(size <= 2 or bytes <= 16384) {

@@ -1,5 +1,6 @@
 // Spread reduce: an all-pairs reduce_scatter, then a linear gather. Each rank adds
-// up one chunk, in rank order and rounding once, and sends the sum to the root.
+// up one chunk, in rank order and rounding once, and sends the sum to the root. So
+// the sums are reproducible.
 //
 // Cost: two hops; each rank sends up to n bytes, and the root receives
 // 2 * (size - 1) / size * n.

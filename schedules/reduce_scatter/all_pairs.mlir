@@ -1,5 +1,5 @@
 // All-pairs reduce_scatter. Every rank sends each block straight to its owner,
-// which adds them up in rank order.
+// which adds them up in rank order and rounds once. So the sums are reproducible.
 //
 // Cost: one hop; each rank sends (size - 1) / size * n bytes.
 // Wins while the links, size - 1 a rank, are few.

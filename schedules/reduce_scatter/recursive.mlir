@@ -4,7 +4,8 @@
 //
 // Cost: log(size) hops, and two more with guests; each rank sends
 // (size - 1) / size * n bytes, and a guest n.
-// Wins on short messages over a power of %radix ranks: it rounds once a round.
+// Wins on short messages over a power of %radix ranks, where an exchange with one
+// peer is cheaper than sending to one and receiving from another.
 
 sched.import "../digits.mlir"
 

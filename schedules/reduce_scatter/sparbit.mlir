@@ -1,7 +1,8 @@
 // Sparbit reduce_scatter: the mirror image of the allgather. Every block climbs a
 // k-nomial tree to its owner, and the trees' messages between two ranks travel as
 // one. It does the job of NCCL's PAT: the longest messages go to the nearest
-// ranks, and whatever the count, the scratch is one slot a slice for each 128 ranks.
+// ranks, and the scratch is bounded. Whatever the count, a slice needs one slot's
+// worth for each 128 ranks.
 //
 // Cost: log(size) hops; each rank sends (size - 1) / size * n bytes.
 // Wins on short messages over many ranks, of any number.
