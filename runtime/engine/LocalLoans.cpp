@@ -23,10 +23,10 @@ uint32_t LocalLoans::findLendable(const BoundRow &row) const {
   return row.writesOutput ? row.sourceCount : kNone;
 }
 
-void LocalLoans::allow() {
+void LocalLoans::prepare(LinkTable &table) {
+  links = &table;
   lastLent.resize(plan.linkOperands.size());
   open.reserve(plan.linkOperands.size());
-  mayLend = true;
 }
 
 std::optional<Loan> LocalLoans::offer(std::span<const std::byte> chunk) const {

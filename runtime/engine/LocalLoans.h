@@ -27,12 +27,11 @@ public:
   /// The position of the operand that is the row's Plan::lentChunk, or kNone.
   uint32_t findLendable(const BoundRow &row) const;
   /// Call it whenever the plan has changed.
-  void prepare(LinkTable &table) { links = &table; }
+  void prepare(LinkTable &table);
 
   /// At the start of every run. It borrows, but lends only once it is allowed.
   void start() { mayLend = hasBeenUsed = false; }
-  /// Allocates nothing if it has been allowed for as large a plan.
-  void allow();
+  void allow() { mayLend = true; }
   bool isAllowed() const { return mayLend; }
   /// Whether this run has lent or borrowed.
   bool wasUsed() const { return hasBeenUsed; }

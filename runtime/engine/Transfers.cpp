@@ -78,11 +78,13 @@ Status Transfers::connect(std::span<const Transfer> transfers) {
                 .outputBlocks = blocks.data(),
                 .movers = &movers,
                 .transferStamps = stamps.data()});
-  runner.loans().allow();
   return {};
 }
 
 void Transfers::post(std::span<Transfer> transfers, size_t &unfinished) {
+  // Rows that can only copy are quicker.
+  if (links.sharedBuffers().hasOwn())
+    runner.loans().allow();
   auto ownReceive = transfers.begin();
   for (Transfer &transfer : transfers) {
     if (transfer.peer != links.rank()) {

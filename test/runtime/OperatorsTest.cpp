@@ -109,6 +109,32 @@ TEST(PreMulSum, MayBeDestroyedBeforeItsGroupEnds) {
   });
 }
 
+TEST(PreMulSum, MultipliesWhatTheInputHoldsWhenItsTurnComes) {
+  onRanks(2, [](Comm &comm) {
+    cccRedOp_t op = timesFloat(2 + comm.rank, comm);
+    float first = 0, second = 0, third = 0;
+    cccRequest_t request = nullptr;
+    cccGroupStart();
+    cccAllReduce(&first, &second, 1, cccFloat, op, comm, nullptr);
+    cccAllReduce(&second, &third, 1, cccFloat, op, comm, nullptr);
+    ASSERT_TRUE(succeeds(cccGroupEndPersistent(&request)));
+    EXPECT_TRUE(succeeds(cccRedOpDestroy(op, comm)));
+    cccRedOp_t half = timesFloat(0.5, comm);
+    for (float input : {1, 7}) {
+      first = input;
+      EXPECT_TRUE(succeeds(cccRequestStart(request)));
+      // A lone call behind the request.
+      float lone = 4 * comm.rank;
+      EXPECT_TRUE(succeeds(
+          cccAllReduce(&lone, &lone, 1, cccFloat, half, comm, nullptr)));
+      EXPECT_TRUE(succeeds(cccRequestWait(request)));
+      EXPECT_EQ(third, 25 * input);
+      EXPECT_EQ(lone, 2);
+    }
+    EXPECT_TRUE(succeeds(cccRequestFree(request)));
+  });
+}
+
 TEST(PreMulSum, DoesNotMatchASum) {
   onRanks(2, [](Comm &comm) {
     float data = 1;
@@ -147,6 +173,9 @@ TEST(PreMulSum, BadArgumentsAreRefused) {
   EXPECT_TRUE(isRefusedWith(reduce(cccInt, comm),
                             "datatype is i32, but op was made for f32"));
   EXPECT_TRUE(isRefusedWith(reduce(cccFloat, other), kUnknown));
+  EXPECT_TRUE(isRefusedWith(
+      cccAllReduce(&data, &data, 1, cccFloat, cccMaxRedOp, comm, nullptr),
+      kUnknown));
   EXPECT_TRUE(isRefusedWith(cccRedOpDestroy(op, other), kUnknown));
   EXPECT_TRUE(isRefusedWith(cccRedOpDestroy(cccSum, comm), kUnknown));
   EXPECT_TRUE(succeeds(reduce(cccFloat, comm)));

@@ -208,6 +208,8 @@ TEST(Lending, IsReportedByBothEndsWhileItLasts) {
     Comm comm(2, id, rank, {}, &space);
     Case call{.count = 20000};
     EXPECT_EQ(protocolOf(comm, call), "simple");
+    // The first registration maps what all of them are announced in.
+    registered(comm, nullptr, 0);
     size_t before = countSharedFiles();
     // Only rank 0 lends.
     void *handle =
@@ -232,6 +234,18 @@ TEST(Lending, FollowsTheProversVerdictsAndTheMessagesLength) {
             "simple");
         EXPECT_EQ(protocolOf(comm, {.count = 1000}), "simple");
       });
+}
+
+TEST(Lending, HandsOutOnlyTheProductsOfAPreMultipliedSum) {
+  onRegistered(3, {}, 4 << 20, [](Comm &comm, HostSpace &) {
+    for (const CollectiveTraits &traits : kCollectives)
+      for (Placement placement : kPlacements)
+        if (traits.reduces)
+          ASSERT_TRUE(runs(comm, {.collective = traits.collective,
+                                  .count = 50021,
+                                  .op = Operator::PreMulSum,
+                                  .placement = placement}));
+  });
 }
 
 TEST(Lending, IsOffIfAnotherProtocolIsForced) {

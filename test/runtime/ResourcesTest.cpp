@@ -182,6 +182,21 @@ TEST(Allocation, NoneInRepeatedLending) {
   });
 }
 
+TEST(Allocation, NoneForAPreMultipliedSumThatIsMadeAnewEachTime) {
+  onRanks(2, [](Comm &comm) {
+    std::vector<CheckedCall> calls;
+    for (const CollectiveTraits &traits : kCollectives)
+      if (traits.reduces)
+        calls.emplace_back(
+            Case{traits.collective, 999, ElementType::F32, Operator::PreMulSum},
+            comm);
+    expectOnlyFirstRoundAllocates([&] {
+      for (CheckedCall &call : calls)
+        ASSERT_EQ(call.issue(comm), cccSuccess);
+    });
+  });
+}
+
 TEST(Allocation, ThatFailsIsAnErrorOnEveryRank) {
   bool reached = true;
   for (uint64_t nth = 1; reached; nth += 1 + nth / 4) {
