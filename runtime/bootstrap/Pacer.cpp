@@ -1,5 +1,6 @@
 #include "runtime/bootstrap/Pacer.h"
 
+#include "runtime/base/Errands.h"
 #include "runtime/base/Log.h"
 
 #include <algorithm>
@@ -54,6 +55,11 @@ Clock::time_point Pacer::attend(Clock::time_point until) {
   }
   if (request.stop.stop_possible())
     until = std::min(until, Clock::now() + kAbortPeriod);
+  if (Errands::State errands = Errands::runThisThreads();
+      errands != Errands::kNoneLeft)
+    until = std::min(until,
+                     Clock::now() +
+                         (errands == Errands::kAdvanced ? 0us : kIdlePeriod));
   if (!request.onIdle.function)
     return until;
   request.onIdle.function(request.onIdle.context);

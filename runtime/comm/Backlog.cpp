@@ -25,6 +25,7 @@ public:
 
   Minder() { backlogs.reserve(kUsualCount); }
 
+  bool isOwn() const { return this == ofThisThread; }
   void add(Backlog &backlog) {
     std::lock_guard lock(mutex);
     backlogs.push_back(&backlog);
@@ -75,19 +76,19 @@ void Backlog::leaveMinder() {
   minder.reset();
 }
 
-bool Backlog::attend() {
-  const std::shared_ptr<Minder> &own = Minder::own();
-  // Until then, another thread may be changing it.
-  if (minder != own)
+bool Backlog::attend() noexcept {
+  // Until it has left, another thread's errands may be changing it.
+  if (minder && (!minder->isOwn() || isIdle()))
     leaveMinder();
-  if (isIdle()) {
-    leaveMinder();
+  if (isIdle())
     return false;
-  }
-  if (!minder) {
-    own->add(*this);
-    minder = own;
-  }
+  // Without memory it is nobody's errand, until the next use tries again.
+  if (!minder)
+    std::ignore = catchExceptions([this] {
+      Minder::own()->add(*this);
+      minder = Minder::own();
+      return Status();
+    });
   return true;
 }
 
@@ -126,8 +127,26 @@ void Backlog::post(Batch &batch) {
   batch.hasCallsLeft = false;
   if (!batch.isHeldBack)
     return;
-  heldBack.push(batch);
   communicator.noteBacklog(true);
+  if (batch.event || !heldBack.empty())
+    return heldBack.push(batch);
+  release(batch);
+  // One thread's ranks all arrive before any finds a mismatch, so that the
+  // error blames the fewer.
+  if (withCalls.front() == &batch)
+    startCalls(batch);
+}
+
+void Backlog::release(Batch &batch) {
+  batch.hasCallsLeft = !batch.calls.empty();
+  if (batch.hasCallsLeft) {
+    ++batch.unfinished;
+    withCalls.push(batch);
+  }
+  transfers.post(batch.transfers, batch.unfinished);
+  matcher.post(batch.tagged, batch.unfinished);
+  batch.isHeldBack = false;
+  --batch.unfinished;
 }
 
 Result<bool> Backlog::admit() {
@@ -143,16 +162,7 @@ Result<bool> Backlog::admit() {
       if (!*happened)
         break;
     }
-    heldBack.pop();
-    batch.hasCallsLeft = !batch.calls.empty();
-    if (batch.hasCallsLeft) {
-      ++batch.unfinished;
-      withCalls.push(batch);
-    }
-    transfers.post(batch.transfers, batch.unfinished);
-    matcher.post(batch.tagged, batch.unfinished);
-    batch.isHeldBack = false;
-    --batch.unfinished;
+    release(heldBack.pop());
   }
   return admitted;
 }

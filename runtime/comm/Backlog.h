@@ -56,7 +56,9 @@ public:
 
   /// Makes it an errand of this thread, and of no other. If it is idle it
   /// becomes nobody's, and the result is false.
-  bool attend();
+  bool attend() noexcept;
+  /// Makes it nobody's errand, until the next `attend`.
+  void leaveMinder();
 
 private:
   class Minder;
@@ -64,13 +66,13 @@ private:
   bool isIdle() const;
   Result<bool> advanceAll();
   Result<bool> admit();
+  void release(Batch &batch);
   Result<bool> advanceCalls();
   void startCalls(Batch &batch);
   std::optional<Error> diagnoseMessages(const Batch &batch,
                                         std::chrono::nanoseconds waited);
   Status checkWait(const Batch &batch, std::chrono::nanoseconds waited);
   Error explainMisfit() const;
-  void leaveMinder();
 
   Communicator &communicator;
   Diagnosis &diagnosis;

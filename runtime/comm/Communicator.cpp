@@ -174,8 +174,13 @@ Error Communicator::failMismatch(const Activity &activity, Mismatch mismatch) {
 }
 
 Status Communicator::checkNoRequests(std::string_view function) const {
-  if (job->failed() || !ownBacklog->hasBatches())
+  if (!ownBacklog->hasBatches())
     return {};
+  if (job->failed()) {
+    // Their owner may learn of the error, and free their buffers, at any time.
+    ownBacklog->fail(job->failure());
+    return {};
+  }
   return makeError(cccInvalidUsage, function,
                    ": a request is running on this communicator; call "
                    "cccRequestWait first, or cccCommAbort");
@@ -203,10 +208,22 @@ Result<const PreparedCall *> Communicator::prepare(const CallKey &key,
   return &slot;
 }
 
+Result<PreparedCall> Communicator::preparePack(const PreparedCall &first,
+                                               uint64_t count,
+                                               const ReadyPlan *model) {
+  CallKey key = first.key;
+  Signature signature = first.entry.signature();
+  key.count = signature.count = count;
+  PreparedCall pack;
+  return fill(pack, key, signature, {signature, rank(), ranks()}, model)
+      .map([&] { return pack; });
+}
+
 Status Communicator::fill(PreparedCall &slot, const CallKey &key,
-                          const Signature &signature,
-                          const BufferRules &rules) {
-  Result<const ReadyPlan *> plan = plans.find(signature);
+                          const Signature &signature, const BufferRules &rules,
+                          const ReadyPlan *model) {
+  Result<const ReadyPlan *> plan =
+      model ? plans.findLike(*model, signature) : plans.find(signature);
   if (!plan)
     return tl::unexpected(plan.error());
   const Candidate &candidate = *(*plan)->candidate;

@@ -129,6 +129,9 @@ public:
                                              CallBuffers buffers,
                                              const CountTables &tables,
                                              std::span<BlockExtent> extents);
+  /// As `first`, with another count. Given a `model`, it rounds as that does.
+  Result<PreparedCall> preparePack(const PreparedCall &first, uint64_t count,
+                                   const ReadyPlan *model);
   Result<Transfer> prepareTransfer(const TransferArguments &arguments) const;
 
   /// One collective may be active at a time. `number` is 0 unless the call has
@@ -191,7 +194,8 @@ private:
   }
   Status attachGpu(const DeviceChoice &choice);
   Status fill(PreparedCall &slot, const CallKey &key,
-              const Signature &signature, const BufferRules &rules);
+              const Signature &signature, const BufferRules &rules,
+              const ReadyPlan *model = nullptr);
   /// Returns the input and the extents that the rows are to use.
   std::pair<const std::byte *, const BlockExtent *>
   adaptInput(const PreparedCall &call, CallBuffers buffers,

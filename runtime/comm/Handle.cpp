@@ -70,6 +70,9 @@ void cccComm::lend(const std::shared_ptr<Task> &borrower) {
   }
   // Relaxed: only this thread visits.
   ready.store(nullptr, std::memory_order_relaxed);
+  // This thread goes on, and must not drive what the task has.
+  if (borrower->isInBackground())
+    (*content)->backlog().leaveMinder();
   borrower->borrow(std::move(*content));
   task = borrower;
   slot = Task::kSubject;

@@ -27,6 +27,14 @@ bool differOnlyInCount(CallKey one, const CallKey &other) {
   return one == other;
 }
 
+/// Whether two schedules may give different bits.
+bool dependsOnOrder(const Signature &signature) {
+  return traitsOf(signature.collective).reduces &&
+         signature.op != Operator::Min && signature.op != Operator::Max &&
+         (signature.op == Operator::Average ||
+          !traitsOf(signature.type).isInteger());
+}
+
 } // namespace
 
 bool Packer::carriesOffer(const HeldCall &held) {
@@ -36,6 +44,17 @@ bool Packer::carriesOffer(const HeldCall &held) {
 }
 
 size_t Packer::countPackable(std::span<const HeldCall> calls) {
+  if (calls.empty())
+    return 0;
+  const PreparedCall &first = calls.front().call;
+  Signature signature = first.entry.signature();
+  if (signature.op == Operator::PreMulSum)
+    return 0;
+  auto keepsBits = [&, rounds = dependsOnOrder(signature)](
+                       const PreparedCall &call) {
+    return !rounds ||
+           (call.program == first.program && call.plan->treatsElementsAlike);
+  };
   // All inputs are read first and the outputs written in order, so the only
   // hazard is a call that reads what an earlier one writes.
   std::array<AddressRange, Stamp::kMostOffered> outputs;
@@ -47,9 +66,9 @@ size_t Packer::countPackable(std::span<const HeldCall> calls) {
     const BufferRules &rules = held.call.rules;
     uint64_t bytes = largerBufferOf(held.call);
     packed += bytes;
-    if (held.firstExtent || held.call.movers->multiply || bytes == 0 ||
-        bytes > kLongestCall || packed > kLongestPack ||
-        !differOnlyInCount(held.call.key, calls.front().call.key))
+    if (held.firstExtent || bytes == 0 || bytes > kLongestCall ||
+        packed > kLongestPack || !differOnlyInCount(held.call.key, first.key) ||
+        !keepsBits(held.call))
       break;
     auto input = AddressRange::of(held.buffers.input, rules.inputBytes());
     if (input.overlaps(hull) &&
@@ -64,23 +83,38 @@ size_t Packer::countPackable(std::span<const HeldCall> calls) {
   return count;
 }
 
+const PreparedCall *Packer::find(Communicator &communicator,
+                                 const PreparedCall &first, uint64_t count) {
+  const ReadyPlan *model =
+      dependsOnOrder(first.entry.signature()) ? first.plan : nullptr;
+  for (const KnownPack &pack : known)
+    if (pack.call.key.count == count && pack.model == model &&
+        differOnlyInCount(pack.call.key, first.key))
+      return &pack.call;
+  Result<PreparedCall> made = communicator.preparePack(first, count, model);
+  if (!made)
+    return nullptr;
+  KnownPack &oldest = known[packsMade++ % known.size()];
+  oldest = {*made, model};
+  return &oldest.call;
+}
+
 std::optional<HeldCall> Packer::prepare(Communicator &communicator,
                                         std::span<const HeldCall> calls) {
   if (!buffers)
     buffers = std::make_unique_for_overwrite<Buffers>();
-  CallKey key = calls.front().call.key;
-  key.count = 0;
+  uint64_t count = 0;
   uint32_t hash = 0;
   for (const HeldCall &held : calls) {
-    key.count += held.call.key.count;
+    count += held.call.key.count;
     // The multiplier is odd, so one call that differs always changes the hash.
     hash = hash * 0x01000193U + held.call.argumentHash;
   }
   CallBuffers own{buffers->input.data(), buffers->output.data()};
-  Result<const PreparedCall *> call = communicator.prepare(key, own);
+  const PreparedCall *call = find(communicator, calls.front().call, count);
   if (!call)
     return std::nullopt;
-  HeldCall packed{**call, (*call)->rules.used(own)};
+  HeldCall packed{*call, call->rules.used(own)};
   packed.call.argumentHash = hash;
   blockBytes = packed.call.blockBytes;
   inputBytes = packed.call.rules.inputBytes();

@@ -5,6 +5,8 @@
 // offer in its stamp: how many of the next calls this rank could pack. Each
 // rank lowers its offer to the least that it receives, so all end with the same
 // number, and no message is added. A lone call offers 0.
+//
+// A pack gives the bits that its calls would have given one by one.
 
 #ifndef CCC_RUNTIME_COMM_PACKER_H
 #define CCC_RUNTIME_COMM_PACKER_H
@@ -42,7 +44,19 @@ private:
     std::array<std::byte, kLongestPack> input, output;
   };
 
+  struct KnownPack {
+    PreparedCall call;
+    const ReadyPlan *model = nullptr;
+  };
+
+  /// Null if it has no schedule.
+  const PreparedCall *find(Communicator &communicator,
+                           const PreparedCall &first, uint64_t count);
+
   std::unique_ptr<Buffers> buffers;
+  /// The latest, so that a repeated pack needs no selection.
+  std::array<KnownPack, 16> known;
+  size_t packsMade = 0;
   /// Of the call that was prepared last.
   uint64_t blockBytes = 0;
   uint64_t inputBytes = 0, outputBytes = 0;

@@ -44,16 +44,29 @@ Result<const Candidate *> PlanCache::select(const Signature &signature) {
 }
 
 Result<const ReadyPlan *> PlanCache::find(const Signature &signature) {
-  Result<const Candidate *> candidate = select(signature);
-  if (!candidate)
-    return tl::unexpected(candidate.error());
+  return select(signature).and_then([&](const Candidate *candidate) {
+    return find(*candidate, signature.root, tune(*candidate, signature));
+  });
+}
 
-  Tuning tuning = tune(**candidate, signature);
-  std::tuple key(*candidate, uint32_t{signature.root}, tuning);
+Result<const ReadyPlan *> PlanCache::findLike(const ReadyPlan &model,
+                                              const Signature &signature) {
+  Result<const Candidate *> usual = select(signature);
+  if (model.isReproducible && usual && (*usual)->schedule().reproducible)
+    if (auto plan = find(signature); plan && (*plan)->isReproducible)
+      return plan;
+  // Each channel has its own order of ranks.
+  Tuning tuning = tune(*model.candidate, signature);
+  tuning.channels = model.tuning.channels;
+  return find(*model.candidate, signature.root, tuning);
+}
+
+Result<const ReadyPlan *> PlanCache::find(const Candidate &candidate,
+                                          uint32_t root, const Tuning &tuning) {
+  std::tuple key(&candidate, root, tuning);
   if (auto found = plans.find(key); found != plans.end())
     return &found->second;
-  Result<ReadyPlan> plan =
-      bind(**candidate, (*candidate)->shapeFor(signature.root, tuning));
+  Result<ReadyPlan> plan = bind(candidate, candidate.shapeFor(root, tuning));
   if (!plan)
     return tl::unexpected(plan.error());
   return &plans.emplace(key, std::move(*plan)).first->second;
@@ -125,6 +138,11 @@ Result<ReadyPlan> PlanCache::bind(const Candidate &candidate,
       {&candidate, shape.tuning, std::string(nameOf(shape.tuning.protocol))},
       std::move(*execution),
       shape.root};
+  const Plan &rows = proven->channels.front();
+  plan.isReproducible = proven->reproducible;
+  plan.treatsElementsAlike =
+      plan.isReproducible ||
+      (rows.parts == 1 && rows.shares == 1 && rows.guards.empty());
   plan.announce(job.rank(), concat("movers for ", candidate.bundle().target()));
   return plan;
 }

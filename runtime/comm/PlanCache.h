@@ -37,6 +37,10 @@ struct ReadyPlan : Selection {
 
   std::unique_ptr<Execution> execution;
   uint32_t root = 0;
+  bool isReproducible = false;
+  /// Whether this rank reduces an element in the same way wherever it lies in a
+  /// block of any length.
+  bool treatsElementsAlike = false;
   mutable std::optional<std::array<bool, 2>> lending;
 };
 
@@ -52,6 +56,9 @@ public:
   /// The result lives as long as the cache. Allocates nothing if it has been
   /// returned before. An error breaks the job unless every rank gets it.
   Result<const ReadyPlan *> find(const Signature &signature);
+  /// The same, but it rounds as `model`, which treats elements alike, does.
+  Result<const ReadyPlan *> findLike(const ReadyPlan &model,
+                                     const Signature &signature);
 
   // What GPU calls share with it.
   const Settings &settings() const { return given; }
@@ -68,6 +75,8 @@ private:
     uint32_t width = 1;
   };
 
+  Result<const ReadyPlan *> find(const Candidate &candidate, uint32_t root,
+                                 const Tuning &tuning);
   Tuning tune(const Candidate &candidate, const Signature &signature);
   Cut cutOf(const Candidate &candidate, uint32_t root);
   Result<ReadyPlan> bind(const Candidate &candidate, const Shape &shape);

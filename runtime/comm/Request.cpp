@@ -59,8 +59,15 @@ Status cccRequest::visiting(Body &&body) {
   for (const auto &part : parts())
     if (Status own = catchExceptions([&] { return enter(*part); }); status)
       status = std::move(own);
-  if (status)
-    status = catchExceptions(body);
+  try {
+    if (status)
+      status = body();
+  } catch (const std::exception &exception) {
+    status = tl::unexpected(toError(exception));
+    // Peers must not wait for calls that this rank will never start.
+    for (const auto &part : parts())
+      part->owesCalls |= !isRunning;
+  }
   auto leave = [](cccRequest *request) {
     for (const auto &part : request->parts())
       part->visit.reset();

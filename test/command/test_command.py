@@ -97,6 +97,17 @@ class Bench(Base):
                         row["in_place"] is None, collective in ("alltoallv", "sendrecv")
                     )
 
+    def test_batches_alone_and_in_groups(self) -> None:
+        for collective in ("allreduce", "allgather", "scatterv", "sendrecv"):
+            for flags in ((), ("--group",)):
+                with self.subTest(collective=collective, flags=flags):
+                    report = self.report(f"{collective} --ranks 3 -b 60 -e 60 --batch 5", *flags)
+                    self.assertEqual((report["batch"], report["group"]), (5, bool(flags)))
+        # Packed, the calls are too long for the protocol of one.
+        command = "allreduce --ranks 2 -b 256 -e 256 --batch 64"
+        used = [self.results(command, *flags)[0]["in_place"] for flags in ((), ("--group",))]
+        self.assertEqual([each["protocol"] for each in used], ["ll", "simple"])
+
     def test_one_rank_and_no_data(self):
         self.assertEqual(len(self.results("barrier --ranks 3")), 1)
         for collective in ("allreduce", "alltoallv", "gatherv", "sendrecv"):

@@ -21,7 +21,8 @@ else()
 endif()
 
 add_executable(gpu-test CollectivesTest.cpp FailuresTest.cpp Gpu.cpp NodesTest.cpp
-               OperatorsTest.cpp PeersTest.cpp SchedulesTest.cpp StreamsTest.cpp)
+               OperatorsTest.cpp PeersTest.cpp RequestsTest.cpp SchedulesTest.cpp
+               StreamsTest.cpp)
 target_link_libraries(gpu-test PRIVATE runtime-fixture ccc-device
                       ccc-builtin-bundle)
 target_compile_definitions(gpu-test PRIVATE CCC_USER_BUNDLE="${bundle}"
@@ -54,7 +55,7 @@ endfunction()
 
 # These run again across nodes: of one rank, and of two.
 string(JOIN : apart Streams.* Transfers.* Groups.* Graphs.* EmptyCalls.*
-       Failure.Mismatched* Failure.AReceive* Failure.ATimeout Failure.APeer*
+       Requests.* Split.* Failure.Mismatched* Failure.AReceive* Failure.ATimeout Failure.APeer*
        Failure.AHost*)
 string(JOIN : paired Transfers.* Groups.AreOne* Graphs.Capture* Barrier.*
        Flags.* Unforced.CallsFollow* Registration.* Failure.AnAbort*

@@ -68,6 +68,11 @@ class Bench(Base):
                 [("ll", "straight"), ("direct", "general")],
             )
 
+    def test_a_group_of_calls(self) -> None:
+        command = "allreduce --ranks 2 --device emulator -b 256 -e 256 -n2 -w0 --batch 4"
+        used = [self.report(command, *flags)["results"][0] for flags in ((), ("--group",))]
+        self.assertEqual([row["in_place"]["kernel"] for row in used], ["straight", "general"])
+
     def test_a_users_schedule_with_a_straight_line_kernel(self):
         bundle = self.folder / "doubling.cccb"
         source = ROOT / "examples" / "recursive_doubling.mlir"

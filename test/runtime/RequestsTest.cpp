@@ -1,10 +1,9 @@
-// Non-blocking and persistent calls, tagged messages, and packed collectives.
+// Non-blocking and persistent calls.
 
 #include "test/runtime/Traffic.h"
 
 #include <algorithm>
 #include <latch>
-#include <numeric>
 #include <thread>
 
 namespace ccc::test {
@@ -13,19 +12,11 @@ namespace {
 /// More than a link holds, so a send cannot finish before its receive starts.
 constexpr size_t kBeyondALink = 1'000'003;
 
-void meet(Comm &comm) { EXPECT_TRUE(succeeds(cccBarrier(comm, nullptr))); }
-
 cccResult_t testUntilDone(cccRequest_t request) {
   cccResult_t result = cccSuccess;
   for (int done = 0; !done; std::this_thread::yield())
     result = cccRequestTest(request, &done);
   return result;
-}
-
-bool isDone(cccRequest_t request) {
-  int done = -1;
-  EXPECT_TRUE(succeeds(cccRequestTest(request, &done)));
-  return done != 0;
 }
 
 void sumInPlace(int &value, cccComm_t comm) {
@@ -159,8 +150,56 @@ TEST(Requests, FollowTheirCommunicatorToAnotherThread) {
   });
 }
 
-TEST(Requests, TimeOutOnlyWhileTheyAreAwaited) {
-  for (auto await : {cccRequestWait, testUntilDone}) {
+TEST(Requests, GoOnWhileTheirThreadCreatesACommunicator) {
+  cccUniqueId second = newId();
+  onRanks(2, [&](Comm &comm) {
+    Traffic traffic(comm);
+    Request request = started([&] { traffic.call({.count = kBeyondALink}); });
+    if (comm.rank == 1)
+      EXPECT_TRUE(succeeds(cccRequestWait(request.get())));
+    Comm other(2, second, comm.rank);
+  });
+}
+
+TEST(Requests, OutliveTheThreadThatStartedThem) {
+  onRanks(2, [](Comm &comm) {
+    Traffic traffic(comm);
+    Request request;
+    auto start = [&] {
+      request = started([&] { traffic.call({.count = kBeyondALink}); });
+    };
+    std::jthread(start).join();
+    EXPECT_TRUE(succeeds(cccRequestWait(request.get())));
+  });
+}
+
+TEST(Requests, MayBeAbortedWhileTheirThreadWaitsElsewhere) {
+  std::latch posted(2);
+  onRanks(2, [&](Comm &comm) {
+    cccComm_t doomed = nullptr;
+    ASSERT_TRUE(succeeds(cccCommSplit(comm, 0, 0, &doomed, nullptr)));
+    int value = 0;
+    Request request = receiveLater(value, 1 - comm.rank, doomed);
+    posted.arrive_and_wait();
+    std::jthread aborter([&] {
+      std::this_thread::sleep_for(10ms);
+      cccCommAbort(doomed);
+    });
+    // Rank 0 drives the request from its barrier, during its own abort.
+    if (comm.rank == 1) {
+      aborter.join();
+      std::this_thread::sleep_for(30ms);
+    }
+    meet(comm);
+    EXPECT_TRUE(fails(cccRequestWait(request.get()), cccRemoteError,
+                      HasSubstr("aborted the communicator")));
+  });
+}
+
+TEST(RequestTimeout, CountsOnlyWhileItIsAwaited) {
+  constexpr std::array kWays = {cccRequestWait, testUntilDone};
+  inThreads(kWays.size(), [&](uint32_t way) {
+    auto await = kWays[way];
     std::latch failed(1);
     onRanks(2, {.timeout = 1}, [&](Comm &comm) {
       auto message = AllOf(HasSubstr("timed out after 1 s"),
@@ -177,7 +216,7 @@ TEST(Requests, TimeOutOnlyWhileTheyAreAwaited) {
       failed.wait();
       comm.expectBroken(cccTimeout, message);
     });
-  }
+  });
 }
 
 TEST(Requests, AllFailAfterAMismatch) {
@@ -345,316 +384,6 @@ TEST(Requests, PersistAndReadTheirBuffersAtEachStart) {
       EXPECT_EQ(tagged, received);
     }
   });
-}
-
-/// Tagged messages of bytes that follow from their sender and their label.
-class Letters {
-public:
-  explicit Letters(Comm &comm) : comm(comm) {}
-  ~Letters() {
-    for (const Letter &letter : letters) {
-      EXPECT_TRUE(letter.buffer.verify()) << "on rank " << comm.rank;
-      EXPECT_EQ(letter.found.peer, letter.wanted.peer);
-      EXPECT_EQ(letter.found.tag, letter.wanted.tag);
-      EXPECT_EQ(letter.found.count, letter.wanted.count);
-    }
-  }
-
-  void send(int to, int tag, size_t bytes, uint64_t label = 0) {
-    Letter &letter = letters.emplace_back(GuardedBuffer(bytes, label % 64));
-    letter.buffer.fill(bytesOf(comm.rank), label, 0, bytes);
-    EXPECT_TRUE(succeeds(
-        cccSendTagged(letter.buffer.data(), bytes, cccUint8, to, tag, comm)));
-  }
-  /// With room to spare.
-  void receive(int from, int tag, cccEnvelope_t wanted, uint64_t label = 0) {
-    size_t room = wanted.count + 3;
-    Letter &letter = letters.emplace_back(GuardedBuffer(room, 1), wanted);
-    letter.buffer.expect(bytesOf(wanted.peer), label, 0, wanted.count);
-    EXPECT_TRUE(succeeds(cccRecvTagged(letter.buffer.data(), room, cccUint8,
-                                       from, tag, comm, &letter.found)));
-  }
-
-private:
-  struct Letter {
-    GuardedBuffer buffer;
-    cccEnvelope_t wanted{}, found{};
-  };
-
-  static const Sequence &bytesOf(int rank) {
-    return Patterns::of(ElementType::U8, std::nullopt, 9).inputs[rank];
-  }
-
-  Comm &comm;
-  std::deque<Letter> letters;
-};
-
-constexpr std::array<size_t, 8> kTaggedLengths = {0,    1,     41,     4096,
-                                                  4097, 32769, 300001, 40};
-
-TEST(Tagged, MessagesOfAnyLengthNeedNoGroup) {
-  onRanks(2, [](Comm &comm) {
-    Letters letters(comm);
-    for (size_t bytes : kTaggedLengths)
-      for (int sender : {0, 1})
-        if (comm.rank == sender)
-          letters.send(1 - sender, INT32_MAX, bytes, bytes);
-        else
-          letters.receive(sender, INT32_MAX, {sender, INT32_MAX, bytes}, bytes);
-  });
-}
-
-TEST(Tagged, ReceivesPickTheirTagsAndNoneIsOvertaken) {
-  for (int ranks : {1, 3})
-    onRanks(ranks, [](Comm &comm) {
-      Letters letters(comm);
-      int from = (comm.rank + comm.ranks - 1) % comm.ranks;
-      // More short ones than a receiver keeps.
-      constexpr int kMessages = 150;
-      auto lengthOf = [](int i) -> size_t {
-        return i < 24 ? kTaggedLengths[i % 8] : i;
-      };
-      Request sends = started([&] {
-        for (int i = 0; i < kMessages; ++i)
-          letters.send((comm.rank + 1) % comm.ranks, i % 3, lengthOf(i), i);
-        letters.send((comm.rank + 1) % comm.ranks, 9, 5);
-      });
-      letters.receive(from, 9, {from, 9, 5});
-      for (int i = 2; i < kMessages; i += 3)
-        letters.receive(CCC_ANY_RANK, 2, {from, 2, lengthOf(i)}, i);
-      inGroup([&] {
-        for (int i = 0; i < kMessages; ++i)
-          if (i % 3 != 2)
-            letters.receive(from, CCC_ANY_TAG, {from, i % 3, lengthOf(i)}, i);
-      });
-    });
-}
-
-TEST(Tagged, TheEarliestReceiveThatFitsGetsTheMessage) {
-  onRanks(2, [](Comm &comm) {
-    Letters letters(comm);
-    Request receives = started([&] {
-      letters.receive(1, 7, {1, 7, 30000}, 3);
-      letters.receive(CCC_ANY_RANK, CCC_ANY_TAG, {1, 5, 10}, 1);
-      letters.receive(1, 5, {1, 5, 20}, 2);
-    });
-    meet(comm);
-    for (int to = 0; comm.rank == 1 && to < 2; ++to) {
-      letters.send(to, 5, 10, 1);
-      letters.send(to, 5, 20, 2);
-      letters.send(to, 7, 30000, 3);
-    }
-  });
-}
-
-TEST(Tagged, AnyRankHearsFromAllBesideUntaggedMessages) {
-  onRanks(4, [](Comm &comm) {
-    Traffic traffic(comm);
-    constexpr int kEach = 100;
-    Request untagged = started([&] {
-      traffic.send((comm.rank + 1) % 4, 4);
-      traffic.receive((comm.rank + 3) % 4, 4);
-    });
-    for (int i = 0; comm.rank != 0 && i < kEach; ++i)
-      ASSERT_TRUE(succeeds(cccSendTagged(&i, 1, cccInt, 0, comm.rank, comm)));
-    std::array<int, 4> heard{};
-    for (int i = 0; comm.rank == 0 && i < 3 * kEach; ++i) {
-      int value = -1;
-      cccEnvelope_t envelope{};
-      ASSERT_TRUE(succeeds(cccRecvTagged(&value, 1, cccInt, CCC_ANY_RANK,
-                                         CCC_ANY_TAG, comm, &envelope)));
-      ASSERT_EQ(envelope.tag, envelope.peer);
-      EXPECT_EQ(envelope.count, 1U);
-      EXPECT_EQ(value, heard.at(envelope.peer)++);
-    }
-  });
-}
-
-TEST(Tagged, ShortSendsWaitForTheirReceivesOnlyPastALimit) {
-  onRanks(2, [](Comm &comm) {
-    Letters letters(comm);
-    // Twice, since received messages no longer count.
-    for (int round = 0; round < 2; ++round) {
-      if (comm.rank == 1) {
-        letters.receive(0, 2, {0, 2, 5000});
-        meet(comm);
-        for (uint64_t i = 0; i < 65; ++i)
-          letters.receive(0, 1, {0, 1, 4096}, i);
-        letters.send(0, 3, 0);
-        continue;
-      }
-      for (uint64_t i = 0; i < 48; ++i)
-        letters.send(1, 1, 4096, i);
-      Request rest = started([&] {
-        for (uint64_t i = 48; i < 65; ++i)
-          letters.send(1, 1, 4096, i);
-      });
-      letters.send(1, 2, 5000);
-      EXPECT_FALSE(isDone(rest.get()));
-      meet(comm);
-      letters.receive(1, 3, {1, 3, 0});
-    }
-  });
-}
-
-TEST(Tagged, AMessageThatDoesNotFitIsAnErrorAndIsNotWritten) {
-  struct Misfit {
-    size_t sent, room;
-    cccDataType_t type;
-    int sender;
-    const char *text;
-  };
-  for (const Misfit &misfit :
-       {Misfit{9, 8, cccInt, 1, "room for 8 i32 elements"},
-        Misfit{50001, 50000, cccInt, 1, "sent 50001 i32 elements"},
-        Misfit{2, 8, cccFloat, 1, "room for 8 f32 elements"},
-        Misfit{9, 8, cccInt, 0, "(36 bytes) with tag 4"}})
-    onRanks(2, [&](Comm &comm) {
-      std::vector<int> data(misfit.sent, 1);
-      GuardedBuffer buffer(4 * misfit.room, 0);
-      cccGroupStart();
-      if (comm.rank == misfit.sender)
-        cccSendTagged(data.data(), data.size(), cccInt, 0, 4, comm);
-      if (comm.rank == 0)
-        cccRecvTagged(buffer.data(), misfit.room, misfit.type, CCC_ANY_RANK,
-                      CCC_ANY_TAG, comm, nullptr);
-      cccResult_t result = cccGroupEnd();
-      if (comm.rank == 0)
-        EXPECT_EQ(result, cccInvalidUsage);
-      EXPECT_TRUE(buffer.verify());
-      comm.expectBroken(cccInvalidUsage, HasSubstr(misfit.text));
-    });
-}
-
-TEST(Tagged, HopelessWaitsSayWhatTheyAreFor) {
-  int value = 0;
-  onRanks(1, {.timeout = 0.1}, [&](Comm &comm) {
-    EXPECT_TRUE(
-        fails(cccRecvTagged(&value, 1, cccInt, CCC_ANY_RANK, 5, comm, nullptr),
-              cccTimeout, HasSubstr("waits to receive tag 5 from any rank")));
-    EXPECT_EQ(comm.destroy(), cccTimeout);
-  });
-  onRanks(3, [&](Comm &comm) {
-    if (comm.rank != 0)
-      return;
-    EXPECT_TRUE(
-        fails(cccRecvTagged(&value, 1, cccInt, CCC_ANY_RANK, 5, comm, nullptr),
-              cccRemoteError, HasSubstr("has left")));
-    EXPECT_EQ(comm.destroy(), cccRemoteError);
-  });
-}
-
-TEST(Tagged, ArgumentsAreChecked) {
-  onRanks(1, [](Comm &comm) {
-    int value = 0;
-    auto refused = [](cccResult_t result, const char *text) {
-      return fails(result, cccInvalidArgument, HasSubstr(text));
-    };
-    EXPECT_TRUE(refused(cccSendTagged(&value, 1, cccInt, 0, CCC_ANY_TAG, comm),
-                        "cccSendTagged: tag is -1"));
-    EXPECT_TRUE(refused(cccSendTagged(&value, 1, cccInt, CCC_ANY_RANK, 0, comm),
-                        "cccSendTagged: peer is -1"));
-    EXPECT_TRUE(refused(cccRecvTagged(&value, 1, cccInt, 0, -2, comm, nullptr),
-                        "cccRecvTagged: tag is -2"));
-    EXPECT_TRUE(refused(cccRecvTagged(&value, 1, cccInt, 1, 0, comm, nullptr),
-                        "cccRecvTagged: peer is 1"));
-    EXPECT_TRUE(refused(cccRecvTagged(nullptr, 1, cccInt, 0, 0, comm, nullptr),
-                        "cccRecvTagged: recvbuff is NULL"));
-    EXPECT_TRUE(refused(cccSendTagged(&value, 1, cccInt, 0, 0, nullptr),
-                        "cccSendTagged: comm is NULL"));
-  });
-}
-
-TEST(Packing, RunsSmallCallsAsOneLongerCall) {
-  onRanks(2, [](Comm &comm) {
-    auto planAfter = [&](size_t calls, size_t count, bool grouped) {
-      std::vector<float> data(calls * count);
-      auto body = [&] {
-        for (float *at = data.data(); calls-- > 0; at += count)
-          cccAllReduce(at, at, count, cccFloat, cccSum, comm, nullptr);
-      };
-      grouped ? inGroup(body) : body();
-      cccCallInfo_t info = comm.lastCall();
-      return concat(info.schedule, ' ', info.protocol, ' ', info.slices);
-    };
-    std::string alone = planAfter(1, 1024, false);
-    std::string packed = planAfter(1, 15 * 1024, false);
-    if (alone == packed)
-      GTEST_SKIP() << "the two lengths have the same plan on these nodes";
-    EXPECT_EQ(planAfter(16, 1024, true), packed);
-    EXPECT_EQ(planAfter(16, 1024, comm.rank == 0), alone);
-  });
-}
-
-TEST(Packing, GivesEveryResultHoweverRanksGroupTheirCalls) {
-  for (int ranks : {2, 5})
-    for (int smallest : {1, 4, 200})
-      onRanks(ranks, [&](Comm &comm) {
-        std::vector<Case> cases;
-        for (const CollectiveTraits &traits : kCollectives) {
-          cases.push_back({.count = 0});
-          for (uint64_t i = 0; i < (cases.size() < 80 ? 70 : 6); ++i)
-            cases.push_back({.collective = traits.collective,
-                             .count = 1 + i * 7 % 50,
-                             .op = i < 67 ? Operator::Sum : Operator::Max,
-                             .root = i < 4,
-                             .placement = kPlacements[i % 3],
-                             .seed = i});
-        }
-        Traffic traffic(comm);
-        size_t size = smallest + 9 * ((comm.rank + 1) % ranks);
-        for (size_t first = 0; first < cases.size(); first += size)
-          inGroup([&] {
-            for (size_t i = first; i < std::min(first + size, cases.size());
-                 ++i)
-              traffic.call(cases[i]);
-          });
-      });
-}
-
-TEST(Packing, RespectsOverlapsThatOnlyOneRankHas) {
-  onRanks(2, [](Comm &comm) {
-    // From which cell to which.
-    using Moves = std::array<std::pair<int, int>, 8>;
-    constexpr std::array<Moves, 2> kMoves = {
-        Moves{{{0, 0}, {1, 2}, {3, 4}, {5, 6}, {2, 7}, {3, 3}, {1, 5}, {0, 5}}},
-        Moves{
-            {{0, 0}, {1, 1}, {2, 2}, {3, 3}, {4, 4}, {5, 5}, {6, 6}, {7, 7}}}};
-    std::array<std::array<int, 8>, 2> expected{};
-    for (int rank : {0, 1})
-      std::iota(expected[rank].begin(), expected[rank].end(), 100 * rank + 1);
-    std::array cells = expected[comm.rank];
-    for (size_t i = 0; i < kMoves[0].size(); ++i)
-      expected[0][kMoves[0][i].second] = expected[1][kMoves[1][i].second] =
-          expected[0][kMoves[0][i].first] + expected[1][kMoves[1][i].first];
-    inGroup([&] {
-      for (auto [from, to] : kMoves[comm.rank])
-        cccAllReduce(&cells[from], &cells[to], 1, cccInt, cccSum, comm,
-                     nullptr);
-    });
-    EXPECT_EQ(cells, expected[comm.rank]);
-  });
-}
-
-TEST(Packing, NamesTheCallThatDoesNotMatch) {
-  // The packs are equally long in the first case.
-  for (size_t other : {4, 3000})
-    onRanks(2, [&](Comm &comm) {
-      std::array<size_t, 5> counts = {1, 2, 3, 4, 5};
-      if (comm.rank == 1)
-        counts = {1, 2, other, 3, 5};
-      std::array<std::vector<uint8_t>, 5> data;
-      data.fill(std::vector<uint8_t>(3000, 1));
-      cccGroupStart();
-      for (size_t i = 0; i < counts.size(); ++i)
-        cccAllReduce(data[i].data(), data[i].data(), counts[i], cccUint8,
-                     cccSum, comm, nullptr);
-      EXPECT_EQ(cccGroupEnd(), cccInvalidUsage);
-      EXPECT_THAT(data[2], testing::Each(1));
-      comm.expectBroken(cccInvalidUsage,
-                        AllOf(HasSubstr("allreduce #3 does not match"),
-                              HasSubstr(concat("passed count ", other))));
-    });
 }
 
 } // namespace

@@ -79,6 +79,10 @@ private:
   std::deque<CheckedCall> calls;
 };
 
+inline void meet(Comm &comm) {
+  EXPECT_TRUE(succeeds(cccBarrier(comm, nullptr)));
+}
+
 inline void inGroup(const std::function<void()> &body) {
   EXPECT_TRUE(succeeds(cccGroupStart()));
   body();
@@ -106,6 +110,12 @@ inline Request started(const std::function<void()> &body) {
 }
 inline Request persistent(const std::function<void()> &body) {
   return requestOf(body, cccGroupEndPersistent);
+}
+
+inline bool isDone(cccRequest_t request) {
+  int done = -1;
+  EXPECT_TRUE(succeeds(cccRequestTest(request, &done)));
+  return done != 0;
 }
 
 } // namespace ccc::test

@@ -94,6 +94,12 @@ void addWorkloadOptions(CLI::App &parser, bench::Arguments &to) {
                   "Untimed calls before those [as many as take 10 ms]")
       ->option_text("N")
       ->check(CLI::Range(0, kMost));
+  parser
+      .add_option("--batch", to.batch,
+                  "Make N calls at a time, each on its own buffers [1]")
+      ->option_text("N")
+      ->check(CLI::Range(1U, bench::kLargestBatch));
+  parser.add_flag("--group", to.grouped, "Make each batch as one group");
   parser.add_flag("--json", to.json, "Print JSON in place of the table");
 }
 

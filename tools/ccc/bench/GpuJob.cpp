@@ -84,7 +84,7 @@ runOnGpus(Options options, const SubjectMaker &makeSubject) {
   std::deque<Rank> ranks;
   for (Comm &control : *controls) {
     auto side = GpuSide::make((*gpus)[ranks.size() % gpus->size()],
-                              options.largestBytes(), given.graph);
+                              options.arenaBytes(), given.graph);
     if (!side)
       return tl::unexpected(Failure{kExitFailure, side.error().message});
     ranks.emplace_back(options, std::move(control), makeSubject(),

@@ -55,19 +55,33 @@ Result<GpuSide::Action> GpuSide::prepare(uint64_t calls, const Action &call) {
   };
 }
 
-Status GpuSide::runOnce(const Workload &workload, const Action &call,
+Status GpuSide::runOnce(std::span<const Workload> batch, const Action &call,
                         const Action &meet) {
-  Target place = target(workload.isInPlace());
-  auto from = reinterpret_cast<Address>(workload.inputIn(place));
-  auto to = reinterpret_cast<Address>(workload.outputIn(place));
+  Target place = target(batch.front().isInPlace());
+  auto forEach = [&](auto copy) {
+    Status status;
+    for (const Workload &workload : batch)
+      if (status)
+        status =
+            copy(workload, reinterpret_cast<Address>(workload.inputIn(place)),
+                 reinterpret_cast<Address>(workload.outputIn(place)));
+    return status;
+  };
+  // The output goes too, so that what a call leaves alone counts as wrong.
+  auto upload = [&](const Workload &workload, Address from, Address to) {
+    return gpu->upload(to, workload.hostOutput()).and_then([&] {
+      return gpu->upload(from, workload.hostInput());
+    });
+  };
+  auto download = [&](const Workload &workload, Address, Address to) {
+    return gpu->download(workload.hostOutput(), to);
+  };
   return prepare(1, call).and_then([&](const Action &run) {
-    // The output goes too, so that what a call leaves alone counts as wrong.
-    return gpu->upload(to, workload.hostOutput())
-        .and_then([&] { return gpu->upload(from, workload.hostInput()); })
+    return forEach(upload)
         .and_then(meet)
         .and_then(run)
         .and_then([&] { return gpu->synchronize(stream.get()); })
-        .and_then([&] { return gpu->download(workload.hostOutput(), to); })
+        .and_then([&] { return forEach(download); })
         .and_then(meet);
   });
 }

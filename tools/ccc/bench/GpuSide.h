@@ -25,8 +25,8 @@ public:
   // In these, `call` puts one call on the stream, and `meet` waits for the
   // other ranks' threads.
 
-  /// Copies the workload's buffers here, runs one call, and copies back.
-  Status runOnce(const Workload &workload, const Action &call,
+  /// Copies the workloads' buffers here, runs one call, and copies back.
+  Status runOnce(std::span<const Workload> batch, const Action &call,
                  const Action &meet);
   /// Seconds for `calls` calls in a row.
   Result<double> time(uint64_t calls, const Action &call, const Action &meet);

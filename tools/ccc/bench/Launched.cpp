@@ -27,7 +27,7 @@ static std::optional<Failure> runAsRank(Options options, Comm control,
       return Failure{kExitUsage, concat("--device ", given.device, ": ",
                                         gpu.error().message)};
     options.gpus = {(*gpu)->info().name};
-    auto made = GpuSide::make(*gpu, options.largestBytes(), given.graph);
+    auto made = GpuSide::make(*gpu, options.arenaBytes(), given.graph);
     if (!made)
       return Failure{kExitFailure, made.error().message};
     side = std::move(*made);

@@ -181,10 +181,11 @@ Checked<void> checkMemory(const Options &options) {
   uint64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   const Arguments &given = options.given;
   uint32_t ranks = given.launched ? given.localRanks : given.ranks;
-  if (options.largestBytes() <= memory / 2 / ranks)
+  if (options.largestBytes() <= memory / 2 / ranks / given.batch)
     return {};
-  return reject(counted(ranks, "rank"), " with two buffers of ",
-                options.largestBytes() >> 20,
+  return reject(counted(ranks, "rank"), " with ",
+                given.batch > 1 ? concat(2 * given.batch) : "two",
+                " buffers of ", options.largestBytes() >> 20,
                 " MiB each do not fit in this machine's ", memory >> 20,
                 " MiB; lower -e or --ranks");
 }
@@ -216,6 +217,19 @@ uint64_t Options::largestBytes() const {
   uint64_t largest = 0;
   for (const Case &test : cases)
     largest = std::max(largest, bytesOf(test));
+  return largest;
+}
+
+uint64_t Options::strideOf(const Case &test) const {
+  constexpr uint64_t kLine = 64;
+  return (bytesOf(test) + kLine - 1) / kLine * kLine;
+}
+
+uint64_t Options::arenaBytes() const {
+  uint64_t largest = 0;
+  for (const Case &test : cases)
+    largest =
+        std::max(largest, (given.batch - 1) * strideOf(test) + bytesOf(test));
   return largest;
 }
 

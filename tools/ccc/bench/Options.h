@@ -17,6 +17,7 @@
 namespace ccc::bench {
 
 inline constexpr uint32_t kMostRanks = 1024;
+inline constexpr uint32_t kLargestBatch = 1024;
 inline constexpr std::string_view kSendRecv = "sendrecv";
 
 /// An empty string or a zero leaves the choice to the bench or the library.
@@ -45,6 +46,10 @@ struct Arguments {
   uint32_t iterations = 0;
   /// Negative if not given.
   int32_t warmup = -1;
+  /// Calls, each with buffers of its own, that are made and timed together.
+  uint32_t batch = 1;
+  /// Whether a batch is one group.
+  bool grouped = false;
   bool json = false;
   std::string device = "host";
   bool graph = false;
@@ -89,6 +94,10 @@ struct Options {
   /// Of the larger buffer.
   uint64_t bytesOf(const Case &) const;
   uint64_t largestBytes() const;
+  /// From one call's buffer to that of the batch's next.
+  uint64_t strideOf(const Case &) const;
+  /// Room for the inputs, or the outputs, of any batch.
+  uint64_t arenaBytes() const;
 };
 
 tl::expected<Options, std::string> checkArguments(const Arguments &arguments);

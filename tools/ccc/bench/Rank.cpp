@@ -29,6 +29,13 @@ Failure toFailure(const Error &error) {
   return {misused ? kExitUsage : kExitFailure, error.message, misused};
 }
 
+uint64_t countWrong(std::span<const Workload> batch) {
+  uint64_t wrong = 0;
+  for (const Workload &workload : batch)
+    wrong += workload.countWrong();
+  return wrong;
+}
+
 } // namespace
 
 DefaultSelection::DefaultSelection() {
@@ -101,17 +108,16 @@ bool Rank::connect() {
 }
 
 bool Rank::lendBuffers() {
-  if (!options.given.registers || options.largestBytes() == 0)
+  if (!options.given.registers || options.arenaBytes() == 0)
     return true;
   Target target =
       gpu ? gpu->target(/*inPlace=*/false) : Target{input.get(), output.get()};
-  return check(
-             ofSubject(subject->lend(target.input, options.largestBytes()))) &&
-         check(ofSubject(subject->lend(target.output, options.largestBytes())));
+  return check(ofSubject(subject->lend(target.input, options.arenaBytes()))) &&
+         check(ofSubject(subject->lend(target.output, options.arenaBytes())));
 }
 
 bool Rank::allocate() {
-  size_t bytes = options.largestBytes();
+  size_t bytes = options.arenaBytes();
   for (Arena *arena : {&input, &output}) {
     constexpr size_t kPage = 4096;
     size_t rounded = (bytes / kPage + 1) * kPage;
@@ -129,18 +135,29 @@ bool Rank::allocate() {
                       counted(bytes, "byte"))});
 }
 
-bool Rank::timeOnHost(Workload &workload, uint64_t calls, Times &times) {
+cccResult_t Rank::callAll(Batch batch, const Target &target) const {
+  if (options.given.grouped)
+    cccGroupStart();
+  cccResult_t result = cccSuccess;
+  for (const Workload &workload : batch)
+    if (result == cccSuccess)
+      result = subject->call(workload, target);
+  return options.given.grouped ? cccGroupEnd() : result;
+}
+
+bool Rank::timeOnHost(Batch batch, uint64_t calls, Times &times) {
   if (!check(meet()))
     return false;
-  Target target{input.get(), (workload.isInPlace() ? input : output).get()};
+  Target target{input.get(),
+                (batch.front().isInPlace() ? input : output).get()};
   Clock::duration inCalls{0};
   Clock::time_point begin = Clock::now();
   for (uint64_t call = 0; call < calls; ++call) {
     // As an application does. Otherwise the input would stay in the cache of
     // whichever core read it last.
-    workload.refill();
+    std::ranges::for_each(batch, &Workload::refill);
     Clock::time_point start = Clock::now();
-    cccResult_t result = subject->call(workload, target);
+    cccResult_t result = callAll(batch, target);
     inCalls += Clock::now() - start;
     if (result != cccSuccess)
       return check(ofSubject(result));
@@ -149,20 +166,20 @@ bool Rank::timeOnHost(Workload &workload, uint64_t calls, Times &times) {
   return true;
 }
 
-GpuSide::Action Rank::callOnGpu(const Workload &workload) const {
-  return [this, &workload, target = gpu->target(workload.isInPlace())] {
-    return ofSubject(subject->call(workload, target));
+GpuSide::Action Rank::callOnGpu(Batch batch) const {
+  return [this, batch, target = gpu->target(batch.front().isInPlace())] {
+    return ofSubject(callAll(batch, target));
   };
 }
 
-bool Rank::timeCalls(Workload &workload, uint64_t calls, Times &times) {
+bool Rank::timeCalls(Batch batch, uint64_t calls, Times &times) {
   if (gpu) {
     Status status =
-        gpu->time(calls, callOnGpu(workload), [this] { return meet(); })
+        gpu->time(calls, callOnGpu(batch), [this] { return meet(); })
             .map([&](double seconds) { times = {seconds, seconds}; });
     if (!check(status) || !check(ofSubject(subject->laterError())))
       return false;
-  } else if (!timeOnHost(workload, calls, times)) {
+  } else if (!timeOnHost(batch, calls, times)) {
     return false;
   }
   std::array seconds = {times.inCalls, times.overall};
@@ -174,20 +191,23 @@ bool Rank::timeCalls(Workload &workload, uint64_t calls, Times &times) {
   return true;
 }
 
-bool Rank::callOnce(Workload &workload, Times &times) {
+bool Rank::callOnce(Batch batch, Times &times) {
   if (!gpu)
-    return timeCalls(workload, 1, times);
+    return timeCalls(batch, 1, times);
   // Without a warm-up, nothing is known of a call's length.
   times = {kTimedSeconds, kTimedSeconds};
-  workload.refill();
-  return check(gpu->runOnce(workload, callOnGpu(workload),
+  std::ranges::for_each(batch, &Workload::refill);
+  return check(gpu->runOnce(batch, callOnGpu(batch),
                             [this] { return meet(); })) &&
          check(ofSubject(subject->laterError()));
 }
 
-double Rank::mostCalls() const { return gpu ? kMostCallsOnGpu : HUGE_VAL; }
+double Rank::mostCalls() const {
+  return gpu ? std::max(kMostCallsOnGpu / options.given.batch, kFewestCalls)
+             : HUGE_VAL;
+}
 
-bool Rank::warmUp(Workload &workload, double &secondsPerCall) {
+bool Rank::warmUp(Batch batch, double &secondsPerCall) {
   int32_t fixed = options.given.warmup;
   if (fixed == 0)
     return true;
@@ -195,7 +215,7 @@ bool Rank::warmUp(Workload &workload, double &secondsPerCall) {
   uint64_t calls = fixed > 0 ? fixed : 1;
   // All ranks see the same times, so they stop together.
   for (;; calls *= 4) {
-    if (!timeCalls(workload, calls, times))
+    if (!timeCalls(batch, calls, times))
       return false;
     if (fixed > 0 || times.overall >= kWarmupSeconds ||
         static_cast<double>(4 * calls) > mostCalls())
@@ -224,30 +244,34 @@ bool Rank::readLastCall(Measurement &measured) {
 }
 
 bool Rank::measure(const Case &test, bool inPlace, Measurement &measured) {
-  Workload workload(options, test, rank, input.get(),
-                    inPlace ? input.get() : output.get());
+  std::vector<Workload> batch;
+  batch.reserve(options.given.batch);
+  for (uint32_t position = 0; position < options.given.batch; ++position)
+    batch.emplace_back(options, test, rank, input.get(),
+                       inPlace ? input.get() : output.get(), position);
   // The first call plans, proves and connects, so it is checked but not timed.
   Times times;
-  if (!callOnce(workload, times) || !readLastCall(measured))
+  if (!callOnce(batch, times) || !readLastCall(measured))
     return false;
-  uint64_t wrongAtFirst = workload.countWrong();
+  uint64_t wrongAtFirst = countWrong(batch);
 
   double secondsPerCall = times.overall;
-  if (!warmUp(workload, secondsPerCall))
+  if (!warmUp(batch, secondsPerCall))
     return false;
   measured.iterations = options.given.iterations;
   if (measured.iterations == 0)
     measured.iterations = static_cast<uint64_t>(
         std::clamp(kTimedSeconds / std::max(secondsPerCall, 1e-8), kFewestCalls,
                    mostCalls()));
-  if (!timeCalls(workload, measured.iterations, times))
+  if (!timeCalls(batch, measured.iterations, times))
     return false;
-  measured.seconds = times.inCalls / static_cast<double>(measured.iterations);
+  measured.seconds =
+      times.inCalls / static_cast<double>(measured.iterations * batch.size());
 
   // On a GPU, timed calls get no fresh input, so in place their sums pile up.
-  if (gpu && !callOnce(workload, times))
+  if (gpu && !callOnce(batch, times))
     return false;
-  uint64_t wrong = std::max(wrongAtFirst, workload.countWrong());
+  uint64_t wrong = std::max(wrongAtFirst, countWrong(batch));
   return check(ofControl(cccAllReduce(&wrong, &measured.wrong, 1, cccUint64,
                                       cccSum, control.get(), nullptr)));
 }

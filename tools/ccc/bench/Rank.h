@@ -45,6 +45,9 @@ public:
 private:
   using Arena = std::unique_ptr<std::byte, void (*)(void *)>;
 
+  /// Below, a call is one of each of these.
+  using Batch = std::span<Workload>;
+
   /// Of a run of calls, on the slowest rank.
   struct Times {
     double inCalls = 0;
@@ -56,18 +59,19 @@ private:
   bool lendBuffers();
   bool runCases();
   bool measure(const Case &test, bool inPlace, Measurement &measured);
-  bool warmUp(Workload &workload, double &secondsPerCall);
-  /// One call, whose result the workload can then check.
-  bool callOnce(Workload &workload, Times &times);
-  bool timeCalls(Workload &workload, uint64_t calls, Times &times);
-  bool timeOnHost(Workload &workload, uint64_t calls, Times &times);
+  bool warmUp(Batch batch, double &secondsPerCall);
+  /// One call of each workload, which can then check the result.
+  bool callOnce(Batch batch, Times &times);
+  bool timeCalls(Batch batch, uint64_t calls, Times &times);
+  bool timeOnHost(Batch batch, uint64_t calls, Times &times);
   bool readLastCall(Measurement &measured);
   double mostCalls() const;
 
   Status ofControl(cccResult_t result) const;
   Status ofSubject(cccResult_t result) const;
   Status meet() const;
-  GpuSide::Action callOnGpu(const Workload &workload) const;
+  cccResult_t callAll(Batch batch, const Target &target) const;
+  GpuSide::Action callOnGpu(Batch batch) const;
   bool check(const Status &status);
   bool fail(Failure cause);
 

@@ -87,6 +87,9 @@ void printPlace(const Options &options, const Spread &spread) {
               describePlace(options, spread).c_str());
   for (const std::string &gpu : options.gpus)
     std::printf("#   %s%s\n", given.launched ? "rank 0: " : "", gpu.c_str());
+  if (given.batch > 1 || given.grouped)
+    std::printf("# Times are for one call in a %s of %" PRIu32 ".\n",
+                given.grouped ? "group" : "batch", given.batch);
   if (given.graph)
     std::puts("# Calls are replayed from a graph.");
   if (given.registers)
@@ -174,6 +177,8 @@ void printJson(const Options &options, const Spread &spread,
                    {"device", options.given.device},
                    {"gpus", options.gpus},
                    {"emulated", isEmulated(options.given.device)},
+                   {"batch", options.given.batch},
+                   {"group", options.given.grouped},
                    {"wrong", wrong},
                    {"results", results}};
   std::puts(

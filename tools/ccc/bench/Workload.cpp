@@ -20,18 +20,21 @@ constexpr std::array<cccRedOp_t, kOperatorNames.size()> kApiOperators = {
 } // namespace
 
 Workload::Workload(const Options &options, const Case &test, uint32_t rank,
-                   std::byte *inputArena, std::byte *outputArena)
+                   std::byte *inputArena, std::byte *outputArena,
+                   uint32_t position)
     : collective(options.collective), test(test), rank(rank),
       ranks(options.given.ranks), root(options.given.root),
       type(kApiTypes[static_cast<size_t>(test.type)]),
       inPlace(inputArena == outputArena),
       own(options.reduces() ? Pattern::operand(test.type, test.op, rank, ranks)
-                            : Pattern::noise(test.type, rank)) {
+                            : Pattern::noise(test.type, rank)),
+      phase(position) {
   sends = tableOf(rank, /*sending=*/true);
   receives = tableOf(rank, /*sending=*/false);
   size_t bytes = traitsOf(test.type).bytes;
   auto place = [&](std::byte *arena, uint32_t blocks, uint32_t otherBlocks,
                    const Table &other) {
+    arena += position * options.strideOf(test);
     if (blocks >= otherBlocks)
       return std::span(arena, blocks * test.count * bytes);
     return std::span(arena + (inPlace ? other.starts[rank] * bytes : 0),

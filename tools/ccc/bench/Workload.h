@@ -24,10 +24,11 @@ struct Target {
 
 class Workload {
 public:
-  /// Both arenas must have room for the larger buffer. Passing the same one
-  /// twice makes the call in place.
+  /// Both arenas must have Options::arenaBytes. Passing the same one twice
+  /// makes the call in place. `position` is the call's in its batch.
   Workload(const Options &options, const Case &test, uint32_t rank,
-           std::byte *inputArena, std::byte *outputArena);
+           std::byte *inputArena, std::byte *outputArena,
+           uint32_t position = 0);
 
   /// Writes the next call's input. It differs from the last call's, so an
   /// output that the call leaves alone counts as wrong.
@@ -80,7 +81,7 @@ private:
   Table receives;
   Pattern own;
   /// Where in the pattern the input starts.
-  uint64_t phase = 0;
+  uint64_t phase;
 };
 
 } // namespace ccc::bench
