@@ -168,6 +168,23 @@ TEST(Groups, MustBeBalanced) {
                     "cccGroupEnd: this thread has no open group"));
 }
 
+TEST(Groups, ThatAreLeftOpenRunNothingAndSaySo) {
+  onRanks(1, [](Comm &comm) {
+    int input = 1, output = 0;
+    testing::internal::CaptureStderr();
+    std::jthread([&] {
+      cccGroupStart();
+      inGroup([&] {
+        cccAllReduce(&input, &output, 1, cccInt, cccSum, comm, nullptr);
+      });
+    }).join();
+    EXPECT_THAT(testing::internal::GetCapturedStderr(),
+                HasSubstr("each cccGroupStart needs a cccGroupEnd"));
+    EXPECT_EQ(output, 0);
+    EXPECT_TRUE(runs(comm, {}));
+  });
+}
+
 TEST(Groups, RunNothingAfterAnInvalidCall) {
   onRanks(2, [](Comm &comm) {
     int value = 1;
