@@ -1,9 +1,10 @@
 // Non-blocking and persistent calls.
 
-#include "test/runtime/Traffic.h"
+#include "test/runtime/Letters.h"
 
 #include <algorithm>
 #include <latch>
+#include <random>
 #include <thread>
 
 namespace ccc::test {
@@ -72,6 +73,56 @@ TEST(Requests, KeepTheirOrderAndMayBeAwaitedInAny) {
       EXPECT_TRUE(succeeds(cccRequestWait(request.get())));
     if (comm.rank != 1)
       traffic.call({.count = 5});
+  });
+}
+
+/// All ranks make the same calls, and each groups and awaits them its own way.
+TEST(Requests, MixWithGroupsAndLoneCallsInAnyWay) {
+  constexpr int kRanks = 4;
+  uint32_t seed = 1 + GTEST_FLAG_GET(random_seed);
+  onRanks(kRanks, [&](Comm &comm) {
+    std::minstd_rand common(seed), own(seed * kRanks + comm.rank + 1);
+    Traffic traffic(comm);
+    Letters letters(comm);
+    std::vector<Request> requests;
+    Collective collective = Collective::AllReduce;
+    uint64_t calls = 0;
+    auto next = [&] {
+      uint64_t label = ++calls, choice = common() % 8;
+      size_t count = common() % 8 ? common() % 100 : common() % 70000;
+      int distance = static_cast<int>(common() % kRanks);
+      int to = (comm.rank + distance) % kRanks;
+      int from = (comm.rank + kRanks - distance) % kRanks;
+      if (choice == 0)
+        collective = kCollectives[common() % kCollectives.size()].collective;
+      if (choice < 6)
+        return traffic.call({collective, count, ElementType::I32, Operator::Sum,
+                             1, kPlacements[label % 3], label});
+      inGroup([&] {
+        if (choice == 6) {
+          traffic.send(to, 8 * count, label);
+          traffic.receive(from, 8 * count, label);
+        } else {
+          int tag = static_cast<int>(label);
+          letters.send(to, tag, 8 * count, label);
+          letters.receive(CCC_ANY_RANK, tag, {from, tag, 8 * count}, label);
+        }
+      });
+    };
+    for (uint64_t total = isQuick() ? 60 : 200; calls < total;) {
+      auto some = [&, end = std::min(total, calls + 1 + own() % 30)] {
+        while (calls < end)
+          next();
+      };
+      if (uint64_t way = own() % 4; way == 0)
+        next();
+      else if (way == 1)
+        inGroup(some);
+      else
+        requests.push_back(started(some));
+      if (!requests.empty() && own() % 3 == 0)
+        requests[own() % requests.size()].reset();
+    }
   });
 }
 
