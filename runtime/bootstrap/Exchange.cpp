@@ -95,7 +95,8 @@ Status Exchange::awaitRank(uint32_t rank, std::string_view activity) {
   while (!hasPosted(rank)) {
     if (!backoff.pause())
       continue;
-    if (job->failed())
+    // It may have posted, gone on and aborted during the pause.
+    if (job->failed() && !hasPosted(rank))
       return tl::unexpected(job->failure());
     if (hasLeft(rank) && !hasPosted(rank))
       return tl::unexpected(job->fail(
