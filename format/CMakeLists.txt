@@ -4,6 +4,7 @@ add_library(ccc-format STATIC
   Collective.cpp
   Element.cpp
   Files.cpp
+  Forwarding.cpp
   Movers.cpp
   Proxy.cpp
   Rows.cpp

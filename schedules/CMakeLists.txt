@@ -51,6 +51,9 @@ set(schedules
 
   alltoallv/pairwise.mlir
   alltoallv/all_pairs.mlir
+  alltoallv/bruck.mlir
+  alltoallv/by_node.mlir
+  alltoallv/hybrid.mlir
 
   broadcast/knomial.mlir
   broadcast/hierarchical.mlir
@@ -70,11 +73,13 @@ set(schedules
   gather/linear.mlir
 
   gatherv/linear.mlir
+  gatherv/knomial.mlir
 
   scatter/knomial.mlir
   scatter/linear.mlir
 
   scatterv/linear.mlir
+  scatterv/knomial.mlir
 
   barrier/two_level.mlir
   barrier/dissemination.mlir

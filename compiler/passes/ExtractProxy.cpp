@@ -66,7 +66,7 @@ void project(Operation *op) {
       .Case<ScratchOp>(replace<ViewOp>)
       .Case<RowOp>(forgetReduction)
       .Case<LaneOp, GroupOp, StagesOp>(unwrap)
-      .Case<AfterOp, RequireOp, FitOp, ShareOp>(
+      .Case<AfterOp, ForwardOp, RequireOp, FitOp, ShareOp>(
           [](auto each) { each.erase(); });
 }
 

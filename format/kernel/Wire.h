@@ -79,7 +79,8 @@ struct Link {
 };
 static_assert(sizeof(Link) == 56);
 
-enum FaultKind : uint32_t { kNoFault, kMismatch, kTimeout };
+/// `kWrongLength` is of a forwarded block; see Forwarding.h.
+enum FaultKind : uint32_t { kNoFault, kMismatch, kTimeout, kWrongLength };
 
 /// In pinned host memory, one for each communicator.
 struct Mailbox {
@@ -99,7 +100,8 @@ struct Mailbox {
   uint32_t call = 0;
   uint32_t argumentHash = 0;
   uint64_t blockBytes = 0;
-  /// For a mismatch, what the peer's header says.
+  /// For a mismatch, what the peer's header says; for a wrong length, only
+  /// that.
   uint32_t peerCall = 0;
   uint32_t peerArgumentHash = 0;
   uint64_t peerBlockBytes = 0;

@@ -59,6 +59,19 @@ void Emitter::beginGuard(int64_t bytes, bool above) {
                          static_cast<uint64_t>(bytes), above});
 }
 
+void Emitter::forward(int64_t longest) {
+  const CollectiveTraits &traits = traitsOf(evaluator.program.collective);
+  if (!traits.hidesCounts())
+    fault("has a 'forward', but every rank of ", traits.name,
+          " knows all lengths");
+  if (longest < 0)
+    fault("has a 'forward' with a negative length");
+  auto bytes = static_cast<uint64_t>(longest);
+  if (plan.forwardsUpTo.value_or(bytes) != bytes)
+    fault("has a second 'forward' with another length");
+  plan.forwardsUpTo = bytes;
+}
+
 void Emitter::endStep() {
   requireStep(true);
   if (openStep)
@@ -123,6 +136,8 @@ void Emitter::execute(const Instruction &now, int64_t *frame) {
     plan.shares = checkedRange(b, 1, limits::kChannels, "shares");
     plan.share = static_cast<uint32_t>(checkedHandle(a, plan.shares, "share"));
     return;
+  case Opcode::Forward:
+    return forward(a);
   case Opcode::Lane:
     requireStep(false);
     return lanes.select(now.immediate);

@@ -36,6 +36,7 @@ private:
   int64_t addBuffer(uint32_t which, int64_t team);
   int64_t addScratch(uint32_t name);
   void beginGuard(int64_t bytes, bool above);
+  void forward(int64_t longest);
   void endStep();
   int64_t addRow(const Instruction &instruction);
   void addLink(const Instruction &instruction, const int64_t *frame,

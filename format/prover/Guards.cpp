@@ -29,12 +29,28 @@ bool Subject::holds(uint32_t rank, const Guard &guard) const {
   return (bytes > guard.bytes) == guard.above;
 }
 
+/// A `forward` without a length has the greatest index instead.
+static std::optional<uint64_t> limitOfForwarding(const Plan &plan) {
+  return plan.forwardsUpTo == uint64_t{INT64_MAX} ? std::nullopt
+                                                  : plan.forwardsUpTo;
+}
+
+bool Subject::leavesOut(uint32_t rank, const Row &row,
+                        Chunk destination) const {
+  if (destination.buffer != Buffer::Output || !forwards(rank, row))
+    return false;
+  std::optional<uint64_t> limit = limitOfForwarding(plans[rank]);
+  return limit && blockBytesOf(extentClass(rank, destination)) > *limit;
+}
+
 tl::expected<std::vector<BlockSizes>, Refutation>
 sizesToTry(const Subject &subject) {
   std::set<uint64_t> thresholds;
   for (const Plan &plan : subject.plans)
     for (const Guard &guard : plan.guards)
       thresholds.insert(guard.bytes);
+  if (std::optional<uint64_t> limit = limitOfForwarding(subject.plans[0]))
+    thresholds.insert(*limit);
   if (thresholds.empty())
     return std::vector<BlockSizes>(1);
   if (thresholds.size() > kThresholds)

@@ -16,11 +16,20 @@ private:
   Spot spotOf(uint32_t operand) const {
     return {event().rank, event().row, operand};
   }
-  ValueId &cellOf(Chunk chunk) {
+  size_t indexOf(Chunk chunk) const {
     size_t index =
         (chunk.buffer == Buffer::Scratch ? subject.outputChunks : 0) +
         chunk.index;
-    return outcome.cells[event().rank][index * subject.slices + event().slice];
+    return index * subject.slices + event().slice;
+  }
+  ValueId &cellOf(Chunk chunk) {
+    return outcome.cells[event().rank][indexOf(chunk)];
+  }
+  bool forwards() const { return subject.forwards(event().rank, *row); }
+  /// A row that forwards learns the block, so only the parts must agree.
+  bool agree(uint32_t extent, uint32_t other) const {
+    return extent == other ||
+           (forwards() && extent % subject.parts == other % subject.parts);
   }
   /// The value of source `source` at one position.
   ValueId &gathered(uint32_t source, uint32_t position) {
@@ -33,7 +42,10 @@ private:
   ValueId loadInput(uint32_t operand, Chunk chunk);
   void store(uint32_t operand);
   void checkExtent(uint32_t operand, uint32_t position, Chunk chunk);
+  void checkArrival(uint32_t operand, ValueId value, Chunk output);
 
+  Refutation wrongLength(uint32_t operand, Chunk chunk, uint32_t expected);
+  Refutation crossesGuard(uint32_t operand, Spot origin, std::string_view did);
   Refutation uninitialised(uint32_t operand, Chunk chunk);
   Refutation overwritten(uint32_t operand, Chunk input, Chunk output);
   Refutation unequalMessage(uint32_t operand, uint32_t sender,
@@ -45,6 +57,9 @@ private:
   /// The extent class of each of Outcome::results.
   std::vector<uint32_t> extents;
   std::vector<ValueId> sources;
+  /// In a schedule that forwards, the row that last wrote each of
+  /// Outcome::cells.
+  std::vector<std::vector<uint32_t>> writers;
   Finding failure;
 
   /// The event that is running.
@@ -62,6 +77,8 @@ Machine::Machine(const Subject &subject, const Order &order)
     outcome.cells.emplace_back(
         (subject.outputChunks + each.scratchExtents.size()) * subject.slices,
         kNone);
+  if (subject.plans[0].forwardsUpTo)
+    writers = outcome.cells;
   outcome.firstResult.reserve(order.events.size());
   outcome.results.reserve(order.events.size());
   extents.reserve(order.events.size());
@@ -111,22 +128,49 @@ Refutation Machine::unequalMessage(uint32_t operand, uint32_t sender,
       .finish();
 }
 
-void Machine::checkExtent(uint32_t operand, uint32_t position, Chunk chunk) {
-  uint32_t expected = extents[outcome.firstResult[now] + position];
+Refutation Machine::wrongLength(uint32_t operand, Chunk chunk,
+                                uint32_t expected) {
   uint32_t found = subject.extentClass(event().rank, chunk);
-  if (found == expected || outcome.unequalExtents)
-    return;
   Spot spot = spotOf(operand);
   Report report(subject, Check::UnequalExtents, spot.rank);
-  outcome.unequalExtents =
-      report
-          .error(spot, concat("rank ", spot.rank, "'s ", plan->nameOf(chunk),
-                              " has the wrong length ", report.when(spot)))
-          .note(concat("expected the length of ",
-                       subject.nameOfExtent(expected),
-                       ", like the rest of the transfer; found that of ",
-                       subject.nameOfExtent(found)))
-          .finish();
+  return report
+      .error(spot, concat("rank ", spot.rank, "'s ", plan->nameOf(chunk),
+                          " has the wrong length ", report.when(spot)))
+      .note(concat("expected the length of ", subject.nameOfExtent(expected),
+                   ", like the rest of the transfer; found that of ",
+                   subject.nameOfExtent(found)))
+      .finish();
+}
+
+Refutation Machine::crossesGuard(uint32_t operand, Spot origin,
+                                 std::string_view did) {
+  Spot spot = spotOf(operand);
+  Report report(subject, Check::ForbiddenAccess, spot.rank);
+  return report
+      .error(spot, concat("rank ", spot.rank, " takes data ",
+                          forwards() ? "out of" : "into", " a 'when' ",
+                          report.when(spot)))
+      .note("expected it to stay on one side, since with 'forward' the rows "
+            "within a 'when' run after all others")
+      .noteDeed(origin, did)
+      .finish();
+}
+
+void Machine::checkExtent(uint32_t operand, uint32_t position, Chunk chunk) {
+  uint32_t expected = extents[outcome.firstResult[now] + position];
+  if (!agree(subject.extentClass(event().rank, chunk), expected) &&
+      !outcome.unequalExtents)
+    outcome.unequalExtents = wrongLength(operand, chunk, expected);
+}
+
+/// Scratch has room for a tile of any block, but the output does not.
+void Machine::checkArrival(uint32_t operand, ValueId value, Chunk output) {
+  const Values &values = outcome.values;
+  uint32_t expected = subject.extentClass(
+      values.rankOf(value), {Buffer::Input, values.chunkOf(value)});
+  if (subject.extentClass(event().rank, output) != expected &&
+      !outcome.unequalExtents)
+    outcome.unequalExtents = wrongLength(operand, output, expected);
 }
 
 void Machine::receive(uint32_t source, uint32_t sender) {
@@ -146,10 +190,16 @@ void Machine::receive(uint32_t source, uint32_t sender) {
                              concat("slice ", slice));
     return;
   }
+  if (const Event &from = order.events[sender];
+      subject.forwards(from.rank, subject.plans[from.rank].rows[from.row]) !=
+      forwards()) {
+    failure = crossesGuard(operand, {from.rank, from.row}, "sent it");
+    return;
+  }
   for (uint32_t position = 0; position < width; ++position) {
     gathered(source, position) = outcome.results[sent + position];
     uint32_t expected = extents[outcome.firstResult[now] + position];
-    if (extents[sent + position] != expected && !outcome.unequalExtents)
+    if (!agree(extents[sent + position], expected) && !outcome.unequalExtents)
       outcome.unequalExtents = unequalMessage(
           operand, sender,
           concat("the length of ", subject.nameOfExtent(expected)),
@@ -175,6 +225,10 @@ void Machine::load(uint32_t source) {
                                                   : cellOf(chunk);
     if (value == kNone && !failure)
       failure = uninitialised(operand, chunk);
+    if (!writers.empty() && chunk.buffer != Buffer::Input && !failure)
+      if (Spot writer{event().rank, writers[event().rank][indexOf(chunk)]};
+          subject.forwards(writer.rank, plan->rows[writer.row]) != forwards())
+        failure = crossesGuard(operand, writer, "wrote it");
     checkExtent(operand, position, chunk);
     gathered(source, position++) = value;
   });
@@ -184,7 +238,15 @@ void Machine::store(uint32_t operand) {
   uint32_t position = 0;
   plan->forEachChunk(plan->operands[operand].runs, [&](Chunk chunk) {
     checkExtent(operand, position, chunk);
-    cellOf(chunk) = outcome.results[outcome.firstResult[now] + position++];
+    ValueId value = outcome.results[outcome.firstResult[now] + position++];
+    if (!writers.empty()) {
+      if (forwards() && chunk.buffer == Buffer::Output)
+        checkArrival(operand, value, chunk);
+      if (subject.leavesOut(event().rank, *row, chunk))
+        return;
+      writers[event().rank][indexOf(chunk)] = event().row;
+    }
+    cellOf(chunk) = value;
   });
 }
 

@@ -79,18 +79,20 @@ static uint64_t movesOf(const Plan &plan) {
 
 static Finding checkAgreement(const Subject &subject, uint32_t rank) {
   auto cutsOf = [](const Plan &plan) {
-    return std::to_array<std::pair<std::string_view, uint32_t>>(
+    return std::to_array<std::pair<std::string_view, uint64_t>>(
         {{"number of chunks in a block", plan.parts},
          {"bound on a message's chunks", plan.width},
          {"protocol that slices must fit", static_cast<uint32_t>(plan.fit)},
          {"number of slices", plan.slices},
          {"number of shares", plan.shares},
-         {"share", plan.share}});
+         {"share", plan.share},
+         {"use of 'forward'", plan.forwardsUpTo.has_value()},
+         {"longest block to forward", plan.forwardsUpTo.value_or(0)}});
   };
   auto cuts = cutsOf(subject.plans[rank]), first = cutsOf(subject.plans[0]);
   for (size_t i = 0; i < cuts.size(); ++i) {
     auto [name, found] = cuts[i];
-    uint32_t expected = first[i].second;
+    uint64_t expected = first[i].second;
     if (found != expected)
       return Report(subject, Check::Planning, rank)
           .error(kScheduleSite,
@@ -122,7 +124,8 @@ static Refutation forbid(const Subject &subject, Spot spot, Chunk chunk,
 static Finding checkOperands(const Subject &subject, Spot spot, Range operands,
                              bool writes) {
   const Plan &plan = subject.plans[spot.rank];
-  uint32_t width = plan.rows[spot.row].width;
+  const Row &row = plan.rows[spot.row];
+  uint32_t width = row.width;
   for (spot.operand = operands.first; spot.operand < operands.end();
        ++spot.operand) {
     const Operand &operand = plan.operands[spot.operand];
@@ -133,6 +136,17 @@ static Finding checkOperands(const Subject &subject, Spot spot, Range operands,
                               counted(width, "chunk"), ' ', report.when(spot)))
           .note(concat("expected at most ", plan.width,
                        ", which is what slots are sized for"))
+          .finish();
+    }
+    if (operand.isLink() && plan.forwardsUpTo && row.guard != kNone &&
+        width > plan.parts) {
+      Report report(subject, Check::Planning, spot.rank);
+      return report
+          .error(spot, concat("rank ", spot.rank, " has a message of ",
+                              counted(width, "chunk"), " within a 'when' ",
+                              report.when(spot)))
+          .note("expected at most one block there, since the schedule has a "
+                "'forward'")
           .finish();
     }
     for (const Run &run : operand.runs.of(plan.runs))
@@ -160,13 +174,15 @@ static Finding checkLengthsKnown(const Subject &subject, Spot spot) {
   if (!unknown)
     return std::nullopt;
   Report report(subject, Check::ForbiddenAccess, spot.rank);
-  return report
+  report
       .error(spot, concat("rank ", spot.rank, " needs the length of ",
                           plan.nameOf(*unknown), ' ', report.when(spot)))
       .note(concat("expected only the root, rank ", subject.shape.root,
                    ", to ask; no other rank of a ", subject.traits.name,
-                   " knows more than its own count"))
-      .finish();
+                   " knows more than its own count"));
+  if (row.guard == kNone)
+    report.note("add 'forward' to send the lengths first");
+  return report.finish();
 }
 
 static Finding checkAccesses(const Subject &subject, uint32_t rank) {
@@ -175,7 +191,7 @@ static Finding checkAccesses(const Subject &subject, uint32_t rank) {
       return found;
     if (Finding found = checkOperands(subject, spot, row.destinations, true))
       return found;
-    if (subject.traits.hidesCounts())
+    if (subject.traits.hidesCounts() && !subject.forwards(rank, row))
       if (Finding found = checkLengthsKnown(subject, spot))
         return found;
     ++spot.row;

@@ -65,6 +65,14 @@ struct Subject {
   }
   bool holds(uint32_t rank, const Guard &guard) const;
 
+  /// Whether the row's lengths are those of whatever it moves.
+  bool forwards(uint32_t rank, const Row &row) const {
+    return plans[rank].forwardsUpTo && row.guard == kNone;
+  }
+  /// Whether a row that runs leaves a destination as it is, since that block of
+  /// the output is too long to be forwarded.
+  bool leavesOut(uint32_t rank, const Row &row, Chunk destination) const;
+
   /// Chunks of the same class are equally long in every call.
   uint32_t extentClass(uint32_t rank, Chunk chunk) const {
     Chunk like = plans[rank].extentOf(chunk);

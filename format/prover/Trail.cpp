@@ -16,8 +16,10 @@ const Trail::Writes &Trail::writesOf(uint32_t rank) {
     for (uint32_t i = row.destinations.first; i < row.destinations.end(); ++i) {
       uint32_t position = 0;
       plan.forEachChunk(plan.operands[i].runs, [&](Chunk chunk) {
-        writes[{chunk, order.events[event].slice, event}] = {
-            event, position++, {rank, index, i}};
+        if (!subject.leavesOut(rank, row, chunk))
+          writes[{chunk, order.events[event].slice, event}] = {
+              event, position, {rank, index, i}};
+        ++position;
       });
     }
   }

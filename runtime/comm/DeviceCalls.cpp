@@ -280,6 +280,9 @@ Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
       work.queue.extents.push_back({block.offset, alone.cut});
       call.tiles = std::max(call.tiles, alone.tiles);
     }
+    if (plan.forwarder)
+      plan.forwarder->enqueue(work.queue, *machinery->endpoint, stream, entry,
+                              extents);
   } else if (!plan.candidate->program().worksInPlace) {
     if (Status status = stageInput(work.queue, stream,
                                    inPlace ? rules.inputBytes() : 0, entry);

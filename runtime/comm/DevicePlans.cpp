@@ -43,7 +43,7 @@ Result<const DevicePlan *> DevicePlans::find(const Signature &signature,
 Result<Function> DevicePlans::kernelFor(const DevicePlan &plan,
                                         Operator op) const {
   // Every kernel that reduces has these.
-  if (op <= Operator::Average)
+  if (op <= Operator::Average && !plan.forwarder)
     return nullptr;
   const LoadedBundle &own = plan.candidate->bundle();
   return own.withEveryOperator()
@@ -56,7 +56,8 @@ Result<Function> DevicePlans::kernelFor(const DevicePlan &plan,
       .map_error([&](const Error &error) {
         return cannotRun(
             *plan.candidate,
-            {error.code, concat(own.name(), " has no kernel for ", nameOf(op),
+            {error.code, concat(own.name(), " has no kernel for ",
+                                plan.forwarder ? "forwarding" : nameOf(op),
                                 ", and cannot borrow one: ", error.message)});
       });
 }
@@ -138,15 +139,17 @@ Function DevicePlans::findStraightKernel(const Candidate &candidate,
 
 Result<std::optional<Crossing>>
 DevicePlans::findCrossing(const Candidate &candidate, const Shape &shape,
-                          const ProvenPlans &proven) {
+                          std::span<const Plan> channels, uint32_t depth) {
   const Facts &facts = fabric.facts();
   if (!facts.network)
     return std::nullopt;
-  const Outline &outline = outlineOf(candidate, shape.root);
-  Crossing crossing{.slots = facts.networkSlotsFor(
-                        outline, shape.tuning.channels, proven.depth,
-                        longestSliceOf(facts, proven.channels.front())),
-                    .isCollective = true};
+  Outline outline = outlineOf(candidate, shape.root);
+  if (outline.forwards)
+    outline.width = channels.front().width;
+  Crossing crossing{
+      .slots = facts.networkSlotsFor(outline, shape.tuning.channels, depth,
+                                     longestSliceOf(facts, channels.front())),
+      .isCollective = true};
   if (crossing.slots.bytes == 0)
     return makeError(
         cccInvalidUsage, "cannot run ", candidate.program().name,
@@ -156,10 +159,12 @@ DevicePlans::findCrossing(const Candidate &candidate, const Shape &shape,
         settings.channels ? " or lower CCC_CHANNELS" : "");
   const std::optional<Program> &program = candidate.schedule().proxy;
   uint32_t rank = fabric.job().rank();
-  for (const Plan &plan : proven.channels) {
+  for (const Plan &plan : channels) {
+    // The passes of a plan that forwards have rows of their own.
     auto ends =
-        program ? makeProxyPlan(*program, shape, rank, sizeOf(crossing.plans))
-                : networkEndsOf(plan, shape.nodeOf, rank);
+        program && !outline.forwards
+            ? makeProxyPlan(*program, shape, rank, sizeOf(crossing.plans))
+            : networkEndsOf(plan, shape.nodeOf, rank);
     if (!ends)
       return tl::unexpected(fabric.job().fail(
           cannotRun(candidate, {cccInvalidUsage, ends.error().str()})));
@@ -168,29 +173,66 @@ DevicePlans::findCrossing(const Candidate &candidate, const Shape &shape,
   return crossing;
 }
 
+Result<Table> DevicePlans::bindTable(const Candidate &candidate,
+                                     const Shape &shape,
+                                     std::span<const Plan> channels,
+                                     uint32_t depth) {
+  auto crossing = findCrossing(candidate, shape, channels, depth);
+  if (!crossing)
+    return tl::unexpected(crossing.error());
+  Result<Table> table = tables.bind(channels, depth, std::move(*crossing));
+  if (!table)
+    return tl::unexpected(
+        fabric.job().fail(cannotRun(candidate, table.error())));
+  table->general = fabric.kernelsOf(candidate.bundle())->general;
+  table->reduces = traitsOf(candidate.program().collective).reduces;
+  return table;
+}
+
+Result<DeviceForwarder>
+DevicePlans::bindForwarder(const Candidate &candidate, const Shape &shape,
+                           const ForwardingPasses &passes, uint32_t depth) {
+  Result<Table> lengthPass = bindTable(candidate, shape, passes.lengths, depth);
+  if (!lengthPass)
+    return tl::unexpected(lengthPass.error());
+  Result<Table> dataPass = bindTable(candidate, shape, passes.forwarded, depth);
+  if (!dataPass)
+    return tl::unexpected(dataPass.error());
+  return DeviceForwarder::create(passes, std::move(*lengthPass),
+                                 std::move(*dataPass), fabric,
+                                 tables.gatewayInUse())
+      .map_error([&](const Error &error) {
+        return fabric.job().fail(cannotRun(candidate, error));
+      });
+}
+
 Result<DevicePlan> DevicePlans::bind(const Candidate &candidate, uint32_t root,
                                      const Tuning &tuning) {
   Shape shape = shapeOf(candidate, root, tuning);
   Result<ProvenPlans> proven = hostPlans.prove(candidate, shape);
   if (!proven)
     return tl::unexpected(proven.error());
-  auto crossing = findCrossing(candidate, shape, *proven);
-  if (!crossing)
-    return tl::unexpected(crossing.error());
-  Result<Table> table =
-      tables.bind(proven->channels, proven->depth, std::move(*crossing));
-  if (!table)
-    return tl::unexpected(
-        fabric.job().fail(cannotRun(candidate, table.error())));
-
   const Program &program = candidate.program();
-  table->general = fabric.kernelsOf(candidate.bundle())->general;
-  table->reduces = traitsOf(program.collective).reduces;
+  std::optional<DeviceForwarder> forwarder;
+  if (proven->channels.front().forwardsUpTo) {
+    ForwardingPasses passes(proven->channels, program.collective, shape);
+    auto bound = bindForwarder(candidate, shape, passes, proven->depth);
+    if (!bound)
+      return tl::unexpected(bound.error());
+    forwarder = std::move(*bound);
+    proven->channels = std::move(passes.guarded);
+  }
+  Result<Table> table =
+      bindTable(candidate, shape, proven->channels, proven->depth);
+  if (!table)
+    return tl::unexpected(table.error());
+
   table->straight = findStraightKernel(candidate, shape, *table);
   DevicePlan plan{{&candidate, tuning, std::string(nameOf(tuning.protocol)),
                    /*onDevice=*/true},
                   std::move(*table),
                   watch.enrol(program)};
+  plan.forwarder = std::move(forwarder);
   if (tuning.protocol == Protocol::Direct && fabric.facts().lends)
     plan.mayLend = findLending(program, shape, Protocol::Direct);
   plan.announce(fabric.job().rank(),

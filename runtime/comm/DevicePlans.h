@@ -5,6 +5,7 @@
 #define CCC_RUNTIME_COMM_DEVICEPLANS_H
 
 #include "runtime/comm/PlanCache.h"
+#include "runtime/gpu/DeviceForwarder.h"
 #include "runtime/gpu/Tables.h"
 
 #include <array>
@@ -21,6 +22,8 @@ struct DevicePlan : Selection {
   uint32_t program = 0;
   /// Whether a rank may lend its chunks: out of place, and in place.
   std::array<bool, 2> mayLend{};
+  /// If there is one, `table` is only the last pass.
+  std::optional<DeviceForwarder> forwarder;
 };
 
 class DevicePlans {
@@ -40,7 +43,14 @@ private:
                 const Tuning &tuning = {}) const;
   Result<std::optional<Crossing>> findCrossing(const Candidate &candidate,
                                                const Shape &shape,
-                                               const ProvenPlans &proven);
+                                               std::span<const Plan> channels,
+                                               uint32_t depth);
+  Result<Table> bindTable(const Candidate &candidate, const Shape &shape,
+                          std::span<const Plan> channels, uint32_t depth);
+  Result<DeviceForwarder> bindForwarder(const Candidate &candidate,
+                                        const Shape &shape,
+                                        const ForwardingPasses &passes,
+                                        uint32_t depth);
   const Outline &outlineOf(const Candidate &candidate, uint32_t root);
   Tuning tune(const Outline &outline, const Signature &signature,
               bool registered) const;

@@ -45,11 +45,16 @@ bool KernelWatch::hasFault() const {
 
 Error KernelWatch::explainFault() {
   Activity activity = activityOf(mailbox.tag);
+  Stamp own{mailbox.call, mailbox.argumentHash};
+  if (mailbox.fault == kernel::kWrongLength)
+    return diagnosis.explainMismatch(
+        activity,
+        {mailbox.peer, own, own, mailbox.peerBlockBytes, mailbox.blockBytes});
   if (mailbox.fault == kernel::kMismatch)
     return diagnosis.explainMismatch(
         activity, {.peer = mailbox.peer,
                    .sent = {mailbox.peerCall, mailbox.peerArgumentHash},
-                   .expected = {mailbox.call, mailbox.argumentHash},
+                   .expected = own,
                    .sentBytes = mailbox.peerBlockBytes,
                    .expectedBytes = mailbox.blockBytes});
   if (std::optional<Error> disagreement = board.findDisagreement())

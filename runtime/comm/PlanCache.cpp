@@ -1,5 +1,6 @@
 #include "runtime/comm/PlanCache.h"
 
+#include "format/Forwarding.h"
 #include "format/planner/Planner.h"
 #include "runtime/base/Log.h"
 #include "runtime/bootstrap/Job.h"
@@ -79,6 +80,9 @@ Tuning PlanCache::tune(const Candidate &candidate, const Signature &signature) {
                 links.ranks()};
   Tuning tuning = tuningFor(signature.collective, cut.parts, cut.width,
                             signature.blockBytes(), wiring);
+  // The lengths would travel once for each slice.
+  if (cut.forwards)
+    tuning.slices = 1;
   // The other protocols are for GPUs.
   if (given.protocol == Protocol::Simple || given.protocol == Protocol::LL)
     tuning.protocol = *given.protocol;
@@ -93,7 +97,9 @@ PlanCache::Cut PlanCache::cutOf(const Candidate &candidate, uint32_t root) {
   // Every rank asks rank 0's plan, so they agree even about a wrong schedule.
   // The proof that follows reports a plan that fails.
   auto plan = makePlan(candidate.program(), candidate.shapeFor(root), 0, 0);
-  return cuts[key] = plan ? Cut{plan->parts, plan->width} : Cut{};
+  return cuts[key] = plan ? Cut{plan->parts, plan->width,
+                                plan->forwardsUpTo.has_value()}
+                          : Cut{};
 }
 
 Result<ProvenPlans> PlanCache::prove(const Candidate &candidate,
@@ -128,7 +134,14 @@ Result<ReadyPlan> PlanCache::bind(const Candidate &candidate,
   Result<ProvenPlans> proven = prove(candidate, shape);
   if (!proven)
     return tl::unexpected(proven.error());
-  auto execution = Execution::bind(proven->channels, *proven, links);
+  const std::vector<Plan> &channels = proven->channels;
+  auto execution =
+      channels.front().forwardsUpTo
+          ? Execution::bind(ForwardingPasses(channels,
+                                             candidate.program().collective,
+                                             shape),
+                            *proven, links)
+          : Execution::bind(channels, *proven, links);
   if (!execution)
     return tl::unexpected(job.fail(
         {execution.error().code, concat("cannot run ", candidate.program().name,

@@ -73,6 +73,7 @@ private:
   struct Cut {
     uint32_t parts = 1;
     uint32_t width = 1;
+    bool forwards = false;
   };
 
   Result<const ReadyPlan *> find(const Candidate &candidate, uint32_t root,

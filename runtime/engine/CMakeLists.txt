@@ -1,6 +1,7 @@
 add_library(ccc-engine STATIC
   BoundPlan.cpp
   Execution.cpp
+  Forwarder.cpp
   LocalLoans.cpp
   Matcher.cpp
   RemoteOperands.cpp

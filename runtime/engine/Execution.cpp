@@ -1,5 +1,6 @@
 #include "runtime/engine/Execution.h"
 
+#include "runtime/engine/Forwarder.h"
 #include "runtime/transport/LinkTable.h"
 
 #include <algorithm>
@@ -16,6 +17,40 @@ Execution::bind(std::span<const Plan> channels, const Proof &proof,
   execution->plan = std::move(*bound);
   execution->prepare(links);
   return execution;
+}
+
+Result<std::unique_ptr<Execution>>
+Execution::bind(const ForwardingPasses &passes, const Proof &proof,
+                LinkTable &links) {
+  return Forwarder::bind(passes, proof, links)
+      .and_then([&](std::unique_ptr<Forwarder> first) {
+        return bind(passes.guarded, proof, links)
+            .map([&](std::unique_ptr<Execution> execution) {
+              execution->forwarder = std::move(first);
+              return execution;
+            });
+      });
+}
+
+Execution::Execution() = default;
+Execution::~Execution() = default;
+
+void Execution::startForwarder(const Invocation &invocation) {
+  forwarder->start(invocation);
+}
+
+bool Execution::isForwarding() const {
+  return forwarder && forwarder->running();
+}
+
+const Mismatch &Execution::mismatch() const {
+  return isForwarding() ? forwarder->mismatch() : runner.mismatch();
+}
+
+void Execution::abandon() {
+  if (isForwarding())
+    forwarder->running()->abandon();
+  runner.remotes().abandon();
 }
 
 void Execution::prepare(LinkTable &links) {
@@ -93,6 +128,8 @@ Outcome Execution::advanceLane(Cursor &cursor) {
 }
 
 [[gnu::flatten]] Progress Execution::advance() {
+  if (isForwarding()) [[unlikely]]
+    return forwarder->advance();
   // The bound lets the caller notice an abort during a long call.
   constexpr int kMostRounds = 256;
   for (int round = 0; round < kMostRounds; ++round) {
@@ -118,6 +155,8 @@ Outcome Execution::advanceLane(Cursor &cursor) {
 }
 
 void Execution::obstacles(std::vector<Obstacle> &out) const {
+  if (isForwarding())
+    return forwarder->running()->obstacles(out);
   out.clear();
   runner.remotes().addUnsent(out);
   if (lanesLeft == 0)

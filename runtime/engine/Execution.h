@@ -19,6 +19,9 @@
 
 namespace ccc {
 
+class Forwarder;
+struct ForwardingPasses;
+
 enum class Progress : uint8_t {
   Done,
   /// Something ran, and more is left.
@@ -35,8 +38,11 @@ public:
   /// many times.
   static Result<std::unique_ptr<Execution>>
   bind(std::span<const Plan> channels, const Proof &proof, LinkTable &links);
-  Execution() = default;
+  static Result<std::unique_ptr<Execution>>
+  bind(const ForwardingPasses &passes, const Proof &proof, LinkTable &links);
+  Execution();
   Execution(const Execution &) = delete;
+  ~Execution();
 
   /// Allocates nothing.
   [[gnu::always_inline]] void start(const Invocation &invocation) {
@@ -47,6 +53,8 @@ public:
     lanesLeft = static_cast<uint32_t>(plan.lanes.size());
     for (uint32_t i = 0, count = lanesLeft; i < count; ++i)
       cursors[i] = {.lane = &plan.lanes[i], .tiles = tiles};
+    if (forwarder) [[unlikely]]
+      startForwarder(invocation);
   }
   /// Right after `start`; see Stamp.
   void offer(uint32_t calls) {
@@ -67,11 +75,11 @@ public:
   Progress advance();
 
   /// After Progress::Mismatch.
-  const Mismatch &mismatch() const { return runner.mismatch(); }
+  const Mismatch &mismatch() const;
   /// After Progress::Blocked. `out` is cleared first.
   void obstacles(std::vector<Obstacle> &out) const;
   /// For one that will not be finished: the network lets go of its memory.
-  void abandon() { runner.remotes().abandon(); }
+  void abandon();
 
 private:
   struct Cursor {
@@ -88,6 +96,8 @@ private:
   };
 
   void prepare(LinkTable &links);
+  void startForwarder(const Invocation &invocation);
+  bool isForwarding() const;
   bool holds(const Wait &wait, uint64_t tile) const;
   bool mayRun(uint32_t row, const Cursor &cursor) const;
   Outcome advanceStep(Range rows, const Position &position, Cursor &cursor);
@@ -97,6 +107,8 @@ private:
   RowRunner runner{plan};
   std::vector<Cursor> cursors;
   uint32_t lanesLeft = 0;
+  /// If there is one, its passes run before the plan.
+  std::unique_ptr<Forwarder> forwarder;
   std::vector<uint64_t> rowMarks;
   uint64_t latestMark = 0;
 };

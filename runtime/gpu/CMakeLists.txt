@@ -1,4 +1,5 @@
 add_library(ccc-gpu STATIC
+  DeviceForwarder.cpp
   DeviceLinks.cpp
   Encoder.cpp
   Endpoint.cpp

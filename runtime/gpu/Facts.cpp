@@ -112,6 +112,7 @@ void Outline::include(const Plan &plan, std::span<const uint32_t> nodeOf,
   auto raise = [](uint32_t &most, uint64_t value) {
     most = std::max<uint64_t>(most, value);
   };
+  forwards |= plan.forwardsUpTo.has_value();
   raise(parts, plan.parts);
   raise(width, plan.width);
   raise(lanes, std::ranges::count_if(plan.lanes, [](const Lane &lane) {
@@ -155,7 +156,8 @@ Tuning Facts::tuningFor(Collective collective, const Outline &outline,
   uint64_t wanted =
       isHidden ? kUnevenChannels : channelsToCarry(bytes, perChannel);
   bool isLong = isHidden || bytes > scale.longestLL128;
-  uint32_t slices = isLong ? 2 : 1;
+  // Lengths that are forwarded would travel once for each slice.
+  uint32_t slices = isLong && !outline.forwards ? 2 : 1;
 
   // Leave blocks for the rest of a group, and memory for other shapes.
   uint32_t spare = blocks - blocksForTransfers(*this);

@@ -26,6 +26,7 @@ struct Outline {
   uint32_t scratchChunks = 0;
   uint32_t operandsInRow = 0;
   uint32_t rowsInStep = 0;
+  bool forwards = false;
 
   /// The plan is `rank`'s. An empty `nodeOf` means one node.
   void include(const Plan &plan, std::span<const uint32_t> nodeOf = {},

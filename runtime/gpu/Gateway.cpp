@@ -160,6 +160,19 @@ proxy::Routes &Gateway::addRoutes(proxy::Routes routes) {
   return allRoutes.emplace_back(std::move(routes));
 }
 
+Result<Gateway::Notice> Gateway::takeNotice(uint32_t words) {
+  using kernel::kHeaderBytes;
+  uint64_t bytes = (words * sizeof(uint64_t) + kHeaderBytes - 1) /
+                   kHeaderBytes * kHeaderBytes;
+  if (bytes > headers.bytes - headers.taken)
+    return makeError(cccSystemError, fabric.job().describe(fabric.job().rank()),
+                     " has no room for the lengths of ",
+                     counted(words, "forwarded block"), "; raise CCC_NET_POOL");
+  uint64_t offset = std::exchange(headers.taken, headers.taken + bytes);
+  return Notice{{reinterpret_cast<uint64_t *>(headers.data + offset), words},
+                headers.address + offset};
+}
+
 Result<Gateway::Port *> Gateway::findPort(const LinkEnd &end, uint32_t channel,
                                           uint32_t slots) {
   std::tuple key(end, channel, slots);

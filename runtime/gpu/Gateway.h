@@ -44,6 +44,14 @@ public:
                                uint32_t channel, const LinkEnd &end,
                                Slots slots);
 
+  /// Zeroed words that both kernels and the proxy reach.
+  struct Notice {
+    std::span<uint64_t> words;
+    Address address = 0;
+  };
+  /// After an error the caller breaks the job.
+  Result<Notice> takeNotice(uint32_t words);
+
 private:
   /// Memory that kernels and the proxy both reach.
   struct Area {

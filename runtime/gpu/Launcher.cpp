@@ -54,10 +54,15 @@ void Queue::add(Endpoint &rank, Stream stream, Entry entry) {
 
 void Queue::addOrder(const Entry &entry) {
   const Grid &grid = entry.table->grid;
-  orders.calls.push_back({entry.table->routes, entry.call.argumentHash,
-                          entry.call.tiles,
-                          Geometry(grid, entry.call.cut.bytes),
-                          Range{sizeOf(orders.blocks), entry.extents.count}});
+  orders.calls.push_back(
+      {entry.table->routes, entry.call.argumentHash, entry.call.tiles,
+       Geometry(grid, entry.call.cut.bytes),
+       Range{sizeOf(orders.blocks), entry.extents.count}, entry.notice});
+  if (!entry.notice.empty()) {
+    orders.calls.back().blocks.count = entry.notice.size() - 1;
+    orders.blocks.resize(orders.calls.back().blocks.end());
+    return;
+  }
   for (const kernel::Extent &extent : entry.extents.of(extents))
     orders.blocks.emplace_back(grid, extent.cut.bytes);
 }
@@ -259,6 +264,10 @@ void Launcher::encodeWork() {
       if (entry.factor) {
         call.divisor = sizeOf(work);
         put(work.size(), bytesOf(*entry.factor));
+      }
+      if (entry.forwarding) {
+        call.divisor = sizeOf(work);
+        put(work.size(), bytesOf(*entry.forwarding));
       }
       put(std::exchange(offset, offset + sizeof call), bytesOf(call));
     }

@@ -4,6 +4,7 @@
 #ifndef CCC_RUNTIME_GPU_LAUNCHER_H
 #define CCC_RUNTIME_GPU_LAUNCHER_H
 
+#include "format/kernel/Forwarding.h"
 #include "runtime/gpu/Endpoint.h"
 #include "runtime/gpu/Tables.h"
 
@@ -28,6 +29,9 @@ public:
     /// all the others too.
     Function general = nullptr;
     std::optional<kernel::Factor> factor;
+    std::optional<kernel::Forwarding> forwarding;
+    /// The host's view of Forwarding::notice.
+    std::span<uint64_t> notice;
   };
 
   bool empty() const { return entries.empty(); }

@@ -59,6 +59,8 @@ public:
   Tables(Fabric &fabric, Gateway *gateway, uint64_t flagOffset)
       : fabric(fabric), gateway(gateway), flagOffset(flagOffset) {}
 
+  Gateway *gatewayInUse() const { return gateway; }
+
   /// Has no kernels yet. After an error the caller breaks the job.
   Result<Table> bind(std::span<const Plan> channels, uint32_t depth,
                      std::optional<Crossing> crossing);

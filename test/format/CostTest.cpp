@@ -1,6 +1,7 @@
 // The rows of every built-in schedule against its algorithm's textbook cost.
 
 #include "format/Bundle.h"
+#include "format/Forwarding.h"
 #include "format/Text.h"
 #include "format/planner/Planner.h"
 #include "runtime/catalog/BuiltinBundle.h"
@@ -87,6 +88,7 @@ std::map<std::string, Cost> textbookCosts(const Setting &setting) {
       {"all_pairs_alltoall", {1, f, f}},
       {"pairwise_alltoall", {pairings, f, f}},
       {"bruck_alltoall", {log, bruck, bruck}},
+      {"hybrid_alltoall", {log, bruck, bruck}},
       {"by_node_alltoall", {1, kRanksInNode * f, kRanksInNode * f}},
 
       {"chain_broadcast", {p - 1, 1, 1}},
@@ -122,12 +124,19 @@ std::map<std::string, Cost> textbookCosts(const Setting &setting) {
 /// only a message between parties advances.
 class CostMeter {
 public:
-  CostMeter(const Program &program, const Shape &shape) {
+  using Pass = std::vector<Plan> ForwardingPasses::*;
+
+  /// Of a schedule that forwards, it measures one pass.
+  CostMeter(const Program &program, const Shape &shape,
+            Pass pass = &ForwardingPasses::forwarded) {
     const CollectiveTraits &traits = traitsOf(program.collective);
     blocks = std::max(blockCount(traits.input, shape.ranks),
                       blockCount(traits.output, shape.ranks));
     for (uint32_t rank = 0; rank < shape.ranks; ++rank) {
       Plan plan = makePlan(program, shape, rank, /*channel=*/0).value();
+      if (plan.forwardsUpTo)
+        plan =
+            (ForwardingPasses({&plan, 1}, program.collective, shape).*pass)[0];
       ranks.push_back(
           {.number = rank,
            .party = shape.nodeOf.empty() ? rank : shape.nodeOf[rank],
@@ -306,10 +315,27 @@ TEST_P(Textbook, CostIsNotExceededOnOtherCounts) {
 INSTANTIATE_TEST_SUITE_P(, Textbook, testing::ValuesIn(programsToCost()),
                          [](const auto &info) { return info.param->name; });
 
-Plan firstPlanOf(std::string_view name, const Shape &shape) {
+const Program &programNamed(std::string_view name) {
   std::vector<const Program *> programs = programsToCost();
   auto found = std::ranges::find(programs, name, &Program::name);
-  return makePlan(*programs.at(found - programs.begin()), shape, 0, 0).value();
+  return *programs.at(found - programs.begin());
+}
+
+Plan firstPlanOf(std::string_view name, const Shape &shape) {
+  return makePlan(programNamed(name), shape, 0, 0).value();
+}
+
+TEST(Hybrid, ForwardsEveryLengthAndSendsLongBlocksOnce) {
+  auto costOf = [](CostMeter::Pass pass) {
+    return CostMeter(programNamed("hybrid_alltoallv"), {.ranks = 16}, pass)
+        .measure();
+  };
+  Cost lengths = costOf(&ForwardingPasses::lengths);
+  EXPECT_EQ(lengths.hops, 2);
+  EXPECT_EQ(lengths.sent, 2 * 3.0 / 4);
+  Cost direct = costOf(&ForwardingPasses::guarded);
+  EXPECT_EQ(direct.hops, 4);
+  EXPECT_EQ(direct.sent, 15.0 / 16);
 }
 
 // A slot holds `width` chunks.

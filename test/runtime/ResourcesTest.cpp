@@ -93,6 +93,14 @@ TEST(Allocation, NoneInANewCallWhosePlanIsBound) {
   });
 }
 
+TEST(Allocation, NoneInARepeatedCallThatForwards) {
+  onRanks(3, {.schedule = "hybrid_alltoallv:radix=2"}, [](Comm &comm) {
+    CheckedCall call({.collective = Collective::AllToAllV, .count = 100}, comm);
+    expectOnlyFirstRoundAllocates([&] { call.issue(comm); });
+    EXPECT_TRUE(call.verify());
+  });
+}
+
 TEST(Allocation, NoneInARepeatedGroup) {
   onRanks(3, [](Comm &comm) {
     std::deque<CheckedCall> calls = callsOfEverySize(comm);

@@ -1,8 +1,9 @@
 // The arguments of gathers, scatters and the v-forms: what is refused, what is
 // ignored, and counts that disagree between ranks.
 
-#include "test/runtime/CheckedCall.h"
+#include "test/runtime/ForwardedCounts.h"
 
+#include <deque>
 #include <numeric>
 
 namespace ccc::test {
@@ -150,6 +151,52 @@ TEST(Mismatch, OfACountWithTheRoots) {
                                            "expected ",
                                            odd, " i32")));
       });
+}
+
+TEST(Mismatch, OfForwardedCounts) {
+  for (const Disagreement &each : kDisagreements)
+    onRanks(Disagreement::kRanks, {.schedule = each.schedule},
+            [&](Comm &comm) { each.provoke(comm); });
+}
+
+TEST(Mismatch, OfAForwardingCallWithAnother) {
+  onRanks(3, {.schedule = "bruck_alltoallv"}, [](Comm &comm) {
+    CheckedCall call({.collective = comm.rank == 1 ? Collective::AllToAll
+                                                   : Collective::AllToAllV,
+                      .count = 2},
+                     comm);
+    call.issue(comm);
+    EXPECT_TRUE(call.guardsAreIntact());
+    comm.expectBroken(cccInvalidUsage, ContainsRegex("#1 does not match"));
+  });
+}
+
+// Blocks lie on both sides of the hybrid's limit, which is 64 of these
+// elements.
+TEST(Forwarding, ServesManyRanksAndGroups) {
+  for (const char *schedule :
+       {"hybrid_alltoallv:radix=3,knomial_gatherv:radix=3,knomial_scatterv",
+        "by_node_alltoallv"})
+    onRanks(10,
+            {.schedule = schedule, .nodeOf = {0, 1, 1, 2, 0, 0, 2, 1, 0, 0}},
+            [](Comm &comm) {
+              std::deque<CheckedCall> calls;
+              for (uint64_t count : {64, 65, 3000})
+                for (Collective collective :
+                     {Collective::AllToAllV, Collective::GatherV,
+                      Collective::ScatterV})
+                  calls.emplace_back(Case{.collective = collective,
+                                          .count = count,
+                                          .root = 7,
+                                          .seed = count},
+                                     comm);
+              cccGroupStart();
+              for (CheckedCall &call : calls)
+                call.issue(comm);
+              ASSERT_TRUE(succeeds(cccGroupEnd()));
+              for (const CheckedCall &call : calls)
+                EXPECT_TRUE(call.verify());
+            });
 }
 
 TEST(UnevenSelection, FollowsTheCountsOnlyWhereAllRanksHaveThem) {

@@ -50,12 +50,14 @@ struct BlockState {
   /// Steps use two arrays in turn, so that a warp can clear the next while
   /// others still use the last.
   std::array<std::byte, size_t{2} * kMarksBytes> marks;
-  /// The first warp writes these five before a barrier.
+  /// The first warp writes these six before a barrier.
   kernel::Track track;
   kernel::Call call;
   kernel::Lane lane;
   /// Only for a pre-multiplied sum. Its `bits` repeat the element.
   kernel::Factor factor;
+  /// Only for kernel::kFollowsTable: the table.
+  kernel::Address lengths;
   uint32_t callNumber;
   uint32_t gaveUp;
 };

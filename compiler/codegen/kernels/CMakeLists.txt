@@ -14,6 +14,7 @@ add_library(ccc-codegen-kernels STATIC
   Script.cpp
   StraightKernel.cpp
   StraightRows.cpp
+  TableOfLengths.cpp
   Watch.cpp
 )
 target_link_libraries(ccc-codegen-kernels PUBLIC ccc-codegen-host

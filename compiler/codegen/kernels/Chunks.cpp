@@ -1,5 +1,7 @@
 #include "compiler/codegen/kernels/Chunks.h"
 
+#include "format/kernel/Forwarding.h"
+
 namespace ccc::kernels {
 
 using kernel::Call;
@@ -38,9 +40,16 @@ std::array<Int, 4> Chunks::cutOf(Record<Place> place) const {
     share.set(cut[&Cut::share]);
     length.set(cut[&Cut::slice]);
   };
-  gpu.when(
-      isUneven(), [&] { read(extentOf(place).part(&Extent::cut)); },
-      [&] { read(call.part(&Call::cut)); });
+  auto readUneven = [&] {
+    gpu.when(
+        call[&Call::op] == kernel::kFollowsTable,
+        [&] {
+          Record<Extent> table(gpu.global(shared[&BlockState::lengths]));
+          read((table + place[&Place::block]).part(&Extent::cut));
+        },
+        [&] { read(extentOf(place).part(&Extent::cut)); });
+  };
+  gpu.when(isUneven(), readUneven, [&] { read(call.part(&Call::cut)); });
   return {*bytes, *part, *share, *length};
 }
 

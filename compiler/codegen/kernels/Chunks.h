@@ -22,7 +22,7 @@ struct Window {
 class Chunks {
 public:
   Chunks(Gpu &gpu, Record<BlockState> shared, Record<WarpState> own)
-      : gpu(gpu), call(shared.part(&BlockState::call)),
+      : gpu(gpu), shared(shared), call(shared.part(&BlockState::call)),
         lane(shared.part(&BlockState::lane)), own(own) {}
 
   Int isUneven() const;
@@ -43,6 +43,7 @@ private:
   std::array<Int, 4> cutOf(Record<kernel::Place> place) const;
 
   Gpu &gpu;
+  Record<BlockState> shared;
   Record<kernel::Call> call;
   Record<kernel::Lane> lane;
   Record<WarpState> own;

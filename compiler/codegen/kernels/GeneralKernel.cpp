@@ -4,6 +4,7 @@
 #include "compiler/codegen/kernels/GeneralKernel.h"
 
 #include "compiler/codegen/kernels/RowCode.h"
+#include "compiler/codegen/kernels/TableOfLengths.h"
 
 namespace ccc::kernels {
 namespace {
@@ -122,6 +123,7 @@ private:
     gpu.when(gpu.seat() == 0, [&] {
       shared.addressOf(&BlockState::callNumber).store(32, number);
     });
+    emitTableOfLengths(gpu, watch, shared, position() == 0);
     if (reduces)
       gpu.when((call[&Call::op] == Operator::PreMulSum) & (gpu.seat() == 0),
                [&] { readFactor(); });

@@ -84,6 +84,12 @@ void Watch::Spin::judge(const LinkState &state) const {
   });
 }
 
+void Watch::noteWrongLength(const Int &sender, const Int &sentBytes) const {
+  kind.set(kernel::kWrongLength);
+  peer.set(sender);
+  header.set(sentBytes);
+}
+
 void Watch::reportFaults() {
   gpu.jumpIf(gpu.any(*kind != kernel::kNoFault), reporting);
   // Every thread's are empty now. Saying so frees their registers.
@@ -110,6 +116,8 @@ void Watch::report() {
     write(&Mailbox::peerArgumentHash, stamp[2]);
     write(&Mailbox::peerBlockBytes, length[0] | length[2].to(64) << 32);
   });
+  gpu.when(*kind == kernel::kWrongLength,
+           [&] { write(&Mailbox::peerBlockBytes, *header); });
   // Release: pairs with the host's load, before it reads the fields.
   mailbox.addressOf(&Mailbox::fault)
       .store(32, *kind, gpu.release(Scope::System));

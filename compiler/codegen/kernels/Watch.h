@@ -52,6 +52,8 @@ public:
 
   /// What a report will say of the call.
   void describeCall(const Int &tag, const Stamp &stamp) const;
+  /// Threads may call this apart, as they do `judge`.
+  void noteWrongLength(const Int &sender, const Int &sentBytes) const;
   void reportFaults();
 
   Int isStopped();
@@ -65,6 +67,7 @@ private:
   Record<kernel::Track> track;
   Label reporting;
   Label leaving;
+  /// For a wrong length, `header` is that length.
   Variable kind, peer, direction, site, header;
   Variable tag, call, argumentHash, blockBytes;
 };

@@ -214,6 +214,11 @@ private:
           out.emit(Opcode::Require, {evaluate(require.getCondition())},
                    out.name(require.getText().name));
         })
+        .Case([&](ForwardOp forward) {
+          Term limit = forward.getLimit();
+          out.emit(Opcode::Forward,
+                   {limit ? evaluate(limit) : out.constant(INT64_MAX)});
+        })
         .Case([&](AfterOp after) { emitAfter(after); });
   }
 

@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace ccc::proxy {
@@ -47,6 +48,9 @@ struct Call {
   Geometry geometry;
   /// If it is, in Orders::blocks: the input's, then the output's.
   Range blocks;
+  /// If it forwards, see kernel::Forwarding::notice. `blocks` is then that
+  /// table, and it and `tiles` are known only once the kernel has told.
+  std::span<uint64_t> notice;
 };
 
 /// One launch's, with each track's calls in their order.

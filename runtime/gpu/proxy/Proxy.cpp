@@ -29,6 +29,23 @@ bool isDrained(const Routes &routes) {
   return std::ranges::all_of(routes.routes, &Ring::isDrained, &Route::ring);
 }
 
+/// False until the kernel has told them.
+bool learnLengths(Orders &orders, Call &call) {
+  std::atomic_ref isWritten(call.notice.back());
+  // Acquire: pairs with the kernel's release, after the lengths.
+  if (isWritten.load(std::memory_order_acquire) == 0)
+    return false;
+  for (uint32_t entry = 0; entry < call.blocks.count; ++entry) {
+    Geometry geometry(call.routes->grid, call.notice[entry]);
+    orders.blocks[call.blocks.first + entry] = geometry;
+    call.tiles = std::max(call.tiles, geometry.tileCount());
+  }
+  // Relaxed: the kernel writes here again only after this call, which cannot
+  // end without a message or a credit that the proxy releases.
+  isWritten.store(0, std::memory_order_relaxed);
+  return true;
+}
+
 } // namespace
 
 Proxy::Proxy(const Setting &setting, Inbox &inbox, nanoseconds timeout)
@@ -123,10 +140,12 @@ bool Proxy::startCollectives() {
   while (!waiting.empty()) {
     Orders &orders = waiting.front();
     for (; nextCall < orders.calls.size(); ++nextCall) {
-      const Call &call = orders.calls[nextCall];
+      Call &call = orders.calls[nextCall];
       if (!call.routes->sharesPayloads)
         continue;
       if (tenant && tenant != call.routes && !isDrained(*tenant))
+        return any;
+      if (!call.notice.empty() && !learnLengths(orders, call))
         return any;
       tenant = call.routes;
       start(orders, call);
