@@ -187,7 +187,8 @@ Checked<void> checkMemory(const Options &options) {
                 given.batch > 1 ? concat(2 * given.batch) : "two",
                 " buffers of ", options.largestBytes() >> 20,
                 " MiB each do not fit in this machine's ", memory >> 20,
-                " MiB; lower -e or --ranks");
+                " MiB; lower -e", given.batch > 1 ? ", --batch" : "",
+                " or --ranks");
 }
 
 } // namespace

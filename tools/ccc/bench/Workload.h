@@ -27,8 +27,7 @@ public:
   /// Both arenas must have Options::arenaBytes. Passing the same one twice
   /// makes the call in place. `position` is the call's in its batch.
   Workload(const Options &options, const Case &test, uint32_t rank,
-           std::byte *inputArena, std::byte *outputArena,
-           uint32_t position = 0);
+           std::byte *inputArena, std::byte *outputArena, uint32_t position);
 
   /// Writes the next call's input. It differs from the last call's, so an
   /// output that the call leaves alone counts as wrong.
