@@ -64,7 +64,7 @@ foreach(device IN LISTS devices)
   # Both test drivers run the same kernels, so a sanitizer sweeps them once.
   set(filter *)
   if(quick AND device STREQUAL "emulator-hip")
-    set(filter -Builtin.*:User.*:*Arithmetic.*:Failure.TooManyBlocks:Nodes.Run*)
+    set(filter -*Builtin.*:User.*:*Arithmetic.*:Failure.TooManyBlocks:Nodes.Run*)
   endif()
   add_gpu_test(gpu-${device} ${device} ${filter})
   # The proxy differs between the vendors only in how a replay reaches it.

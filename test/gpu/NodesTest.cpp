@@ -58,9 +58,9 @@ void sweepLayouts(const Program &program, const std::string &bundles,
 TEST(Nodes, RunEveryBuiltinSchedule) {
   std::vector<const Program *> few = representativePrograms();
   for (size_t turn = 0; const Program *program : builtinPrograms()) {
-    bool isRepresentative = std::ranges::count(few, program) != 0;
-    if (isRepresentative || program->usesNodes || !isThin())
-      sweepLayouts(*program, "", turn++, isThin() || !isRepresentative);
+    bool getsAll = program->usesNodes || std::ranges::count(few, program) != 0;
+    if (getsAll || !isThin())
+      sweepLayouts(*program, "", turn++, isThin() || !getsAll);
   }
 }
 

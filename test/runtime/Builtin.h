@@ -28,8 +28,9 @@ builtinPrograms(std::optional<Collective> only = std::nullopt) {
 /// Sweeps over types, operators and tunings, which test the engines and not the
 /// algorithms, run only these.
 inline std::vector<const Program *> representativePrograms() {
-  constexpr std::array<std::string_view, 7> kNames = {
+  constexpr std::array<std::string_view, 8> kNames = {
       "one_shot_allreduce",     // Fan-in and fan-out.
+      "two_shot_allreduce",     // Results that are stored and sent at once.
       "ring_allreduce",         // Parts, and rows that forward.
       "rabenseifner_allreduce", // Scratch, and rows of several chunks.
       "double_tree_broadcast",  // Lanes, and a root.

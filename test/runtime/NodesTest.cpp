@@ -56,9 +56,10 @@ protected:
 };
 
 TEST_P(AcrossNodes, RunsOnEvenAndUnevenNodes) {
-  std::vector<Layout> some = {{0, 1, 1, 0, 2, 1}};
+  std::vector<Layout> some;
   if (!isQuick())
-    some.push_back({0, 0, 1, 1});
+    some = program().usesNodes ? layouts() : std::vector<Layout>{{0, 0, 1, 1}};
+  some.push_back({0, 1, 1, 0, 2, 1});
   onEach(some, [](Comm &comm) {
     runAwkwardCases(comm, program().collective, isQuick() ? 17 : 11);
   });
