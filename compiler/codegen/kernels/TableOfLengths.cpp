@@ -33,35 +33,38 @@ public:
 
   /// Every block checks, so that none writes what does not fit.
   void checkArrivals(Watch &watch) {
-    Int tag = call[&Call::tag];
+    Variable refused(gpu, 64);
     gpu.spread(forwarding[&Forwarding::arrivalCount], [&](const Int &index) {
       Record<Arrival> arrival =
           gpu.table<Arrival>(forwarding[&Forwarding::arrivals]) + index;
       Int sent = (table + arrival[&Arrival::noted])[&Extent::offset];
       Int expected = (table + arrival[&Arrival::expected])[&Extent::offset];
       gpu.when(sent != expected, [&] {
-        watch.describeCall(tag, {shared[&BlockState::callNumber],
-                                 call[&Call::argumentHash], expected});
+        refused.set(expected);
         watch.noteWrongLength(arrival[&Arrival::sender], sent);
       });
     });
+    watch.describeCall(call[&Call::tag], {shared[&BlockState::callNumber],
+                                          call[&Call::argumentHash], *refused});
     watch.reportFaults();
   }
 
   void adopt() {
-    Variable most(gpu, 64), tiles(gpu, 64, 1);
+    // Counting tiles is nothing beside running them, and needs no division.
+    Variable most(gpu, 32), tiles(gpu, 32, 1);
     forEachNoted([&](const Int &, Record<Cut> cut) {
       Int tile = cut[&Cut::slice] * forwarding[&Forwarding::slices];
-      Int needed = (cut[&Cut::share] + tile - 1) / tile;
-      most.set((needed > *most).select(needed, *most));
+      gpu.loop([&](Label enough) {
+        gpu.jumpIf(*most * tile >= cut[&Cut::share], enough);
+        most.set(*most + 1);
+      });
     });
-    // A vote for each tile is nothing beside running it.
     gpu.loop([&](Label done) {
       gpu.jumpIf(!gpu.any(*most > *tiles), done);
       tiles.set(*tiles + 1);
     });
     gpu.when(gpu.seat() == 0, [&] {
-      call.addressOf(&Call::tiles).store(64, *tiles);
+      call.addressOf(&Call::tiles).store(64, (*tiles).to(64));
       shared.addressOf(&BlockState::lengths)
           .store(64, forwarding[&Forwarding::table]);
     });
