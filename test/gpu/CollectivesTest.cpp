@@ -3,6 +3,7 @@
 
 #include "test/gpu/TestDriver.h"
 
+#include <bit>
 #include <cstring>
 
 namespace ccc::test {
@@ -111,6 +112,24 @@ TEST(MixedRoot, IsToldThatPageableMemoryIsOutOfReach) {
               cccInvalidArgument,
               testing::ContainsRegex("cccGather: recvbuff is .* pageable host "
                                      "memory, but sendbuff is device memory")));
+  });
+}
+
+TEST(UnevenCounts, TakeDisplacementsBeyond32Bits) {
+  onGpu(2, [](GpuComm &comm) {
+    constexpr size_t kFar = size_t{5} << 32;
+    std::shared_ptr<std::byte> own = comm.space.allocate(1);
+    std::shared_ptr<std::byte> all = comm.space.allocate(2);
+    std::array found{std::byte(comm.rank + 1), std::byte{}};
+    comm.space.upload(own.get(), std::span(found).first(1));
+    std::array<size_t, 2> ones{1, 1}, offsets{kFar + 1, kFar};
+    auto *base =
+        std::bit_cast<std::byte *>(std::bit_cast<uintptr_t>(all.get()) - kFar);
+    ASSERT_TRUE(
+        succeeds(cccAllGatherv(own.get(), 1, base, ones.data(), offsets.data(),
+                               cccUint8, comm, comm.space.stream())));
+    comm.space.download(found, all.get());
+    EXPECT_THAT(found, testing::ElementsAre(std::byte{2}, std::byte{1}));
   });
 }
 

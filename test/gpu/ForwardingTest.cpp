@@ -89,5 +89,30 @@ TEST(Forwarding, JoinsAGroupThatNoPeerHasReachedYet) {
           });
 }
 
+TEST(Forwarding, LetsOneThreadDriveAllRanks) {
+  constexpr int kRanks = 3;
+  std::array<GpuWorkspace *, kRanks> spaces{};
+  for (int rank = 0; rank < kRanks; ++rank)
+    spaces[rank] = &GpuWorkspace::get(rank);
+  ScopedVariable device("CCC_DEVICE", deviceName());
+  ScopedVariable timeout("CCC_TIMEOUT", "20");
+  ScopedVariable schedule("CCC_SCHEDULE", "hybrid_alltoallv:radix=2");
+  std::array<cccComm_t, kRanks> comms{};
+  std::array<int, kRanks> ordinals{};
+  ASSERT_TRUE(succeeds(cccCommInitAll(comms.data(), kRanks, ordinals.data())));
+  {
+    std::deque<Traffic> traffic;
+    inGroup([&] {
+      for (int rank = 0; rank < kRanks; ++rank)
+        traffic.emplace_back(comms[rank], rank, kRanks, spaces[rank])
+            .call({.collective = Collective::AllToAllV, .count = 100});
+    });
+  }
+  inGroup([&] {
+    for (cccComm_t comm : comms)
+      EXPECT_TRUE(succeeds(cccCommDestroy(comm)));
+  });
+}
+
 } // namespace
 } // namespace ccc::test

@@ -44,7 +44,18 @@ struct Disagreement {
   }
 };
 
-inline constexpr std::array<Disagreement, 6> kDisagreements = {{
+inline constexpr std::array<Disagreement, 8> kDisagreements = {{
+    // Without forwarding, the error is the same.
+    {"linear_gatherv",
+     Collective::GatherV,
+     {1, 1, 1, 900},
+     {1, 1, 1, 2},
+     "rank 3 .* sent 900 i32 .*rank 0 expected 2 i32"},
+    {"linear_scatterv",
+     Collective::ScatterV,
+     {1, 1, 1, 0},
+     {1, 1, 1, 900},
+     "rank 0 .* sent 900 i32 .*rank 3 expected 0 i32"},
     // The two blocks share their last message, whose length is right.
     {"knomial_gatherv:radix=2",
      Collective::GatherV,
