@@ -266,8 +266,9 @@ class Mover {
 public:
   Mover(Gpu &gpu, Watch &watch, const Move &move)
       : gpu(gpu), watch(watch), move(move), layout(gpu, move), moved(gpu, 32),
-        isCopy(copies(move.sources, move.flags) &
-               !isMultiplied(move, gpu.constant(0, 32))) {}
+        isCopy(gpu.uniform((copies(move.sources, move.flags) &
+                            !isMultiplied(move, gpu.constant(0, 32)))
+                               .to(32)) != 0) {}
 
   void emit() {
     // A short chunk is quicker with all warps on it than with few unrolled.
@@ -345,7 +346,10 @@ private:
 
 } // namespace
 
-void emitMove(Gpu &gpu, Watch &watch, const Move &move) {
+void emitMove(Gpu &gpu, Watch &watch, Move move) {
+  // A branch around a wait costs ptxas a register throughout the kernel, unless
+  // it knows that the warp stays together.
+  move.sources = gpu.uniform(move.sources);
   Mover(gpu, watch, move).emit();
 }
 

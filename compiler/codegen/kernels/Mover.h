@@ -60,7 +60,7 @@ struct Move {
 /// Whether a row with these passes its one source on untouched.
 Int copies(const Int &sources, const Int &flags);
 
-void emitMove(Gpu &gpu, Watch &watch, const Move &move);
+void emitMove(Gpu &gpu, Watch &watch, Move move);
 
 } // namespace ccc::kernels
 

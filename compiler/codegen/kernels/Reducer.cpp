@@ -20,18 +20,17 @@ static uint32_t keyOf(Reduction reduction) {
          static_cast<uint32_t>(reduction.op);
 }
 
-Int ReductionChoice::key() const { return type * kOperators + op; }
-
-ReductionChoice ReductionChoice::forRow(const Int &isFinal) const {
+Int ReductionChoice::keyFor(const Int &type, const Int &op,
+                            const Int &isFinal) {
   Int sums = (op == Operator::Average) & !isFinal;
-  return {type, sums.select(Operator::Sum, op), divisor, factor};
+  return type * kOperators + sums.select(Operator::Sum, op);
 }
 
 Int ReductionChoice::isAmong(Gpu &gpu, ArrayRef<Reduction> reductions) const {
   Variable found(gpu, 1);
   std::vector<uint32_t> keys;
   llvm::append_range(keys, llvm::map_range(reductions, keyOf));
-  gpu.choose(key(), {{keys, [&] { found.set(1); }}, {{}, [] {}}});
+  gpu.choose(key, {{keys, [&] { found.set(1); }}, {{}, [] {}}});
   return *found;
 }
 
@@ -47,7 +46,7 @@ PackArithmetic::PackArithmetic(Gpu &gpu, Reduction reduction,
                                const Int &divisor)
     : Arithmetic(gpu.b, reduction, divisor.emit(gpu, 64),
                  gpu.traits.conversions),
-      gpu(gpu) {}
+      gpu(gpu), elementBytes(traitsOf(reduction.type).bytes) {}
 
 Values PackArithmetic::toBytes(const Packs &packs) {
   auto type = VectorType::get(kernel::kPackBytes, gpu.b.getI8Type());
@@ -67,6 +66,13 @@ Packs PackArithmetic::toPacks(ValueRange bytes) {
 
 Values PackArithmetic::widenPacks(const Packs &packs) {
   return widen(toBytes(packs));
+}
+
+Values PackArithmetic::loadFactors(const Pointer &repeated) {
+  // Words that are known to be equal share a register.
+  Int word = repeated.load(32).to(64);
+  Int bits = elementBytes > 4 ? repeated.load(64) : word | word << 32;
+  return widenPacks({Pack::ofHalves(gpu, bits, bits)});
 }
 
 Packs PackArithmetic::narrowToPacks(ValueRange accumulators) {
@@ -93,14 +99,14 @@ void Reducer::dispatch(NameOf nameOf, function_ref<void(PackArithmetic &)> body,
     entry.values.push_back(keyOf(reduction));
     reduction.op = op.value_or(reduction.op);
     entry.body = [this, body, reduction, isNeeded = !name.empty()] {
-      PackArithmetic arithmetic(gpu, reduction, choice.divisor);
+      PackArithmetic arithmetic(gpu, reduction, choice.divisor.load(32));
       if (isNeeded)
         body(arithmetic);
     };
   }
   std::vector<Case> cases;
   llvm::append_range(cases, llvm::make_second_range(llvm::reverse(byName)));
-  gpu.choose(choice.key(), cases);
+  gpu.choose(choice.key, cases);
 }
 
 /// An accumulator as a vector of i32.
@@ -176,9 +182,7 @@ void Reducer::multiply(const PackVariables &packs) {
   dispatch(
       nameOfMultiplication,
       [&](PackArithmetic &arithmetic) {
-        Int bits = choice.factor.load(64);
-        Values factors =
-            arithmetic.widenPacks({Pack::ofHalves(gpu, bits, bits)});
+        Values factors = arithmetic.loadFactors(choice.factor);
         for (auto [index, pack] : llvm::enumerate(*packs))
           packs.set(index, arithmetic.narrowToPacks(arithmetic.combine(
                                arithmetic.widenPacks({pack}), factors))[0]);

@@ -16,16 +16,16 @@ namespace ccc::kernels {
 
 /// A reduction at run time.
 struct ReductionChoice {
-  Int type;
-  Int op;
-  Int divisor;
+  /// Only a final row divides; the others of an average sum.
+  static Int keyFor(const Int &type, const Int &op, const Int &isFinal);
+
+  Int key;
+  // These two are read where they are used, to spare registers.
+  /// To 32 bits.
+  Pointer divisor;
   /// To 64 bits that repeat the factor of a pre-multiplied sum.
   Pointer factor;
 
-  /// Only a final row divides; the others of an average sum.
-  ReductionChoice forRow(const Int &isFinal) const;
-  Int key() const;
-  /// A branch, not a value of constant cost.
   Int isAmong(Gpu &gpu, llvm::ArrayRef<Reduction> reductions) const;
 };
 
@@ -39,6 +39,8 @@ public:
   PackArithmetic(Gpu &gpu, Reduction reduction, const Int &divisor);
 
   Values widenPacks(const Packs &packs);
+  /// One widened pack of ReductionChoice::factor.
+  Values loadFactors(const Pointer &repeated);
   Packs narrowToPacks(mlir::ValueRange accumulators);
   /// Whether `addPacks` can stand for the whole reduction of two operands.
   static bool addsDirectly(const Gpu &gpu, Reduction reduction);
@@ -49,6 +51,7 @@ private:
   Packs toPacks(mlir::ValueRange bytes);
 
   Gpu &gpu;
+  uint32_t elementBytes;
 };
 
 class Reducer {

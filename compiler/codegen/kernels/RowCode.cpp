@@ -274,10 +274,10 @@ private:
   std::optional<ReductionChoice> reduction() const {
     if (!step.reduces)
       return std::nullopt;
-    return ReductionChoice{call[&Call::type], call[&Call::op],
-                           call[&Call::divisor],
-                           factor.addressOf(&Factor::bits)}
-        .forRow(flags.has(kernel::kFinal));
+    return ReductionChoice{
+        ReductionChoice::keyFor(call[&Call::type], call[&Call::op],
+                                flags.has(kernel::kFinal)),
+        call.addressOf(&Call::divisor), factor.addressOf(&Factor::bits)};
   }
 
   void moveChunks() {
