@@ -33,7 +33,8 @@ target_compile_definitions(runtime-fixture PUBLIC
 add_dependencies(runtime-fixture runtime-test-bundles)
 
 ccc_add_test(runtime-schedules-test LABELS runtime
-  SOURCES NodesTest.cpp RegistrationTest.cpp SchedulesTest.cpp
+  SOURCES NodesTest.cpp RegistrationTest.cpp ReproducibleTest.cpp
+          SchedulesTest.cpp
   LIBRARIES runtime-fixture ccc-builtin-bundle ccc-mover-library)
 ccc_add_test(runtime-api-test LABELS runtime
   SOURCES ArgumentsTest.cpp BundlesTest.cpp CommunicatorsTest.cpp

@@ -18,16 +18,16 @@ public:
   CanonicalSums(Comm &comm, ElementType type) : comm(comm), type(type) {
     std::mt19937 random(1);
     std::uniform_real_distribution<float> fraction(-1, 1);
-    std::vector<uint64_t> own, sums;
+    std::vector<ElementBits> own, sums;
     for (size_t i = 0; i < Sequence::kPeriod; ++i) {
       float sum = 0;
       for (int rank = 0; rank < comm.ranks; ++rank) {
         uint64_t bits = round(std::ldexp(fraction(random), random() % 24));
         sum += std::bit_cast<float>(static_cast<uint32_t>(bits << shift()));
         if (rank == comm.rank)
-          own.push_back(bits);
+          own.push_back({bits});
       }
-      sums.push_back(round(sum));
+      sums.push_back({round(sum)});
     }
     inputs.emplace(type, own);
     results.emplace(type, sums);
@@ -57,6 +57,26 @@ public:
                      : cccAllGather(own, out, each, toApi(type), comm,
                                     stream());
         });
+  }
+  /// Rank r reduces r + 1 times `least` elements.
+  testing::AssertionResult scatterThenGatherUnevenly(size_t first,
+                                                     size_t least) {
+    std::vector<size_t> counts, offsets;
+    size_t total = 0;
+    for (int rank = 0; rank < comm.ranks; ++rank) {
+      offsets.push_back(total);
+      total += counts.emplace_back((rank + 1) * least);
+    }
+    return check(first, total, true, [&](std::byte *in, std::byte *out) {
+      std::byte *own = out + offsets[comm.rank] * traitsOf(type).bytes;
+      cccResult_t result = cccReduceScatterv(
+          in, counts.data(), offsets.data(), own, counts[comm.rank],
+          toApi(type), cccSum, comm, stream());
+      return result != cccSuccess
+                 ? result
+                 : cccAllGatherv(own, counts[comm.rank], out, counts.data(),
+                                 offsets.data(), toApi(type), comm, stream());
+    });
   }
 
 private:
@@ -97,6 +117,7 @@ inline void expectCanonicalSums(Comm &comm,
       EXPECT_TRUE(
           sums.reduce(first, count, static_cast<int>(count % comm.ranks)));
       EXPECT_TRUE(sums.scatterThenGather(first, count / comm.ranks + 1));
+      EXPECT_TRUE(sums.scatterThenGatherUnevenly(first, count / 64 + 1));
     }
   }
 }

@@ -7,6 +7,9 @@ namespace {
 
 using testing::HasSubstr;
 
+// In bf16.
+constexpr uint16_t kOne = 0x3f80, k256 = 0x4380, k264 = 0x4384;
+
 class Reproducible : public testing::Test {
   ScopedVariable mode{"CCC_REPRODUCIBLE", "1"};
 };
@@ -30,13 +33,16 @@ TEST_F(Reproducible, HoldsWhereNoSuchScheduleIsPreferred) {
 }
 
 TEST(ReproducibleSums, AreNotWhatARingGives) {
-  onRanks(5, {.schedule = "ring"}, [](Comm &comm) {
+  onRanks(8, {.schedule = "ring"}, [](Comm &comm) {
     EXPECT_FALSE(CanonicalSums(comm, ElementType::F32).allReduce(0, 1501));
+    std::vector<uint16_t> data(1000, comm.rank == 0 ? k256 : kOne);
+    EXPECT_TRUE(succeeds(cccAllReduce(data.data(), data.data(), data.size(),
+                                      cccBfloat16, cccSum, comm, nullptr)));
+    EXPECT_THAT(data, testing::Contains(k256));
   });
 }
 
 TEST(ReproducibleSums, RoundOnce) {
-  constexpr uint16_t kOne = 0x3f80, k256 = 0x4380, k264 = 0x4384;
   cccUniqueId id = newId();
   inThreads(8, [&](int rank) {
     cccConfig_t config = CCC_CONFIG_INITIALIZER;
