@@ -118,10 +118,11 @@ void Outline::include(const Plan &plan, std::span<const uint32_t> nodeOf,
   raise(lanes, std::ranges::count_if(plan.lanes, [](const Lane &lane) {
           return !lane.steps.empty();
         }));
-  raise(incomingLinks,
-        std::ranges::count_if(plan.links, [&](const LinkEnd &end) {
-          return end.direction == Direction::Receive && !isRemote(end);
-        }));
+  for (Direction direction : {Direction::Receive, Direction::Send})
+    raise(localLinks,
+          std::ranges::count_if(plan.links, [&](const LinkEnd &end) {
+            return end.direction == direction && !isRemote(end);
+          }));
   raise(networkLinks, std::ranges::count_if(plan.links, isRemote));
   raise(scratchChunks, plan.scratchExtents.size());
   for (const Row &row : plan.rows)
@@ -231,7 +232,7 @@ Slots Facts::networkSlotsFor(const Outline &outline, uint32_t channels,
 uint64_t Facts::linkBytesPerChannel(const Outline &outline,
                                     Protocol protocol) const {
   Slots slots = slotsFor(protocol, outline.width, 1);
-  return uint64_t{outline.incomingLinks} * slots.count * slots.bytes;
+  return uint64_t{outline.localLinks} * slots.count * slots.bytes;
 }
 
 Slots Facts::slotsFor(Protocol protocol, uint32_t width, uint32_t depth) const {
@@ -240,10 +241,12 @@ Slots Facts::slotsFor(Protocol protocol, uint32_t width, uint32_t depth) const {
       std::max(depth, protocol == Protocol::LL ? 2 * kSlots : kSlots));
   // Shapes share a link only if its slots are the same, so there are few sizes.
   uint32_t chunks = std::bit_ceil(width);
-  if (protocol == Protocol::LL)
-    return {count, scale.llSlot * chunks};
-  if (protocol == Protocol::LL128)
-    return {count, scale.ll128Slot * chunks};
+  // These two carry messages that are short in all, however many chunks they
+  // have.
+  if (protocol == Protocol::LL || protocol == Protocol::LL128)
+    return {count,
+            std::max(protocol == Protocol::LL ? scale.llSlot : scale.ll128Slot,
+                     kernel::kLineBytes * chunks)};
   // So many channels from every peer take a quarter of the arena.
   uint32_t channels = throughHost ? kMostHostChannels : kLeastLongChannels;
   uint32_t bytes =

@@ -19,8 +19,9 @@ struct Outline {
   uint32_t parts = 1;
   uint32_t width = 1;
   uint32_t lanes = 1;
-  /// From ranks of its own node.
-  uint32_t incomingLinks = 0;
+  /// From ranks of its own node, or to them if those are more: a rank that
+  /// hears from only the root still needs a link from every root.
+  uint32_t localLinks = 0;
   /// To and from other nodes.
   uint32_t networkLinks = 0;
   uint32_t scratchChunks = 0;

@@ -2,7 +2,7 @@
 // own, and no rank but the root has children in both.
 //
 // Cost: log2(size) hops; a rank sends up to n bytes.
-// Wins on medium and long messages over many ranks: a chain's bytes in a tree's
+// Wins on medium and long messages over many nodes: a chain's bytes in a tree's
 // hops.
 
 sched.import "../double_tree.mlir"
@@ -27,7 +27,7 @@ sched.algorithm private @down_binary_tree(%in, %out, %shift = 0) broadcast {
 }
 
 sched.algorithm @double_tree_broadcast(%in, %out) broadcast chunks(2)
-    prefer(size > 16 and bytes <= 262144 * size) {
+    prefer(size > 16 and nodes == size and bytes <= 262144 * size) {
   lane @first { call @down_binary_tree(%in[0], %out[0]) }
   lane @second { call @down_binary_tree(%in[1], %out[1], shift = 1) }
 }

@@ -2,7 +2,7 @@
 // buffer climbs a tree of its own, and no rank but the root has children in both.
 //
 // Cost: log2(size) hops; each rank sends n bytes, and receives no more.
-// Wins on medium and long messages over many ranks: a chain's bytes in a tree's
+// Wins on medium and long messages over many nodes: a chain's bytes in a tree's
 // hops.
 
 sched.import "../double_tree.mlir"
@@ -29,7 +29,7 @@ sched.algorithm private @up_binary_tree(%in, %out, %shift = 0) reduce {
 }
 
 sched.algorithm @double_tree_reduce(%in, %out) reduce chunks(2)
-    prefer(size > 16 and bytes <= 262144 * size) {
+    prefer(size > 16 and nodes == size and bytes <= 262144 * size) {
   lane @first { call @up_binary_tree(%in[0], %out[0]) }
   lane @second { call @up_binary_tree(%in[1], %out[1], shift = 1) }
 }

@@ -134,7 +134,7 @@ TEST(DeviceTuning, AnAlltoallFitsThePoolHoweverManyPeersItHas) {
   for (uint32_t ranks : {16, 64, 1024})
     for (uint32_t rails : {1, 3, 8}) {
       Facts facts = acrossNodes(ranks, rails);
-      Outline pairs{.incomingLinks = 7, .networkLinks = 2 * (ranks - 8)};
+      Outline pairs{.localLinks = 7, .networkLinks = 2 * (ranks - 8)};
       uint32_t channels = facts
                               .tuningFor(Collective::AllToAll, pairs, 16 << 20,
                                          Protocol::Simple)
@@ -162,7 +162,7 @@ TEST(DeviceTuning, SendsAndReceivesWithAllPeersFitThePool) {
 
 TEST(DeviceTuning, ARingKeepsItsLongSlotsInALargeJob) {
   Facts facts = acrossNodes(1024, 8);
-  Outline ring{.parts = 1024, .incomingLinks = 1, .networkLinks = 2};
+  Outline ring{.parts = 1024, .localLinks = 1, .networkLinks = 2};
   Tuning tuning =
       facts.tuningFor(Collective::AllReduce, ring, 1 << 30, Protocol::Simple);
   EXPECT_EQ(tuning.channels, 16U);
@@ -173,7 +173,7 @@ TEST(DeviceTuning, ARingKeepsItsLongSlotsInALargeJob) {
 
 TEST(DeviceTuning, ShortCallsSuitStraightKernelsAndLongOnesFillTheGpu) {
   Facts facts{.ranks = 8, .blocks = 132, .linkBytes = kArenaBytes};
-  Outline ring{.parts = 8, .incomingLinks = 1};
+  Outline ring{.parts = 8, .localLinks = 1};
   auto tune = [&](uint64_t bytes) {
     return facts.tuningFor(
         Collective::AllReduce, ring, bytes,

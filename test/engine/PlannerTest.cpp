@@ -90,7 +90,7 @@ TEST(Planner, LendsTheSourceOfACopyOrAStoredResult) {
               testing::ElementsAre("%in[2]", "", "%out[0]", "%out[2]", ""));
 }
 
-TEST(Lending, IsUnsafeOnlyInPlaceAndOnlyWithoutAReply) {
+TEST(Lending, IsUnsafeOnlyWhereASentChunkIsOverwrittenWithoutAReply) {
   for (const Schedule &schedule : builtIn())
     for (Tuning tuning :
          {Tuning{Protocol::Direct}, Tuning{Protocol::Direct, 3, 2}})
@@ -99,12 +99,18 @@ TEST(Lending, IsUnsafeOnlyInPlaceAndOnlyWithoutAReply) {
         SCOPED_TRACE(concat(program.name, " on ", ranks));
         Shape shape = offering(Protocol::Direct, ranks);
         shape.tuning = tuning;
+        if (!applies(program, shape).value())
+          continue;
         ASSERT_TRUE(prove(program, shape));
         Lending lending = proveLending(program, shape);
-        EXPECT_FALSE(lending.outOfPlace);
+        bool overwritesOutput = program.name == "recursive_allreduce";
+        // Bruck's sends only scratch.
+        bool overwritesInput = program.name == "one_shot_allreduce" ||
+                               (program.collective == Collective::AllToAll &&
+                                program.name != "bruck_alltoall");
+        EXPECT_EQ(lending.outOfPlace.has_value(), overwritesOutput);
         EXPECT_EQ(lending.inPlace.has_value(),
-                  program.name == "one_shot_allreduce" ||
-                      program.collective == Collective::AllToAll);
+                  overwritesOutput || overwritesInput);
       }
 }
 

@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 namespace ccc::test {
@@ -245,13 +246,22 @@ TEST(UnforcedSchedules, AreLogarithmicOverManyRanks) {
     EXPECT_EQ(selectedFor(comm, AllReduce, 8), "tree_allreduce");
     EXPECT_EQ(selectedFor(comm, AllReduce, 50000), "double_tree_allreduce");
     EXPECT_EQ(selectedFor(comm, AllReduce, 300000), "ring_allreduce");
-    EXPECT_EQ(selectedFor(comm, Broadcast, 50000), "double_tree_broadcast");
-    EXPECT_EQ(selectedFor(comm, Reduce, 50000), "double_tree_reduce");
+    EXPECT_EQ(selectedFor(comm, Gather, 8), "knomial_gather");
+    EXPECT_EQ(selectedFor(comm, Scatter, 8), "knomial_scatter");
+    EXPECT_EQ(selectedFor(comm, Broadcast, 50000), "chain_broadcast");
     EXPECT_EQ(selectedFor(comm, AllGather, 8), "sparbit_allgather");
     EXPECT_EQ(selectedFor(comm, AllGather, 600), "ring_allgather");
     EXPECT_EQ(selectedFor(comm, ReduceScatter, 8), "sparbit_reduce_scatter");
     EXPECT_EQ(selectedFor(comm, AllToAll, 8), "bruck_alltoall");
     EXPECT_EQ(selectedFor(comm, AllToAll, 600), "all_pairs_alltoall");
+  });
+  Options apart{.nodeOf = std::vector<int>(17)};
+  std::iota(apart.nodeOf.begin(), apart.nodeOf.end(), 0);
+  onRanks(17, apart, [](Comm &comm) {
+    using enum Collective;
+    EXPECT_EQ(selectedFor(comm, Broadcast, 50000), "double_tree_broadcast");
+    EXPECT_EQ(selectedFor(comm, Reduce, 50000), "double_tree_reduce");
+    EXPECT_EQ(selectedFor(comm, Barrier, 0), "dissemination_barrier");
   });
 }
 
