@@ -303,6 +303,17 @@ void moveFileSettingsToEnvironment() {
   setenv(kFileSetting.name, kNoFile, /*overwrite=*/1);
 }
 
+Error withPlaceInFile(Error error, const char *name, std::string_view part) {
+  Result<std::vector<Assignment>> assignments = readFiles();
+  if (!assignments || !readVariable(name).empty())
+    return error;
+  auto given = std::ranges::find(*assignments, name, &Assignment::name);
+  if (given != assignments->end() &&
+      given->value.find(part) != std::string::npos)
+    error.message = concat(given->place, ": ", error.message);
+  return error;
+}
+
 Result<LaunchVariables> readLaunchVariables() {
   LaunchVariables launch;
   return readInto(launch, kLaunchSettings).map([&] {

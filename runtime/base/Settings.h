@@ -84,6 +84,9 @@ Status readUsableSettings(Settings &settings);
 /// library. It does nothing if a setting is bad, so that the error keeps its
 /// place.
 void moveFileSettingsToEnvironment();
+/// For an error in `part` of a setting, found after it was read: adds the file
+/// and the line, if that is where it came from.
+Error withPlaceInFile(Error error, const char *name, std::string_view part);
 
 /// A rank's place in a job.
 struct LaunchSettings {

@@ -106,7 +106,8 @@ Result<Catalog> Catalog::load(const Settings &settings, uint32_t ranks) {
   for (const std::string &path : settings.bundles) {
     auto bundle = LoadedBundle::fromFile(path, settings.hostTarget);
     if (!bundle)
-      return tl::unexpected(bundle.error());
+      return tl::unexpected(
+          withPlaceInFile(bundle.error(), "CCC_BUNDLES", path));
     catalog.add(**bundle);
   }
   auto builtin = LoadedBundle::builtin(settings.hostTarget);
@@ -114,13 +115,17 @@ Result<Catalog> Catalog::load(const Settings &settings, uint32_t ranks) {
     return tl::unexpected(builtin.error());
   catalog.add(**builtin);
 
+  auto refuse = [&](const Error &error) {
+    return tl::unexpected(
+        withPlaceInFile(error, "CCC_SCHEDULE", settings.schedule));
+  };
   auto requests = parseScheduleRequests(settings.schedule);
   if (!requests)
-    return tl::unexpected(requests.error());
+    return refuse(requests.error());
   catalog.requests = std::move(*requests);
   for (const ScheduleRequest &request : catalog.requests)
     if (Status status = catalog.force(request); !status)
-      return tl::unexpected(status.error());
+      return refuse(status.error());
   return catalog;
 }
 

@@ -248,5 +248,20 @@ TEST_F(BadBundle, CorruptEvenAfterTheGoodOneWasLoaded) {
   }
 }
 
+TEST(SettingsFile, IsNamedIfItsScheduleOrBundleDoesNotExist) {
+  std::string path = concat(testing::TempDir(), "ccc-", getpid(), ".conf");
+  setenv("CCC_CONFIG_FILE", path.c_str(), /*overwrite=*/1);
+  cccComm_t comm = nullptr;
+  for (const char *line : {"CCC_SCHEDULE=rung", "CCC_BUNDLES=/no/such.cccb"}) {
+    std::ofstream(path) << "# mine\n" << line;
+    EXPECT_TRUE(fails(cccCommInitRank(&comm, 1, newId(), 0), cccInvalidUsage,
+                      testing::StartsWith(path + ":2: cannot ")));
+  }
+  EXPECT_TRUE(fails(tryCreate(&comm, 1, newId(), 0, {.bundles = "/other.cccb"}),
+                    cccInvalidUsage, testing::StartsWith("cannot ")));
+  setenv("CCC_CONFIG_FILE", "/dev/null", /*overwrite=*/1);
+  std::remove(path.c_str());
+}
+
 } // namespace
 } // namespace ccc::test
