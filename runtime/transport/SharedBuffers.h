@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <span>
@@ -41,8 +42,9 @@ public:
   std::optional<Loan> loanOf(Bytes wanted) const {
     uintptr_t address = addressOf(wanted.data());
     // Buffers may overlap, but only within an allocation.
-    for (auto entry = own.upper_bound({address, UINT64_MAX});
-         entry != own.begin() && (--entry)->second.allocationEnd > address;) {
+    for (std::reverse_iterator entry(own.upper_bound({address, UINT64_MAX}));
+         entry != own.rend() && entry->second.allocationEnd > address;
+         ++entry) {
       auto [start, registration] = entry->first;
       if (address - start + wanted.size() <= entry->second.bytes)
         return Loan{registration, address - start};

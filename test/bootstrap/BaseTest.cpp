@@ -139,8 +139,7 @@ TEST_F(SettingsFile, ReadsAlikeHoweverItWasSaved) {
            "CCC_TIMEOUT=5\nCCC_NODE=R\u00E4ck\n",
            "\uFEFFCCC_TIMEOUT=5\r\n\r\nCCC_NODE=R\u00E4ck",
            "CCC_TIMEOUT=5\rCCC_NODE=R\u00E4ck\r",
-           "# caf\xE9 = $5\n\n \tccc_timeout\u00A0= 5 # s\nCcc_Node= "
-           "R\u00E4ck ",
+           "#caf\xE9=$5\n\n \tccc_timeout\u00A0= 5 # s\nCcc_Node= R\u00E4ck ",
            "export CCC_TIMEOUT=\"5\" # s\nEXPORT\tCCC_NODE='R\u00E4ck'\n",
            "CCC_TIMEOUT=\u201C5\u201D\nCCC_NODE=\u2018R\u00E4ck\u2019\n",
            "CCC_TIMEOUT=5\nCCC_NODE=R\u00E4ck\nCCC_TIMEOUT=5\nCCC_LOG= # none",

@@ -22,7 +22,8 @@ endif()
 
 add_executable(gpu-test CollectivesTest.cpp FailuresTest.cpp ForwardingTest.cpp
                Gpu.cpp NodesTest.cpp OperatorsTest.cpp PeersTest.cpp
-               ReproducibleTest.cpp RequestsTest.cpp SchedulesTest.cpp StreamsTest.cpp)
+               ReproducibleTest.cpp RequestsTest.cpp SchedulesTest.cpp
+               StreamsTest.cpp)
 target_link_libraries(gpu-test PRIVATE runtime-fixture ccc-device
                       ccc-builtin-bundle)
 target_compile_definitions(gpu-test PRIVATE CCC_USER_BUNDLE="${bundle}"
@@ -55,8 +56,8 @@ endfunction()
 
 # These run again across nodes: of one rank, and of two.
 string(JOIN : apart Streams.* Transfers.* Groups.* Graphs.* EmptyCalls.*
-       Requests.* Split.* Failure.Mismatched* Failure.AReceive* Failure.ATimeout Failure.APeer*
-       Failure.AHost*)
+       Requests.* Split.* Failure.Mismatched* Failure.AReceive*
+       Failure.ATimeout Failure.APeer* Failure.AHost*)
 string(JOIN : paired Transfers.* Groups.AreOne* Graphs.Capture* Barrier.*
        Flags.* Unforced.CallsFollow* Registration.* Failure.AnAbort*
        Processes.NameAPeer*)

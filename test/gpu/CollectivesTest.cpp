@@ -20,7 +20,8 @@ public:
   }
   ManagedWorkspace(const ManagedWorkspace &) = delete;
   ~ManagedWorkspace() override {
-    EXPECT_EQ(callDriver("cuMemFree_v2", "hipFree", memory), 0);
+    EXPECT_NO_THROW(
+        EXPECT_EQ(callDriver("cuMemFree_v2", "hipFree", memory), 0));
   }
 
   cccStream_t stream() const override { return inner.stream(); }

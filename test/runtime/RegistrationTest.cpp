@@ -115,7 +115,8 @@ TEST(HostAllocator, GivesZeroedPagesAndLeavesNothing) {
 }
 
 TEST(HostAllocator, ExplainsBadInput) {
-  void *memory = &memory;
+  char unrelated = 0;
+  void *memory = &unrelated;
   EXPECT_TRUE(succeeds(cccHostAlloc(&memory, 0)));
   EXPECT_EQ(memory, nullptr);
   EXPECT_TRUE(succeeds(cccHostFree(nullptr)));
