@@ -70,7 +70,7 @@ offerCollective(const CallKey &key, CallBuffers buffers, cccComm_t comm,
 }
 
 [[gnu::always_inline]] inline Status
-runOrHold(const CallKey &key, CallBuffers buffers, cccComm_t comm,
+runOrHold(const CallKey &key, const CallBuffers &buffers, cccComm_t comm,
           Communicator &communicator, Group *group, cccStream_t stream) {
   if (mayBeForDevice(communicator, stream)) [[unlikely]]
     if (auto status =

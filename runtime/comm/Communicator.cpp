@@ -186,11 +186,9 @@ Status Communicator::checkNoRequests(std::string_view function) const {
                    "cccRequestWait first, or cccCommAbort");
 }
 
-Result<const PreparedCall *> Communicator::prepare(const CallKey &key,
-                                                   CallBuffers buffers) {
+Result<const PreparedCall *> Communicator::prepareAnew(const CallKey &key,
+                                                       CallBuffers buffers) {
   PreparedCall &slot = cache[indexOf(key)];
-  if (isReady(slot, key, buffers))
-    return &slot;
   if (job->failed())
     return tl::unexpected(job->failure());
   Result<Signature> signature = checkSignature(key, ranks());

@@ -96,7 +96,7 @@ public:
   [[gnu::always_inline]] Status run(const CallKey &key, CallBuffers buffers) {
     const PreparedCall &call = cache[indexOf(key)];
     if (!isReady(call, key, buffers)) [[unlikely]]
-      if (auto prepared = prepare(key, buffers); !prepared)
+      if (auto prepared = prepareAnew(key, buffers); !prepared)
         return tl::unexpected(std::move(prepared).error());
     return runPrepared(call, call.rules.used(buffers));
   }
@@ -123,7 +123,13 @@ public:
   // leave a sound communicator sound unless the system refused something.
 
   /// The result is valid until the next call is prepared.
-  Result<const PreparedCall *> prepare(const CallKey &key, CallBuffers buffers);
+  [[gnu::always_inline]] Result<const PreparedCall *>
+  prepare(const CallKey &key, const CallBuffers &buffers) {
+    const PreparedCall &call = cache[indexOf(key)];
+    if (isReady(call, key, buffers)) [[likely]]
+      return &call;
+    return prepareAnew(key, buffers);
+  }
   /// Also fills `extents`, which has two entries for each rank.
   Result<const PreparedCall *> prepareUneven(const CallKey &key,
                                              CallBuffers buffers,
@@ -192,6 +198,8 @@ private:
     return call.key == key && !job->failed() &&
            call.rules.allow(call.rules.used(buffers));
   }
+  Result<const PreparedCall *> prepareAnew(const CallKey &key,
+                                           CallBuffers buffers);
   Status attachGpu(const DeviceChoice &choice);
   Status fill(PreparedCall &slot, const CallKey &key,
               const Signature &signature, const BufferRules &rules,

@@ -129,11 +129,11 @@ bool Group::holdsCallsOf(cccComm_t handle) const {
 }
 
 Status Group::hold(cccComm_t handle, Communicator &communicator,
-                   const CallKey &key, CallBuffers buffers) {
+                   const CallKey &key, const CallBuffers &buffers) {
   return communicator.prepare(key, buffers).map([&](const PreparedCall *call) {
     GroupPart &part = request().partFor(handle);
-    part.calls.push_back({*call, call->rules.used(buffers), std::nullopt,
-                          part.work.collectives.size()});
+    part.calls.emplace_back(*call, call->rules.used(buffers), std::nullopt,
+                            part.work.collectives.size());
   });
 }
 

@@ -46,8 +46,10 @@ public:
   bool holdsCallsOf(cccComm_t handle) const;
 
   // The caller is visiting `handle`, and `communicator` is what it found.
+  /// `buffers` is a reference since a copy, whose loads are wider than the
+  /// caller's stores, stalls for longer than the rest takes.
   Status hold(cccComm_t handle, Communicator &communicator, const CallKey &key,
-              CallBuffers buffers);
+              const CallBuffers &buffers);
   Status hold(cccComm_t handle, Communicator &communicator, const CallKey &key,
               CallBuffers buffers, const CountTables &tables);
   Status hold(cccComm_t handle, Communicator &communicator,
