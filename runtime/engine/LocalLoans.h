@@ -21,7 +21,7 @@ namespace ccc {
 class LocalLoans {
 public:
   /// A shorter message is copied sooner than its reader could acknowledge it.
-  static constexpr uint64_t kShortestLoan = 4096;
+  static constexpr uint64_t kShortestLoan = 16384;
 
   explicit LocalLoans(const BoundPlan &plan) : plan(plan) {}
   /// The position of the operand that is the row's Plan::lentChunk, or kNone.

@@ -163,7 +163,7 @@ TEST_P(EveryScheduleLending, IsRightInAnyPlacementAndMemory) {
       for (Placement placement : kPlacements) {
         space.ordinary = ordinary + (ordinary ? seed : 0);
         ASSERT_TRUE(runs(comm, {.collective = program.collective,
-                                .count = 20011,
+                                .count = 40013,
                                 .placement = placement,
                                 .seed = ++seed}));
       }
@@ -178,7 +178,7 @@ TEST_P(EveryScheduleLending, IsRightInAnyPlacementAndMemory) {
     onRegistered(static_cast<int>(shape.ranks),
                  {.schedule = program.name,
                   .nodeOf = {shape.nodeOf.begin(), shape.nodeOf.end()}},
-                 1 << 20, check);
+                 2 << 20, check);
   }
   EXPECT_GT(ran, 0) << "the schedule applies to none of the shapes";
 }
@@ -233,7 +233,8 @@ TEST(Lending, FollowsTheProversVerdictsAndTheMessagesLength) {
         EXPECT_EQ(
             protocolOf(comm, {.count = 20000, .placement = Placement::InPlace}),
             "simple");
-        EXPECT_EQ(protocolOf(comm, {.count = 1000}), "simple");
+        EXPECT_EQ(protocolOf(comm, {.count = 4092}), "simple");
+        EXPECT_EQ(protocolOf(comm, {.count = 8192}), "direct");
       });
 }
 
@@ -378,10 +379,10 @@ TEST(LendingFails, IfTheReaderLeaves) {
 TEST(LendingFails, IfTheLengthsDiffer) {
   onRegistered(2, {}, kLentBytes, [](Comm &comm, HostSpace &space) {
     void *data = space.memory.data();
-    EXPECT_NE(comm.rank == 0 ? cccSend(data, 9000, cccUint8, 1, comm, nullptr)
-                             : cccRecv(data, 8000, cccUint8, 0, comm, nullptr),
+    EXPECT_NE(comm.rank == 0 ? cccSend(data, 29000, cccUint8, 1, comm, nullptr)
+                             : cccRecv(data, 28000, cccUint8, 0, comm, nullptr),
               cccSuccess);
-    comm.expectBroken(cccInvalidUsage, HasSubstr("sent 9000 "));
+    comm.expectBroken(cccInvalidUsage, HasSubstr("sent 29000 "));
   });
 }
 
