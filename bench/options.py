@@ -41,12 +41,12 @@ OPTIONS = {
         11,
         {
             f"{collective} --ranks 2": "64K 1M 32M"
-            for collective in ("allreduce", "allgather", "alltoall")
+            for collective in ("allreduce", "allgather", "reduce_scatter", "alltoall", "sendrecv")
         },
         flags=("--register",),
     ),
     "reproducible": Option(
-        5,
+        11,
         {
             f"allreduce {layout}": "256 64K 4M"
             for layout in ("--ranks 8", "--ranks 32", "--ranks 8 --nodes 2 --transport tcp")
