@@ -1,9 +1,10 @@
 # Selection tries the schedules in this order.
 set(schedules
   allreduce/one_shot.mlir
-  allreduce/two_shot.mlir
   allreduce/leaders.mlir
   allreduce/hierarchical.mlir
+  allreduce/central.mlir
+  allreduce/two_shot.mlir
   allreduce/tree.mlir
   allreduce/double_tree.mlir
   allreduce/ring.mlir

@@ -32,6 +32,18 @@ TEST_F(Reproducible, HoldsWhereNoSuchScheduleIsPreferred) {
   onRanks(17, [](Comm &comm) { expectCanonicalSums(comm, {20011}); });
 }
 
+TEST_F(Reproducible, ShortSumsOverNodesGoThroughOneRank) {
+  onRanks(4, {.nodeOf = {0, 0, 1, 1}}, [](Comm &comm) {
+    for (auto [count, schedule] : {std::pair{32768U, "central_allreduce"},
+                                   {32769U, "two_shot_allreduce"}}) {
+      EXPECT_TRUE(runs(comm, {.count = count}));
+      cccCallInfo_t info{sizeof info};
+      EXPECT_TRUE(succeeds(cccCommGetLastCall(comm, &info)));
+      EXPECT_STREQ(info.schedule, schedule);
+    }
+  });
+}
+
 TEST(ReproducibleSums, AreNotWhatARingGives) {
   onRanks(8, {.schedule = "ring"}, [](Comm &comm) {
     EXPECT_FALSE(CanonicalSums(comm, ElementType::F32).allReduce(0, 1501));
