@@ -160,17 +160,23 @@ Status Client::publish(const Sharing &sharing) {
 /// Not every launcher honours a timeout, so the waiting is done here.
 Status Client::meetAll(Clock::time_point deadline) {
   using Promise = std::promise<pmix_status_t>;
-  auto *promise = new Promise;
-  std::future<pmix_status_t> ended = promise->get_future();
   auto end = [](pmix_status_t status, void *context) {
     std::unique_ptr<Promise>(static_cast<Promise *>(context))
         ->set_value(status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status);
   };
-  if (pmix_status_t status = fence(&everyone, 1, &collect, 1, end, promise))
-    end(status, promise);
-  if (ended.wait_until(deadline) != std::future_status::ready)
-    return makeError(cccTimeout, "not all ranks came within CCC_TIMEOUT");
-  return check(ended.get(), "PMIx_Fence");
+  while (Clock::now() < deadline) {
+    auto *promise = new Promise;
+    std::future<pmix_status_t> ended = promise->get_future();
+    if (pmix_status_t status = fence(&everyone, 1, &collect, 1, end, promise))
+      end(status, promise);
+    if (ended.wait_until(deadline) != std::future_status::ready)
+      break;
+    // A fence goes on without a rank that hangs up meanwhile, as one does in
+    // MPI_Finalize. If that rank comes back, it is in the next.
+    if (pmix_status_t status = ended.get(); status != PMIX_ERR_PARTIAL_SUCCESS)
+      return check(status, "PMIx_Fence");
+  }
+  return makeError(cccTimeout, "not all ranks came within CCC_TIMEOUT");
 }
 
 Result<std::string> Client::share(const Sharing &sharing) {

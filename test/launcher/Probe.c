@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #ifdef WITH_MPI
 #include <mpi.h>
@@ -53,8 +54,11 @@ int main(int argc, char **argv) {
   MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   printf("MPI counts %d\n", count);
   MPI_Finalize();
-  if (strcmp(when, "before") == 0)
+  if (strcmp(when, "before") == 0) {
+    // PMIx's fences miscount until all ranks have hung up.
+    sleep(1);
     useCcc(0);
+  }
 #else
   (void)argv;
   useCcc(argc > 1);
