@@ -6,8 +6,9 @@
 // Wins on short messages.
 
 sched.algorithm @one_shot_allreduce(%in, %out) allreduce
-    prefer((size == 2 and bytes <= 65536 or size <= 16 and bytes <= 16384 / size)
-           and (nodes == 1 or nodes == size)) {
+    prefer((size == 2 and bytes <= 65536 / nodes or
+            size <= 16 and bytes <= 16384 / size) and
+           (nodes == 1 or nodes == size)) {
   step {
     %mine = load %in[0]
     for %k = 1 to size { send %mine to (rank + %k) }
