@@ -12,15 +12,27 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <vector>
 
 namespace ccc {
+
+/// No object is larger, and sums of two such lengths do not wrap.
+inline constexpr uint64_t kMostBufferBytes = PTRDIFF_MAX;
+
+template <typename... Pieces>
+tl::unexpected<Error> invalidArgument(std::string_view function,
+                                      const Pieces &...pieces) {
+  return makeError(cccInvalidArgument, function, ": ", pieces...);
+}
 
 /// "cccAllReduce".
 const char *functionOf(Collective collective);
 /// "cccSend" or "cccRecv".
 const char *functionOf(Direction direction);
 
+Status checkLength(std::string_view function, std::string_view argument,
+                   uint64_t count, ElementType type, uint32_t blocks);
+Status checkPointer(std::string_view function, std::string_view argument,
+                    const void *pointer, uint64_t bytes, ElementType type);
 Result<ElementType> checkType(std::string_view function, uint32_t datatype);
 Result<Signature> checkSignature(const CallKey &key, uint32_t ranks);
 
@@ -66,42 +78,6 @@ private:
   /// The input's address less the output's, in place.
   uintptr_t inPlaceDistance = 0;
   uintptr_t alignmentMask = 0;
-};
-
-/// Gives an uneven call's key its count, and drops a buffer that only the root
-/// has. It checks nothing.
-void completeUneven(CallKey &key, CallBuffers &buffers,
-                    const CountTables &tables, uint32_t rank, uint32_t ranks);
-
-/// Turns an uneven collective's tables into extents. Allocates only when made.
-class ExtentChecker {
-public:
-  ExtentChecker(uint32_t rank, uint32_t ranks);
-
-  /// Fills `extents` with the input's blocks and then, from its middle, the
-  /// output's. Blocks whose counts this rank was not given are empty.
-  Status check(const Signature &signature, CallBuffers buffers,
-               const CountTables &tables, std::span<BlockExtent> extents);
-  /// After `check`: a hash of the counts if all ranks have the same, or else 0.
-  uint32_t sharedCountsHash() const { return hash; }
-
-private:
-  struct Region {
-    uintptr_t begin = 0;
-    uintptr_t end = 0;
-    uint32_t peer = 0;
-    bool received = false;
-  };
-
-  Status checkSide(const Signature &signature, const std::byte *buffer,
-                   const CountTables &tables, bool received,
-                   std::span<BlockExtent> blocks);
-  Status checkOverlaps(const Signature &signature);
-
-  uint32_t rank;
-  uint32_t ranks;
-  std::vector<Region> regions;
-  uint32_t hash = 0;
 };
 
 struct TransferArguments {

@@ -13,6 +13,7 @@
 #include "runtime/comm/CallBoard.h"
 #include "runtime/comm/DeviceCalls.h"
 #include "runtime/comm/Diagnosis.h"
+#include "runtime/comm/ExtentChecker.h"
 #include "runtime/comm/HostRegistry.h"
 #include "runtime/comm/PlanCache.h"
 #include "runtime/comm/PreMulSum.h"
@@ -94,6 +95,7 @@ public:
 
   // Whole calls. They take their place behind those of requests.
   [[gnu::always_inline]] Status run(const CallKey &key, CallBuffers buffers) {
+    // Not through `prepare`, which makes a short call a little slower.
     const PreparedCall &call = cache[indexOf(key)];
     if (!isReady(call, key, buffers)) [[unlikely]]
       if (auto prepared = prepareAnew(key, buffers); !prepared)

@@ -8,6 +8,7 @@
 #include "runtime/comm/Arguments.h"
 #include "runtime/comm/DeviceChoice.h"
 #include "runtime/comm/DevicePlans.h"
+#include "runtime/comm/ExtentChecker.h"
 #include "runtime/comm/KernelWatch.h"
 #include "runtime/gpu/Launcher.h"
 #include "runtime/gpu/Registry.h"
