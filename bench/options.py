@@ -4,14 +4,12 @@ Run it after a build: python3 bench/options.py [group | register | reproducible]
 """
 
 import argparse
-import json
 import statistics
 import sys
 from typing import NamedTuple
 
-from compare.commands import ROOT, CompareError, progress, run
-
-CCC = ROOT / "build/bin/ccc"
+from ccc_bench import time_call
+from compare.commands import CompareError, progress
 
 
 class Option(NamedTuple):
@@ -20,11 +18,6 @@ class Option(NamedTuple):
     cases: dict[str, str]
     flags: tuple[str, ...] = ()
     reproducible: bool = False
-
-
-class Timing(NamedTuple):
-    microseconds: float
-    schedule: str
 
 
 OPTIONS = {
@@ -56,18 +49,14 @@ OPTIONS = {
 }
 
 
-def time_call(arguments: list[str], reproducible: bool = False) -> Timing:
-    environment = {"CCC_REPRODUCIBLE": str(int(reproducible))}
-    report = json.loads(run([CCC, "bench", *arguments, "--json"], environment).stdout)
-    result = report["results"][0]["out_of_place"]
-    return Timing(result["time_us"], result["schedule"])
-
-
 def measure(option: Option, case: str, size: str) -> str:
     progress(f"Timing {case} at {size}")
-    arguments = [*case.split(), "-b", size, "-e", size]
+    mode = {"CCC_REPRODUCIBLE": str(int(option.reproducible))}
     rounds = [
-        (time_call(arguments), time_call([*arguments, *option.flags], option.reproducible))
+        (
+            time_call(case.split(), size, {"CCC_REPRODUCIBLE": "0"}),
+            time_call([*case.split(), *option.flags], size, mode),
+        )
         for _ in range(option.rounds)
     ]
     ratios = [changed.microseconds / plain.microseconds for plain, changed in rounds]

@@ -3,16 +3,15 @@
 Run it after a build: python3 bench/passes.py
 """
 
-import json
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from ccc_bench import CCC, time_call
 from compare.commands import ROOT, CompareError, progress, run
 
-CCC = ROOT / "build/bin/ccc"
 SOURCES = [ROOT / "bench/passes.mlir", *sorted(ROOT.glob("schedules/allreduce/*.mlir"))]
 ROUNDS = 21
 
@@ -40,9 +39,8 @@ def compile_bundle(bundle: Path, *flags: str) -> Path:
 
 
 def microseconds(collective: str, schedule: str, size: str, *flags: str | Path) -> float:
-    command = ["bench", collective, "--ranks", "2", "--schedule", schedule, "--json"]
-    report = json.loads(run([CCC, *command, "-b", size, "-e", size, *flags]).stdout)
-    return float(report["results"][0]["out_of_place"]["time_us"])
+    arguments = [collective, "--ranks", "2", "--schedule", schedule, *flags]
+    return time_call(arguments, size).microseconds
 
 
 def time_without(experiment: Experiment, bundle: Path | None) -> float:
