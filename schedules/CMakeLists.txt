@@ -4,6 +4,7 @@ set(schedules
   allreduce/leaders.mlir
   allreduce/hierarchical.mlir
   allreduce/central.mlir
+  # The last reproducible one, since that mode falls back on it.
   allreduce/two_shot.mlir
   allreduce/tree.mlir
   allreduce/double_tree.mlir

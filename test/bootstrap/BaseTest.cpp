@@ -133,13 +133,14 @@ std::string toUtf16(std::u16string_view text, bool isBigEndian) {
 }
 
 TEST_F(SettingsFile, ReadsAlikeHoweverItWasSaved) {
+  constexpr const char *kUntidy =
+      "# caf\xE9 = $5\n\n \tccc_timeout\u00A0= 5 # s\nCcc_Node= R\u00E4ck ";
   constexpr std::u16string_view kWide =
       u"\uFEFFCCC_TIMEOUT=5\r\nCCC_NODE=R\u00E4ck #1\r\n";
   for (const std::string &bytes : std::vector<std::string>{
            "CCC_TIMEOUT=5\nCCC_NODE=R\u00E4ck\n",
            "\uFEFFCCC_TIMEOUT=5\r\n\r\nCCC_NODE=R\u00E4ck",
-           "CCC_TIMEOUT=5\rCCC_NODE=R\u00E4ck\r",
-           "#caf\xE9=$5\n\n \tccc_timeout\u00A0= 5 # s\nCcc_Node= R\u00E4ck ",
+           "CCC_TIMEOUT=5\rCCC_NODE=R\u00E4ck\r", kUntidy,
            "export CCC_TIMEOUT=\"5\" # s\nEXPORT\tCCC_NODE='R\u00E4ck'\n",
            "CCC_TIMEOUT=\u201C5\u201D\nCCC_NODE=\u2018R\u00E4ck\u2019\n",
            "CCC_TIMEOUT=5\nCCC_NODE=R\u00E4ck\nCCC_TIMEOUT=5\nCCC_LOG= # none",

@@ -66,6 +66,7 @@ std::map<std::string, Cost> textbookCosts(const Setting &setting) {
       {"recursive_allreduce", {log + 2 * guests, fan + guests, fan + guests}},
       {"rabenseifner_allreduce", {2 * log, 2 * f, 2 * f}},
       {"leaders_allreduce", {2 * height(setting.parties, 4), 5, 5}},
+      // Another node sends its ranks' inputs, and has a level less to serve.
       {"central_allreduce",
        {1 + log, std::max<double>(fan, kRanksInNode + fan - (k - 1)),
         kRanksInNode * (p - 1)}},

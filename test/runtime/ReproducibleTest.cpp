@@ -37,9 +37,7 @@ TEST_F(Reproducible, ShortSumsOverNodesGoThroughOneRank) {
     for (auto [count, schedule] : {std::pair{32768U, "central_allreduce"},
                                    {32769U, "two_shot_allreduce"}}) {
       EXPECT_TRUE(runs(comm, {.count = count}));
-      cccCallInfo_t info{sizeof info};
-      EXPECT_TRUE(succeeds(cccCommGetLastCall(comm, &info)));
-      EXPECT_STREQ(info.schedule, schedule);
+      EXPECT_STREQ(comm.lastCall().schedule, schedule);
     }
   });
 }
