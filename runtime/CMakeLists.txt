@@ -1,4 +1,5 @@
 add_subdirectory(base)
+add_subdirectory(topology)
 add_subdirectory(socket)
 add_subdirectory(bootstrap)
 add_subdirectory(device)

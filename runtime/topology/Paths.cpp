@@ -1,0 +1,90 @@
+#include "runtime/topology/Paths.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace ccc::topo {
+namespace {
+
+bool isGpuLink(const Wire &wire) {
+  return wire.kind == WireKind::NvLink || wire.kind == WireKind::Xgmi;
+}
+
+Distance distanceOver(const Topology &topology,
+                      const std::vector<uint32_t> &wires) {
+  Distance distance = Distance::OneSwitch;
+  uint32_t switches = 0;
+  for (uint32_t index : wires) {
+    const Wire &wire = topology.wires[index];
+    if (isGpuLink(wire))
+      return Distance::Linked;
+    const Part &from = topology.parts[wire.from], &to = topology.parts[wire.to];
+    if (wire.kind == WireKind::BetweenCpus)
+      return Distance::AcrossCpus;
+    if (from.kind == PartKind::Cpu || to.kind == PartKind::Cpu)
+      distance = Distance::OneCpu;
+    else if (to.kind == PartKind::PciSwitch && ++switches > 1)
+      distance = std::max(distance, Distance::Switches);
+  }
+  return distance;
+}
+
+/// Breadth first, over GPU links alone or over all other wires. Devices forward
+/// nothing. It fills only the paths that are not there yet.
+void findPathsFrom(const Topology &topology, uint32_t source, bool overGpuLinks,
+                   std::span<Path> paths) {
+  std::vector<Path> found(paths.size());
+  found[source] = {Distance::Same, std::numeric_limits<double>::infinity()};
+  std::vector<uint32_t> queue{source};
+  for (size_t next = 0; next < queue.size(); ++next) {
+    uint32_t at = queue[next];
+    PartKind kind = topology.parts[at].kind;
+    if (at != source && (kind == PartKind::Gpu || kind == PartKind::Nic))
+      continue;
+    for (uint32_t i = 0; i < topology.wires.size(); ++i) {
+      const Wire &wire = topology.wires[i];
+      if (wire.from != at || isGpuLink(wire) != overGpuLinks ||
+          found[wire.to].distance != Distance::None)
+        continue;
+      Path &path = found[wire.to] = found[at];
+      path.wires.push_back(i);
+      path.bytesPerSecond = std::min(path.bytesPerSecond, wire.bytesPerSecond);
+      path.distance = distanceOver(topology, path.wires);
+      queue.push_back(wire.to);
+    }
+  }
+  for (uint32_t part : queue)
+    if (paths[part].distance == Distance::None)
+      paths[part] = std::move(found[part]);
+}
+
+} // namespace
+
+Paths::Paths(const Topology &topology)
+    : parts(topology.parts.size()), directs(parts * parts),
+      gpus(topology.all(PartKind::Gpu)) {
+  for (uint32_t source = 0; source < parts; ++source)
+    for (bool overGpuLinks : {true, false})
+      findPathsFrom(topology, source, overGpuLinks,
+                    std::span(directs).subspan(source * parts, parts));
+}
+
+std::optional<Path> Paths::relayed(uint32_t from, uint32_t to) const {
+  std::optional<Path> best;
+  if (direct(from, to).distance <= Distance::Linked)
+    return best;
+  for (uint32_t relay : gpus) {
+    const Path &first = direct(from, relay), &second = direct(relay, to);
+    double width = std::min(first.bytesPerSecond, second.bytesPerSecond);
+    if (first.distance != Distance::Linked ||
+        second.distance != Distance::Linked ||
+        (best && best->bytesPerSecond >= width))
+      continue;
+    best = {Distance::Relayed, width, first.wires};
+    best->wires.insert(best->wires.end(), second.wires.begin(),
+                       second.wires.end());
+  }
+  return best;
+}
+
+} // namespace ccc::topo
