@@ -1,5 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(topology)
+add_subdirectory(routing)
 add_subdirectory(socket)
 add_subdirectory(bootstrap)
 add_subdirectory(device)

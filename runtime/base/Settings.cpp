@@ -43,6 +43,15 @@ Parsed<void> readNetworkText(std::string_view text, Settings &settings) {
   return {};
 }
 
+template <topo::Distance topo::Policy::*Field>
+Parsed<void> readDistance(std::string_view text, Settings &settings) {
+  constexpr std::array<std::string_view, 7> kNames = {
+      "loc", "nvl", "nvb", "pix", "pxb", "phb", "sys"};
+  return parseWord(text, kNames).map([&](size_t index) {
+    settings.routing.*Field = static_cast<topo::Distance>(index);
+  });
+}
+
 template <typename Field, typename T>
 Parsed<void> store(Field &field, const Parsed<T> &parsed) {
   return parsed.map([&field](const T &value) { field = value; });
@@ -101,6 +110,24 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
        return store(settings.channels,
                     parseInteger(text, 1, limits::kChannels));
      }},
+    {{"CCC_SLICE_KIB", "",
+      "Forces the most KiB of a chunk that one slice holds, from 1 to 1024. A "
+      "link's slots may hold less."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.sliceKibibytes, parseInteger(text, 1, 1024));
+     }},
+    {{"CCC_TUNING_FILE", "",
+      "A file that `ccc tune` wrote. Its rules come before the cost model."},
+     [](std::string_view text, Settings &settings) -> Parsed<void> {
+       settings.tuningFile = text;
+       return {};
+     }},
+    {{"CCC_TOPO_FILE", "",
+      "Topology XML, as NCCL and RCCL read it, to lay over what is detected."},
+     [](std::string_view text, Settings &settings) -> Parsed<void> {
+       settings.topologyFile = text;
+       return {};
+     }},
     {{"CCC_HOST_TARGET", "",
       "The highest instruction set that movers may use: `x86-64-v2`, "
       "`x86-64-v3` or `x86-64-v4`."},
@@ -126,6 +153,10 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
      [](std::string_view text, Settings &settings) {
        return store(settings.peerAccess, parseInteger(text, 0, 1));
      }},
+    {{"CCC_PEER_DISTANCE", "sys",
+      "The farthest that GPUs use peer access: `loc`, `nvl`, `nvb`, `pix`, "
+      "`pxb`, `phb` or `sys`."},
+     readDistance<&topo::Policy::peerAccess>},
     {{"CCC_STRAIGHT_KERNELS", "1",
       "With `0`, this rank runs every GPU call on the general kernel."},
      [](std::string_view text, Settings &settings) {
@@ -188,6 +219,16 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
       "where the NIC can reach the GPU."},
      [](std::string_view text, Settings &settings) {
        return store(settings.network.gpuDirect, parseInteger(text, 0, 1));
+     }},
+    {{"CCC_GPU_DIRECT_DISTANCE", "pxb",
+      "The farthest that a NIC may be from a GPU whose memory it reaches, "
+      "written as `CCC_PEER_DISTANCE` is."},
+     readDistance<&topo::Policy::gpuDirect>},
+    {{"CCC_CROSS_RAILS", "1",
+      "With `0`, both ends of a connection use the NIC with the same number, "
+      "even where another is nearer."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.routing.crossesRails, parseInteger(text, 0, 1));
      }},
     {{"CCC_PROXY_CORES", "",
       "The cores that the proxy thread may run on, such as `3` or `8-11,24`."},

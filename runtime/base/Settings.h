@@ -7,6 +7,7 @@
 #define CCC_RUNTIME_BASE_SETTINGS_H
 
 #include "format/Rows.h"
+#include "runtime/base/Distance.h"
 #include "runtime/base/Error.h"
 #include "runtime/base/IdleHook.h"
 #include "runtime/base/Log.h"
@@ -61,6 +62,11 @@ struct Settings {
   std::optional<Protocol> protocol;
   std::optional<uint32_t> slices;
   std::optional<uint32_t> channels;
+  std::optional<uint32_t> sliceKibibytes;
+  /// These two are paths, or empty.
+  std::string tuningFile;
+  std::string topologyFile;
+  topo::Policy routing;
   /// An element of kHostTargets, or empty for no cap.
   std::string_view hostTarget;
   /// kHostDevice, a name for Device::open, or empty for the current device.

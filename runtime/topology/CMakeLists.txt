@@ -1,4 +1,5 @@
 add_library(ccc-topology STATIC
+  Cluster.cpp
   Paths.cpp
   Topology.cpp
 )

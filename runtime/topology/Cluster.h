@@ -15,19 +15,30 @@ struct Seat {
   uint32_t gpu = kNone;
 };
 
-struct Machine {
-  Topology topology;
-  /// How many hardware threads the job's ranks there may run on.
-  uint32_t threads = 1;
+struct Node {
+  /// An index into Cluster::machines.
+  uint32_t machine = 0;
+  /// Containers and `--nodes` make several nodes of one host's processors.
+  uint32_t host = 0;
 };
 
 struct Cluster {
-  /// Nodes that are alike share one.
-  std::vector<Machine> machines;
-  /// For each node.
-  std::vector<uint32_t> machineOf;
+  /// Nodes that are alike share one. Its NICs are those that the job uses, in
+  /// the order of the transport's rails; without any, traffic between nodes
+  /// never leaves the host.
+  std::vector<Topology> machines;
+  /// Numbered by their first ranks.
+  std::vector<Node> nodes;
+  /// For each host, the hardware threads that the job's ranks may run on.
+  std::vector<uint32_t> threadsOf;
   /// For each rank.
   std::vector<Seat> seats;
+
+  /// `nodes` hosts like `machine`, with the ranks dealt out in blocks, and a
+  /// node's ranks round its GPUs and over its CPUs. Each rank has a thread.
+  static Cluster of(const Topology &machine, uint32_t ranks, uint32_t nodes);
+
+  std::vector<uint32_t> nodeOf() const;
 };
 
 } // namespace ccc::topo

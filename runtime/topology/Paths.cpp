@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 
 namespace ccc::topo {
 namespace {
@@ -61,30 +62,23 @@ void findPathsFrom(const Topology &topology, uint32_t source, bool overGpuLinks,
 } // namespace
 
 Paths::Paths(const Topology &topology)
-    : parts(topology.parts.size()), directs(parts * parts),
-      gpus(topology.all(PartKind::Gpu)) {
+    : parts(topology.parts.size()), directs(parts * parts) {
   for (uint32_t source = 0; source < parts; ++source)
     for (bool overGpuLinks : {true, false})
       findPathsFrom(topology, source, overGpuLinks,
                     std::span(directs).subspan(source * parts, parts));
 }
 
-std::optional<Path> Paths::relayed(uint32_t from, uint32_t to) const {
-  std::optional<Path> best;
-  if (direct(from, to).distance <= Distance::Linked)
-    return best;
-  for (uint32_t relay : gpus) {
-    const Path &first = direct(from, relay), &second = direct(relay, to);
-    double width = std::min(first.bytesPerSecond, second.bytesPerSecond);
-    if (first.distance != Distance::Linked ||
-        second.distance != Distance::Linked ||
-        (best && best->bytesPerSecond >= width))
-      continue;
-    best = {Distance::Relayed, width, first.wires};
-    best->wires.insert(best->wires.end(), second.wires.begin(),
-                       second.wires.end());
-  }
-  return best;
+std::optional<Path> Paths::through(uint32_t from, uint32_t relay,
+                                   uint32_t to) const {
+  const Path &first = direct(from, relay), &second = direct(relay, to);
+  if (direct(from, to).distance <= Distance::Linked ||
+      first.distance != Distance::Linked || second.distance != Distance::Linked)
+    return std::nullopt;
+  Path path{Distance::Relayed,
+            std::min(first.bytesPerSecond, second.bytesPerSecond), first.wires};
+  path.wires.insert(path.wires.end(), second.wires.begin(), second.wires.end());
+  return path;
 }
 
 } // namespace ccc::topo

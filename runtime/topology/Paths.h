@@ -3,28 +3,12 @@
 #ifndef CCC_RUNTIME_TOPOLOGY_PATHS_H
 #define CCC_RUNTIME_TOPOLOGY_PATHS_H
 
+#include "runtime/base/Distance.h"
 #include "runtime/topology/Topology.h"
 
-#include <array>
-#include <string_view>
+#include <optional>
 
 namespace ccc::topo {
-
-/// From near to far. The names are NCCL's.
-enum class Distance : uint8_t {
-  Same,
-  /// One NVLink or XGMI wire, or two through the NVSwitch.
-  Linked,
-  /// Two such wires, through another GPU.
-  Relayed,
-  OneSwitch,
-  Switches,
-  OneCpu,
-  AcrossCpus,
-  None,
-};
-inline constexpr std::array<std::string_view, 8> kDistanceNames = {
-    "LOC", "NVL", "NVB", "PIX", "PXB", "PHB", "SYS", "DIS"};
 
 struct Path {
   Distance distance = Distance::None;
@@ -43,14 +27,13 @@ public:
   const Path &direct(uint32_t from, uint32_t to) const {
     return directs[from * parts + to];
   }
-  /// Between GPUs that are not Linked: the widest path through one other, if
-  /// there is any.
-  std::optional<Path> relayed(uint32_t from, uint32_t to) const;
+  /// Between GPUs that are not Linked: the path through `relay`, if that is
+  /// Linked to both.
+  std::optional<Path> through(uint32_t from, uint32_t relay, uint32_t to) const;
 
 private:
   size_t parts;
   std::vector<Path> directs;
-  std::vector<uint32_t> gpus;
 };
 
 } // namespace ccc::topo

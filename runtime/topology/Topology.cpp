@@ -15,6 +15,12 @@ std::vector<uint32_t> Topology::all(PartKind kind) const {
   return found;
 }
 
+uint32_t Topology::cpuOf(uint32_t part) const {
+  while (parts[part].parent != kNone)
+    part = parts[part].parent;
+  return part;
+}
+
 void Topology::join(const Wire &wire) {
   wires.push_back(wire);
   Wire &back = wires.emplace_back(wire);

@@ -7,7 +7,6 @@
 #include "format/Rows.h"
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -61,6 +60,7 @@ struct Wire {
   double bytesPerSecond = 0;
 };
 
+/// It has at least one CPU.
 struct Topology {
   std::string name;
   std::vector<Part> parts;
@@ -68,6 +68,8 @@ struct Topology {
 
   /// The indices of such parts, ordered by `number`.
   std::vector<uint32_t> all(PartKind kind) const;
+  /// The CPU above a part of the PCI tree, or that is the part.
+  uint32_t cpuOf(uint32_t part) const;
   /// Adds a wire each way.
   void join(const Wire &wire);
 };
