@@ -20,6 +20,7 @@ class Job;
 
 enum ExchangeName : uint64_t {
   kRollCall,
+  kMachines,
   kDeviceRounds,
   kHostRegistrations,
   kTransportOffers,
@@ -55,6 +56,7 @@ public:
             std::as_writable_bytes(std::span(&value, 1)));
     return value;
   }
+  void copyOut(uint32_t rank, size_t offset, std::span<std::byte> to) const;
 
   /// A whole round. All ranks get the error of the first rank that has one.
   Status agree(const Status &own, std::string_view activity);
@@ -68,7 +70,6 @@ private:
   std::byte *seatOf(uint32_t rank) const;
   std::byte *messageOf(uint32_t rank) const;
   uint64_t topic() const;
-  void copyOut(uint32_t rank, size_t offset, std::span<std::byte> to) const;
   bool hasLeft(uint32_t rank) const;
   bool hasPosted(uint32_t rank) const;
   Status awaitRank(uint32_t rank, std::string_view activity);

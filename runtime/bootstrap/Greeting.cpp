@@ -14,7 +14,7 @@ namespace {
 
 /// Raise it when the meaning of shared memory, or of the messages between
 /// nodes, changes within one version.
-constexpr uint32_t kLayoutRevision = 3;
+constexpr uint32_t kLayoutRevision = 4;
 
 /// The name of the agreement that carries JoinRequest::refusal.
 constexpr const char *kRefusal = "why they cannot join";

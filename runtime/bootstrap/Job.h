@@ -62,7 +62,8 @@ enum RegionUse : uint64_t {
   kExchangeRegion,
   kDeviceRegion,
   kDeviceLinkRegion,
-  kSubsetRegion
+  kSubsetRegion,
+  kViewRegion
 };
 
 class Member;

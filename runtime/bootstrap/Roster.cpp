@@ -14,7 +14,7 @@ namespace {
 
 /// Clones of a running machine share its boot id, but seldom the time at which
 /// they believe that they booted.
-std::string identifyMachine() {
+std::string readMachineName() {
   std::string bootId, line;
   std::getline(std::ifstream("/proc/sys/kernel/random/boot_id"), bootId);
   std::ifstream statistics("/proc/stat");
@@ -29,12 +29,16 @@ std::optional<Contact> decodeContact(std::string_view bytes) {
 
 } // namespace
 
+const std::string &identifyMachine() {
+  static const std::string &machine = *new std::string(readMachineName());
+  return machine;
+}
+
 Card Card::make(uint32_t rank, Contact contact) {
-  static const std::string &machine = *new std::string(identifyMachine());
   return {rank,
           static_cast<uint32_t>(getpid()),
           hostName(),
-          machine,
+          identifyMachine(),
           std::move(contact),
           allowedCores()};
 }

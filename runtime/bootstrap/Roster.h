@@ -16,6 +16,9 @@
 
 namespace ccc {
 
+/// The same for all who run under one kernel, in whatever container.
+const std::string &identifyMachine();
+
 struct Card {
   /// Of the calling thread.
   static Card make(uint32_t rank, Contact contact);
@@ -25,7 +28,7 @@ struct Card {
   uint32_t rank = 0;
   uint32_t pid = 0;
   std::string host;
-  /// The same for all who run under one kernel, in whatever container.
+  /// From `identifyMachine`.
   std::string machine;
   Contact contact;
   CoreSet cores;

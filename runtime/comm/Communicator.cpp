@@ -13,6 +13,9 @@ std::vector<Agreement> agreementsOf(const Settings &settings,
   auto number = [](std::optional<uint32_t> value) {
     return value ? concat(*value) : "";
   };
+  auto distance = [](topo::Distance value) {
+    return std::string(topo::kDistanceNames[static_cast<size_t>(value)]);
+  };
   std::vector<std::string_view> transports;
   if (settings.network.sharedMemory)
     transports.emplace_back("shm");
@@ -26,11 +29,56 @@ std::vector<Agreement> agreementsOf(const Settings &settings,
        std::string(settings.protocol ? nameOf(*settings.protocol) : "")},
       {"CCC_SLICES", number(settings.slices)},
       {"CCC_CHANNELS", number(settings.channels)},
+      {"CCC_SLICE_KIB", number(settings.sliceKibibytes)},
       {"CCC_DEVICE_MEMORY", number(settings.deviceMebibytes)},
       {"CCC_PEER_ACCESS", settings.peerAccess ? "1" : "0"},
+      {"CCC_PEER_DISTANCE", distance(settings.routing.peerAccess)},
+      {"CCC_GPU_DIRECT_DISTANCE", distance(settings.routing.gpuDirect)},
+      {"CCC_CROSS_RAILS", settings.routing.crossesRails ? "1" : "0"},
       {"CCC_FIRST_FLAG", number(settings.firstFlag)},
       {"CCC_TRANSPORTS", commaSeparated(transports)},
   };
+}
+
+Equipment listEquipment(const Device *gpu, const net::ChosenTransport &chosen) {
+  Equipment equipment;
+  if (gpu)
+    equipment.gpu = {.kind = topo::PartKind::Gpu,
+                     .name = gpu->info().target,
+                     .busId = gpu->info().busId,
+                     .gpuDirect = gpu->info().takesRdma};
+  if (!chosen.transport)
+    return equipment;
+  equipment.transport = chosen.choice.kind;
+  net::GpuDirect ways = chosen.transport->gpuDirect();
+  for (const net::Nic &nic : chosen.transport->nics())
+    equipment.nics.push_back({.kind = topo::PartKind::Nic,
+                              .name = nic.name,
+                              .busId = nic.busId,
+                              .gpuDirect = ways.byDmabuf || ways.byAddress,
+                              .bytesPerSecond = nic.bytesPerSecond});
+  return equipment;
+}
+
+/// In a job of several nodes it first fills `chosen`, whose devices it needs.
+Result<std::unique_ptr<Geography>> explore(Job &job, const Blueprint &blueprint,
+                                           const std::stop_token &stop,
+                                           net::ChosenTransport &chosen) {
+  std::stop_callback onAbort(stop, [&] { job.abort(); });
+  const auto &device = blueprint.device.device;
+  if (!device)
+    return tl::unexpected(
+        job.fail({device.error().code, concat(job.describe(job.rank()), ": ",
+                                              device.error().message)}));
+  Device *gpu = device->get();
+  auto choose = [&] {
+    return net::chooseTransport(job, blueprint.settings)
+        .map([&](net::ChosenTransport made) { chosen = std::move(made); });
+  };
+  if (job.nodes() > 1)
+    if (Status status = gpu ? gpu->within(choose) : choose(); !status)
+      return tl::unexpected(status.error());
+  return Geography::survey(job, blueprint.settings, listEquipment(gpu, chosen));
 }
 
 } // namespace
@@ -39,7 +87,6 @@ Result<std::unique_ptr<Communicator>>
 Communicator::create(const LaunchSettings &place, const Blueprint &blueprint,
                      const Waiting &waiting) {
   const Settings &settings = blueprint.settings;
-  const DeviceChoice &device = blueprint.device;
   JoinRequest request{.id = place.id,
                       .ranks = place.ranks,
                       .rank = place.rank,
@@ -68,33 +115,29 @@ Communicator::create(const LaunchSettings &place, const Blueprint &blueprint,
   auto boardRegion = CallBoard::attach(**job);
   if (!boardRegion)
     return tl::unexpected((*job)->fail(boardRegion.error()));
+  net::ChosenTransport chosen;
+  auto geography = explore(**job, blueprint, waiting.stop, chosen);
+  if (!geography)
+    return tl::unexpected(geography.error());
   auto made = std::make_unique<Communicator>(std::move(*job), *boardRegion,
+                                             std::move(*geography),
                                              std::move(*catalog), blueprint);
   std::stop_callback onAbort(waiting.stop,
                              [joined = made->job.get()] { joined->abort(); });
-  if (made->job->nodes() > 1) {
-    auto open = [&] { return made->links.openNetwork(settings); };
-    Device *gpu = device.device ? device.device->get() : nullptr;
-    if (Status status = gpu ? gpu->within(open) : open(); !status)
-      return tl::unexpected(status.error());
-  }
-  return made->attachGpu(device).map([&] { return std::move(made); });
+  if (chosen.transport)
+    made->links.openNetwork(std::move(chosen), made->geography(), settings);
+  return made->attachGpu(blueprint.device).map([&] { return std::move(made); });
 }
 
 Status Communicator::attachGpu(const DeviceChoice &choice) {
-  if (!choice.device)
-    return tl::unexpected(fail(
-        {choice.device.error().code,
-         concat(job->describe(rank()), ": ", choice.device.error().message)}));
   bool hasDevice = *choice.device != nullptr;
-  Result<Fabric::Roll> roll = Fabric::callRoll(
-      *job, hasDevice, hasDevice || !choice.named, plans.settings());
-  if (!roll)
-    return tl::unexpected(roll.error());
-  mayMeetDeviceMemory = roll->anyHasDevice;
+  mayMeetDeviceMemory =
+      (hasDevice || !choice.named) &&
+      std::ranges::any_of(geography().cluster().seats,
+                          [](topo::Seat seat) { return seat.gpu != kNone; });
   if (!hasDevice)
     return {};
-  return DeviceCalls::create(choice, roll->complete, *job, board, plans,
+  return DeviceCalls::create(choice, *ownGeography, *job, board, plans,
                              diagnosis,
                              network() ? &network()->choice() : nullptr)
       .map([&](std::unique_ptr<DeviceCalls> calls) {
@@ -103,9 +146,11 @@ Status Communicator::attachGpu(const DeviceChoice &choice) {
 }
 
 Communicator::Communicator(std::unique_ptr<Job> joined,
-                           std::span<std::byte> boardRegion, Catalog catalog,
+                           std::span<std::byte> boardRegion,
+                           std::unique_ptr<Geography> surveyed, Catalog catalog,
                            const Blueprint &blueprint)
-    : job(std::move(joined)), board(*job, boardRegion), links(*job),
+    : job(std::move(joined)), board(*job, boardRegion),
+      ownGeography(std::move(surveyed)), links(*job),
       copyMovers(catalog.copyMovers()),
       plans(std::move(catalog), blueprint.settings, *job, links),
       diagnosis(*job, board, blueprint.settings.timeout),

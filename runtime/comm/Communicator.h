@@ -18,6 +18,7 @@
 #include "runtime/comm/PlanCache.h"
 #include "runtime/comm/PreMulSum.h"
 #include "runtime/comm/Splitter.h"
+#include "runtime/geography/Geography.h"
 #include "runtime/transport/LinkTable.h"
 
 #include <array>
@@ -55,13 +56,15 @@ public:
   create(const LaunchSettings &place, const Blueprint &blueprint,
          const Waiting &waiting);
   Communicator(std::unique_ptr<Job> joined, std::span<std::byte> boardRegion,
-               Catalog catalog, const Blueprint &blueprint);
+               std::unique_ptr<Geography> surveyed, Catalog catalog,
+               const Blueprint &blueprint);
   ~Communicator();
 
   uint32_t rank() const { return job->rank(); }
   uint32_t ranks() const { return job->ranks(); }
   const Job &membership() const { return *job; }
   const Settings &settings() const { return plans.settings(); }
+  const Geography &geography() const { return *ownGeography; }
   Splitter &splitter() { return ownSplitter; }
   void setIdleHook(IdleHook hook) { job->setIdleHook(hook); }
   /// As in cccNodeInfo_t.
@@ -257,6 +260,7 @@ private:
   uint32_t hostCalls = 0;
   bool mayMeetDeviceMemory = false;
   bool hasBacklog = false;
+  std::unique_ptr<Geography> ownGeography;
   LinkTable links;
   const MoverSet &copyMovers;
   PlanCache plans;

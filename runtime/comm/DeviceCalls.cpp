@@ -1,6 +1,7 @@
 #include "runtime/comm/DeviceCalls.h"
 
 #include "runtime/bootstrap/Job.h"
+#include "runtime/geography/Geography.h"
 #include "runtime/gpu/Gateway.h"
 #include "runtime/network/Transports.h"
 
@@ -78,15 +79,18 @@ void DeviceWork::clear() {
 }
 
 Result<std::unique_ptr<DeviceCalls>>
-DeviceCalls::create(const DeviceChoice &choice, const Status &roll, Job &job,
+DeviceCalls::create(const DeviceChoice &choice, Geography &geography, Job &job,
                     CallBoard &board, PlanCache &hostPlans,
                     const Diagnosis &diagnosis,
                     const net::TransportChoice *transport) {
-  Status status = roll;
+  Status status;
+  if (uint32_t rank = geography.firstWithoutGpu(); rank != kNone)
+    status = makeError(cccInvalidUsage, job.describe(rank), " has no GPU (",
+                       kHowToGetAGpu, ")");
   std::unique_ptr<DeviceCalls> calls(
       new DeviceCalls(*choice.device, job, board));
   if (status) {
-    status = calls->setUp(hostPlans, diagnosis, transport);
+    status = calls->setUp(geography, hostPlans, diagnosis, transport);
     if (!status && choice.named)
       job.fail(status.error());
   }
@@ -104,11 +108,13 @@ DeviceCalls::DeviceCalls(std::shared_ptr<Device> device, Job &job,
 
 DeviceCalls::~DeviceCalls() = default;
 
-Status DeviceCalls::setUp(PlanCache &hostPlans, const Diagnosis &diagnosis,
+Status DeviceCalls::setUp(Geography &geography, PlanCache &hostPlans,
+                          const Diagnosis &diagnosis,
                           const net::TransportChoice *transport) {
   const Settings &settings = hostPlans.settings();
-  auto fabric = Fabric::create(job, gpu, settings, hostPlans.bundles(),
-                               transport ? transport->rails : 1);
+  auto fabric =
+      Fabric::create(job, gpu, geography, settings, hostPlans.bundles(),
+                     transport ? transport->rails : 1);
   if (!fabric)
     return tl::unexpected(fabric.error());
   Result<std::unique_ptr<Gateway>> gateway =

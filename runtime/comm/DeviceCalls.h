@@ -47,10 +47,10 @@ NamedBuffers nameBuffers(const TransferArguments &arguments);
 
 class DeviceCalls {
 public:
-  /// The ranks that have a GPU call it. `roll` is an error unless all have. An
-  /// error in the result breaks the job. On one node there is no `transport`.
+  /// The ranks that have a GPU call it. An error in the result breaks the job.
+  /// On one node there is no `transport`.
   static Result<std::unique_ptr<DeviceCalls>>
-  create(const DeviceChoice &choice, const Status &roll, Job &job,
+  create(const DeviceChoice &choice, Geography &geography, Job &job,
          CallBoard &board, PlanCache &hostPlans, const Diagnosis &diagnosis,
          const net::TransportChoice *transport);
   ~DeviceCalls();
@@ -93,7 +93,8 @@ private:
 
   DeviceCalls(std::shared_ptr<Device> device, Job &job, CallBoard &board);
 
-  Status setUp(PlanCache &hostPlans, const Diagnosis &diagnosis,
+  Status setUp(Geography &geography, PlanCache &hostPlans,
+               const Diagnosis &diagnosis,
                const net::TransportChoice *transport);
   Status checkJob();
   Status checkUsable(std::string_view function) const;

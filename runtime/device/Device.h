@@ -42,6 +42,8 @@ struct DeviceInfo {
   /// "sm_90", "gfx942" or an emulator's.
   std::string target;
   DeviceId id{};
+  /// "0000:3b:00.0". The MIG instances of one GPU share theirs.
+  std::string busId;
   int ordinal = 0;
   uint32_t warpSize = 32;
   uint32_t multiprocessors = 1;

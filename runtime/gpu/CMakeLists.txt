@@ -19,4 +19,4 @@ add_library(ccc-gpu STATIC
   proxy/Thread.cpp
 )
 target_link_libraries(ccc-gpu PUBLIC ccc-catalog ccc-device ccc-engine
-                      ccc-network)
+                      ccc-geography ccc-network)

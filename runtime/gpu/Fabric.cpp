@@ -317,29 +317,8 @@ private:
   std::vector<Card> cards;
 };
 
-Result<Fabric::Roll> Fabric::callRoll(Job &job, bool hasDevice, bool listens,
-                                      const Settings &settings) {
-  auto answers = Exchange::open(job, kRollCall, sizeof(bool), settings.timeout);
-  if (!answers)
-    return tl::unexpected(answers.error());
-  answers->postValue(hasDevice);
-  Roll roll;
-  if (!listens)
-    return roll;
-  if (Status status = answers->await("creating a communicator"); !status)
-    return tl::unexpected(status.error());
-  for (uint32_t rank = 0; rank < job.ranks(); ++rank) {
-    if (answers->read<bool>(rank))
-      roll.anyHasDevice = true;
-    else if (roll.complete)
-      roll.complete = makeError(cccInvalidUsage, job.describe(rank),
-                                " has no GPU (", kHowToGetAGpu, ")");
-  }
-  return roll;
-}
-
 Result<std::unique_ptr<Fabric>>
-Fabric::create(Job &job, std::shared_ptr<Device> device,
+Fabric::create(Job &job, std::shared_ptr<Device> device, Geography &geography,
                const Settings &settings,
                std::span<const LoadedBundle *const> bundles, uint32_t rails) {
   freeRetired(*device);
@@ -364,7 +343,7 @@ Fabric::create(Job &job, std::shared_ptr<Device> device,
   holdings->neighbours = members[job.nodeOf()[job.rank()]];
   holdings->device = std::move(device);
   std::unique_ptr<Fabric> fabric(
-      new Fabric(job, *exchange, std::move(holdings)));
+      new Fabric(job, geography, *exchange, std::move(holdings)));
   fabric->members = std::move(members);
   if (job.nodes() > 1)
     fabric->shared.network = {sizeOf(largest), job.ranks() - sizeOf(smallest),
@@ -374,9 +353,10 @@ Fabric::create(Job &job, std::shared_ptr<Device> device,
   });
 }
 
-Fabric::Fabric(Job &job, Exchange exchange, std::unique_ptr<Holdings> holdings)
-    : membership(job), rounds(exchange), held(std::move(holdings)),
-      process(getpid()) {}
+Fabric::Fabric(Job &job, Geography &geography, Exchange exchange,
+               std::unique_ptr<Holdings> holdings)
+    : membership(job), places(geography), rounds(exchange),
+      held(std::move(holdings)), process(getpid()) {}
 
 Fabric::~Fabric() {
   if (belongsToThisProcess())

@@ -24,6 +24,7 @@
 
 namespace ccc {
 
+class Geography;
 class Job;
 class LoadedBundle;
 
@@ -72,23 +73,17 @@ public:
   /// For Exchange, during creation.
   static constexpr std::string_view kActivity = "setting up the GPUs";
 
-  struct Roll {
-    /// An error unless all ranks have a GPU.
-    Status complete;
-    bool anyHasDevice = false;
-  };
-  /// Every rank of a job says once whether it has a GPU. Only one that
-  /// `listens` waits for the others, and learns anything.
-  static Result<Roll> callRoll(Job &job, bool hasDevice, bool listens,
-                               const Settings &settings);
-  /// All ranks call it after `callRoll`, and get the same error. `rails` is
-  /// equal on all, and not read on one node.
+  /// All ranks call it, and get the same error. It tells `geography`, which
+  /// must outlive it, how far the drivers let GPUs reach. `rails` is equal on
+  /// all, and not read on one node.
   static Result<std::unique_ptr<Fabric>>
-  create(Job &job, std::shared_ptr<Device> device, const Settings &settings,
-         std::span<const LoadedBundle *const> bundles, uint32_t rails);
+  create(Job &job, std::shared_ptr<Device> device, Geography &geography,
+         const Settings &settings, std::span<const LoadedBundle *const> bundles,
+         uint32_t rails);
   ~Fabric();
 
   Job &job() const { return membership; }
+  Geography &geography() const { return places; }
   Device &device() const { return *held->device; }
   Holdings &holdings() const { return *held; }
   /// False in a forked child, which must not call the driver.
@@ -122,9 +117,11 @@ private:
     Result<BundleKernels> kernels;
   };
 
-  Fabric(Job &job, Exchange exchange, std::unique_ptr<Holdings> holdings);
+  Fabric(Job &job, Geography &geography, Exchange exchange,
+         std::unique_ptr<Holdings> holdings);
 
   Job &membership;
+  Geography &places;
   Exchange rounds;
   std::unique_ptr<Holdings> held;
   pid_t process;

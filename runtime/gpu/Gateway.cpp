@@ -3,6 +3,7 @@
 #include "runtime/base/Log.h"
 #include "runtime/base/Mapping.h"
 #include "runtime/bootstrap/Job.h"
+#include "runtime/geography/Geography.h"
 #include "runtime/gpu/proxy/Relay.h"
 #include "runtime/gpu/proxy/Thread.h"
 #include "runtime/network/Transports.h"
@@ -62,6 +63,7 @@ Status Gateway::setUp(TransportKind kind, const Settings &settings) {
              : " stages its GPU's network traffic in host memory: " +
                    direct.error().message);
   if (!direct) {
+    fabric.geography().stageNetworkTraffic();
     region.reset();
     dmabuf.reset();
     devicePool.reset();
@@ -114,6 +116,8 @@ Status Gateway::placePoolOnDevice(const Settings &settings) {
                      " cannot reach GPU memory");
   if (!device.info().takesRdma)
     return makeError(cccInvalidUsage, device.info().name, " offers no RDMA");
+  if (Status status = fabric.geography().checkGpuDirect(); !status)
+    return status;
   return device.allocate(roundUpToPages(pool.bytes), Device::Use::Links)
       .and_then([&](const DeviceMemory &memory) {
         devicePool = memory.owner;
@@ -144,9 +148,13 @@ Status Gateway::startProxy(const Settings &settings) {
       })
       .and_then([&](std::shared_ptr<proxy::Inbox> made) {
         orders = std::move(made);
+        auto railTo = [&places = fabric.geography()](uint32_t peer,
+                                                     uint32_t channel) {
+          return places.railTo(peer, channel, /*onDevice=*/true);
+        };
         return proxy::Thread::start(
-            {fabric.job(), *transport, *region, devicePool != nullptr}, *orders,
-            fabric.device(), settings);
+            {fabric.job(), *transport, *region, devicePool != nullptr, railTo},
+            *orders, fabric.device(), settings);
       })
       .map([&](auto started) { thread = std::move(started); });
 }

@@ -2,18 +2,12 @@
 
 #include "runtime/bootstrap/Job.h"
 
-#include <algorithm>
-
 namespace ccc::net {
 
 Line::Line(Job &job, Transport &transport, uint32_t peer, uint64_t key,
            Path path)
     : job(&job), transport(&transport), peerRank(peer), key(key), path(path) {
   this->path.leads = job.rank() < peer;
-  // A node's ranks start on different devices, so that one channel uses all.
-  auto earlier = std::span(job.nodeOf()).first(std::min(job.rank(), peer));
-  this->path.channel +=
-      std::ranges::count(earlier, job.nodeOf()[earlier.size()]);
   // So that a plan's lines connect side by side.
   tryToConnect();
 }

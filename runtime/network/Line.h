@@ -7,6 +7,7 @@
 #include "runtime/network/Transport.h"
 
 #include <chrono>
+#include <functional>
 #include <thread>
 
 namespace ccc {
@@ -15,9 +16,12 @@ class Job;
 
 namespace ccc::net {
 
+/// Gives Path::rail for a peer and a channel.
+using RailFinder = std::function<uint32_t(uint32_t peer, uint32_t channel)>;
+
 class Line {
 public:
-  /// The peer makes one with the same key and path. `path.leads` is not read.
+  /// The peer makes one with the same key. `path.leads` is not read.
   Line(Job &job, Transport &transport, uint32_t peer, uint64_t key, Path path);
   Line(Line &&) = default;
   /// It waits for what has been sent, unless the job has failed or the peer has

@@ -8,9 +8,9 @@
 
 namespace ccc::net {
 
-Network::Network(Job &job, ChosenTransport chosen, uint32_t longestMessage,
-                 const Settings &settings)
-    : job(job), chosen(std::move(chosen)),
+Network::Network(Job &job, ChosenTransport chosen, RailFinder railTo,
+                 uint32_t longestMessage, const Settings &settings)
+    : job(job), chosen(std::move(chosen)), railTo(std::move(railTo)),
       buffers(transport(), longestMessage,
               uint64_t{settings.network.poolMebibytes} << 20),
       timeout(settings.timeout),
@@ -24,9 +24,10 @@ NetLink &Network::connect(uint32_t peer, uint32_t channel, uint16_t port,
   if (link == links.end()) {
     events.reserve(2 * std::bit_floor(links.size() + 1));
     link = links
-               .try_emplace({peer, key},
-                            Line(job, transport(), peer, key, {channel}),
-                            transport(), buffers)
+               .try_emplace(
+                   {peer, key},
+                   Line(job, transport(), peer, key, {railTo(peer, channel)}),
+                   transport(), buffers)
                .first;
   }
   link->second.provideSlots(depth);

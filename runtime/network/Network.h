@@ -18,8 +18,8 @@ namespace ccc::net {
 class Network final : public Sleeper {
 public:
   /// No message is longer than `longestMessage`.
-  Network(Job &job, ChosenTransport chosen, uint32_t longestMessage,
-          const Settings &settings);
+  Network(Job &job, ChosenTransport chosen, RailFinder railTo,
+          uint32_t longestMessage, const Settings &settings);
   ~Network() { windDownAll(links, timeout); }
 
   const TransportChoice &choice() const { return chosen.choice; }
@@ -37,6 +37,7 @@ public:
 private:
   Job &job;
   ChosenTransport chosen;
+  RailFinder railTo;
   Pool buffers;
   std::chrono::nanoseconds timeout;
   Adoptions adopted{transport()};

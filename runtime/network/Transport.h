@@ -28,6 +28,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace ccc::net {
 
@@ -116,11 +117,11 @@ protected:
   bool abandoned = false;
 };
 
-/// Both ends pass the same values, but for `leads`.
 struct Path {
-  /// Picks the device: channels go round those that the node has.
-  uint32_t channel = 0;
+  /// This end's device. Numbers go round those that the transport has.
+  uint32_t rail = 0;
   /// Payloads may lie in a GPU's memory, so the processor must not touch them.
+  /// It is the same at both ends.
   bool onDevice = false;
   /// True at exactly one end.
   bool leads = false;
@@ -139,14 +140,24 @@ struct GpuDirect {
   bool byAddress = false;
 };
 
+struct Nic {
+  std::string name;
+  /// As in topo::Part. Empty if it is not known.
+  std::string busId;
+  /// 0 if it is not known.
+  double bytesPerSecond = 0;
+};
+
 class Transport {
 public:
   virtual ~Transport() = default;
 
   /// For the log: "verbs on mlx5_0:1 (RoCE v2, 200 Gbit/s, MTU 4096)".
   virtual std::string describe() const = 0;
-  /// The devices that channels go round; at least 1.
+  /// How many devices it has; at least 1.
   virtual uint32_t rails() const = 0;
+  /// One for each rail.
+  virtual std::vector<Nic> nics() const = 0;
 
   /// Does now what this thread's first connections would ask of a GPU's driver,
   /// which could wait for a kernel that waits for them.

@@ -10,6 +10,7 @@ add_library(ccc-socket STATIC
   FramedSocket.cpp
   Handshake.cpp
   Interfaces.cpp
+  LinkSpeed.cpp
   NameFilter.cpp
   Stream.cpp
   Watch.cpp

@@ -38,15 +38,12 @@ bool askDriver(const FileDescriptor &probe, const std::string &name,
   return ioctl(probe.get(), SIOCETHTOOL, &request) == 0;
 }
 
-Kind kindOf(const FileDescriptor &probe, const Interface &interface) {
+Kind kindOf(const Interface &interface, std::string_view driver) {
   constexpr std::array kNames = {"docker",  "podman", "virbr",   "br-", "cni",
                                  "flannel", "cali",   "kube",    "lxc", "lxd",
                                  "vmnet",   "usb",    "vboxnet", "lo"};
   constexpr std::array<std::string_view, 6> kDrivers = {
       "bridge", "tun", "dummy", "vxlan", "openvswitch", "cdc_ether"};
-  ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO};
-  std::string_view driver =
-      askDriver(probe, interface.name, info) ? info.driver : "";
   auto begins = [&](const char *name) {
     return interface.name.starts_with(name);
   };
@@ -140,11 +137,15 @@ Result<Interfaces> Interfaces::list(std::string_view filterText) {
       result.network = networkNamespace();
     if (address->isLoopback() && !filter.isExplicit())
       continue;
-    Kind kind = kindOf(probe, interface);
+    ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO};
+    askDriver(probe, interface.name, info);
+    interface.busAddress = info.bus_info;
+    Kind kind = kindOf(interface, info.driver);
     interface.isLastResort = kind == Kind::LastResort;
-    int64_t megabits = megabitsOf(probe, interface.name);
-    candidates.emplace(Order{*rank, kind, -megabits, !address->isV4()},
-                       interface);
+    interface.megabits = megabitsOf(probe, interface.name);
+    candidates.emplace(
+        Order{*rank, kind, -int64_t{interface.megabits}, !address->isV4()},
+        interface);
   }
   if (candidates.empty() && result.network == 0)
     return tl::unexpected(explainNone(filterText, seen));

@@ -17,6 +17,9 @@ struct Interface {
   uint32_t prefixBits = 128;
   /// A bridge, tunnel or the like that seldom leads to the other nodes.
   bool isLastResort = false;
+  /// As its driver says: 0 and empty if that does not.
+  uint32_t megabits = 0;
+  std::string busAddress;
 };
 
 struct Interfaces {

@@ -2,4 +2,4 @@ add_library(ccc-transport STATIC
   LinkTable.cpp
   SharedLink.cpp
 )
-target_link_libraries(ccc-transport PUBLIC ccc-network)
+target_link_libraries(ccc-transport PUBLIC ccc-geography ccc-network)

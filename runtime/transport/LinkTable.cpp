@@ -1,5 +1,6 @@
 #include "runtime/transport/LinkTable.h"
 
+#include "runtime/geography/Geography.h"
 #include "runtime/network/Network.h"
 
 #include <algorithm>
@@ -20,13 +21,15 @@ LinkTable::Pair::Pair(LinkEnd end, std::byte *region, uint32_t slots, Job &job)
 LinkTable::LinkTable(Job &job) : job(job) {}
 LinkTable::~LinkTable() = default;
 
-Status LinkTable::openNetwork(const Settings &settings) {
-  return net::chooseTransport(job, settings)
-      .map([&](net::ChosenTransport chosen) {
-        ownNetwork = std::make_unique<net::Network>(
-            job, std::move(chosen), capacity(Protocol::Simple), settings);
-        networkAsSleeper = ownNetwork.get();
-      });
+void LinkTable::openNetwork(net::ChosenTransport chosen,
+                            const Geography &geography,
+                            const Settings &settings) {
+  auto railTo = [&geography](uint32_t peer, uint32_t channel) {
+    return geography.railTo(peer, channel, /*onDevice=*/false);
+  };
+  ownNetwork = std::make_unique<net::Network>(
+      job, std::move(chosen), railTo, capacity(Protocol::Simple), settings);
+  networkAsSleeper = ownNetwork.get();
 }
 
 uint64_t LinkTable::capacity(Protocol protocol) const {

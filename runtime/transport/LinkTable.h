@@ -19,7 +19,9 @@ namespace ccc {
 
 namespace net {
 class Network;
-}
+struct ChosenTransport;
+} // namespace net
+class Geography;
 struct Settings;
 
 /// Sends and receives use a port that no schedule can name.
@@ -30,7 +32,9 @@ public:
   explicit LinkTable(Job &job);
   ~LinkTable();
   /// Every rank of a job of several nodes calls it once, before it connects.
-  Status openNetwork(const Settings &settings);
+  /// `geography` must outlive the table.
+  void openNetwork(net::ChosenTransport chosen, const Geography &geography,
+                   const Settings &settings);
 
   uint32_t rank() const { return job.rank(); }
   uint32_t ranks() const { return job.ranks(); }

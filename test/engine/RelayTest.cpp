@@ -23,6 +23,7 @@ struct PliantTransport : net::Transport {
 
   std::string describe() const override { return tcp->describe(); }
   uint32_t rails() const override { return 1; }
+  std::vector<net::Nic> nics() const override { return tcp->nics(); }
   Made connect(Socket socket, const net::Path &) override {
     return instead ? instead() : tcp->connect(std::move(socket), {});
   }
@@ -81,7 +82,8 @@ protected:
                       .slotBytes = kParts * kStride,
                       .chunkStride = kStride}};
     orders.calls = {{&routes, kHash, 1, Geometry(routes.grid, blockBytes)}};
-    setting.emplace(*jobs[0], transports[0], *region, onDevice);
+    setting.emplace(*jobs[0], transports[0], *region, onDevice,
+                    [](uint32_t, uint32_t) { return 0U; });
     far.emplace(*jobs[1], transports[1], 0, uint64_t{1} << 63, net::Path{});
   }
 

@@ -66,7 +66,7 @@ TEST_P(Plugin, AFailureNamesTheDeviceAndTheFunction) {
        {"listen", "connect", "accept", "regMr", "isend", "irecv", "test"}) {
     open();
     plugin.failing = function;
-    connect({.channel = 3});
+    connect({.rail = 3});
     until([&] {
       far.idle();
       if (near.connection->announce({}) || near.connection->isGranted())

@@ -121,7 +121,7 @@ TEST_F(Verbs, ReadsThePortsAndFollowsTheSettings) {
 TEST_F(Verbs, ChannelsGoRoundEachEndsOwnRails) {
   for (uint32_t channel : {2, 3}) {
     uint64_t before = readCounter("rxe1", "sent_pkts");
-    Pair({}, on("rxe0"), {.channel = channel}).carry();
+    Pair({}, on("rxe0"), {.rail = channel}).carry();
     EXPECT_EQ(readCounter("rxe1", "sent_pkts") > before, channel == 3);
   }
 }

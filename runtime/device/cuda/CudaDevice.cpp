@@ -5,6 +5,8 @@
 #include "runtime/device/cuda/CudaContext.h"
 #include "runtime/device/cuda/Nvml.h"
 
+#include <cstdio>
+
 #if CCC_HAS_NVTX
 #include <nvtx3/nvToolsExt.h>
 #endif
@@ -50,6 +52,18 @@ Result<int> readAttribute(const CudaApi &api, CUdevice device,
       .map([&] { return value; });
 }
 
+std::string readBusId(const CudaApi &api, CUdevice device) {
+  auto read = [&](CUdevice_attribute attribute) {
+    return unsigned(readAttribute(api, device, attribute).value_or(0));
+  };
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "%04x:%02x:%02x.0",
+                read(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+                read(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+                read(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
+  return text.data();
+}
+
 Result<DeviceInfo> describe(const CudaApi &api, CUdevice device, int ordinal) {
   std::array<int, 4> values{};
   size_t next = 0;
@@ -69,6 +83,7 @@ Result<DeviceInfo> describe(const CudaApi &api, CUdevice device, int ordinal) {
   // The clock is %globaltimer.
   DeviceInfo info{.target = concat("sm_", major, minor),
                   .id = *id,
+                  .busId = readBusId(api, device),
                   .ordinal = ordinal,
                   .warpSize = uint32_t(warpSize),
                   .multiprocessors = uint32_t(multiprocessors),

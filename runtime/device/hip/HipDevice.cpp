@@ -109,6 +109,7 @@ Result<DeviceInfo> describe(const HipApi &api, int ordinal) {
   chip = chip.substr(0, chip.find(':'));
   DeviceInfo info{.target = std::string(chip),
                   .id = *id,
+                  .busId = {id->begin(), std::ranges::find(*id, '\0')},
                   .ordinal = ordinal,
                   .warpSize = uint32_t(properties.warpSize),
                   .multiprocessors = uint32_t(properties.multiProcessorCount),

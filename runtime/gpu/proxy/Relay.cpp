@@ -19,7 +19,8 @@ Ring &ringOf(const Cursor &cursor) { return *cursor.route().ring; }
 Relay::Relay(const Setting &setting, const Route &route)
     : setting(setting),
       line(setting.job, setting.transport, route.link->end.peer, keyOf(route),
-           {.channel = route.channel, .onDevice = setting.onDevice}) {}
+           {.rail = setting.railTo(route.link->end.peer, route.channel),
+            .onDevice = setting.onDevice}) {}
 
 void Relay::add(Orders &orders, const Call &call, const Route &route) {
   Cursor cursor(orders, call, route);

@@ -22,6 +22,7 @@ struct Setting {
   /// Holds all payloads.
   const net::Region &region;
   bool onDevice = false;
+  net::RailFinder railTo;
 };
 
 class Relay {

@@ -146,7 +146,8 @@ Status Context::listDevices() {
         !status)
       return status;
     Device device{found.name ? found.name : concat("device ", index),
-                  found.megabits, found.memoryKinds, found.longestMessage};
+                  found.megabits, found.memoryKinds, found.longestMessage,
+                  found.pciPath ? found.pciPath : ""};
     if (found.offload != 0)
       return makeError(cccInvalidUsage, device.name, " needs NCCL's kernels");
     if (device.longestMessage < kFrameBytes)

@@ -22,6 +22,8 @@ struct Device {
   int megabits = 0;
   int memoryKinds = 0;
   size_t longestMessage = 0;
+  /// In sysfs. Empty for a virtual device.
+  std::string pciPath;
 };
 
 class Context {

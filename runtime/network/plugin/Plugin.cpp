@@ -1,6 +1,7 @@
 #include "runtime/network/plugin/Plugin.h"
 
 #include "runtime/base/System.h"
+#include "runtime/network/BusId.h"
 #include "runtime/network/plugin/PluginConnection.h"
 #include "runtime/network/plugin/Retirement.h"
 
@@ -28,6 +29,14 @@ public:
   }
 
   uint32_t rails() const override { return context->devices().size(); }
+
+  std::vector<Nic> nics() const override {
+    std::vector<Nic> listed;
+    for (const Device &device : context->devices())
+      listed.push_back({device.name, busIdInPath(device.pciPath),
+                        device.megabits * 1e6 / 8});
+    return listed;
+  }
 
   /// aws-ofi-nccl allocates GPU memory in a thread's first `listen` on a
   /// device, and keeps it only while something of that thread's is open there.

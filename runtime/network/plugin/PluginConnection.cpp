@@ -21,8 +21,7 @@ public:
   PluginConnection(std::shared_ptr<Context> given, Registry &registry,
                    Socket socket, const Path &path)
       : context(std::move(given)), registry(registry),
-        device(path.channel % context->devices().size()),
-        onDevice(path.onDevice),
+        device(path.rail % context->devices().size()), onDevice(path.onDevice),
         tether(std::make_shared<Tether>(std::move(socket))),
         setup(std::in_place, *context, device, *tether) {
     if (Status status = setup->start(); !status)

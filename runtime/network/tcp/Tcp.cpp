@@ -1,6 +1,7 @@
 #include "runtime/network/tcp/Tcp.h"
 
-#include "runtime/socket/Interfaces.h"
+#include "runtime/network/BusId.h"
+#include "runtime/socket/LinkSpeed.h"
 #include "runtime/socket/Stream.h"
 
 #include <sys/socket.h>
@@ -229,6 +230,15 @@ public:
   }
 
   uint32_t rails() const override { return 1; }
+
+  /// Peers try the best interface first.
+  std::vector<Nic> nics() const override {
+    auto own = Interfaces::list(filter);
+    if (!own || own->usable.empty())
+      return {{"lo"}};
+    const Interface &best = own->usable.front();
+    return {{best.name, busIdInPath(best.busAddress), tcpRateOf(best)}};
+  }
 
   Result<std::unique_ptr<Connection>> connect(Socket socket,
                                               const Path &path) override {

@@ -1,6 +1,7 @@
 #include "runtime/network/verbs/Verbs.h"
 
 #include "runtime/base/Log.h"
+#include "runtime/network/BusId.h"
 #include "runtime/network/verbs/Pinned.h"
 #include "runtime/network/verbs/RegionCache.h"
 #include "runtime/network/verbs/VerbsConnection.h"
@@ -37,10 +38,19 @@ public:
     return concat("verbs on ", commaSeparated(ports, verbs::describe));
   }
   uint32_t rails() const override { return ports.size(); }
+  std::vector<Nic> nics() const override {
+    std::vector<Nic> listed;
+    listed.reserve(ports.size());
+    for (const Rail &rail : ports)
+      listed.push_back({rail.name,
+                        busIdInPath(rail.adapter->context->device->ibdev_path),
+                        rail.megabits * 1e6 / 8});
+    return listed;
+  }
 
   Result<std::unique_ptr<Connection>> connect(Socket socket,
                                               const Path &path) override {
-    return makeConnection(ports[path.channel % ports.size()], traffic,
+    return makeConnection(ports[path.rail % ports.size()], traffic,
                           std::move(socket), path.onDevice);
   }
 
