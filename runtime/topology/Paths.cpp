@@ -24,16 +24,20 @@ Distance distanceOver(const Topology &topology,
       return Distance::AcrossCpus;
     if (from.kind == PartKind::Cpu || to.kind == PartKind::Cpu)
       distance = Distance::OneCpu;
-    else if (to.kind == PartKind::PciSwitch && ++switches > 1)
+    else if (to.kind == PartKind::PciSwitch && to.name != kAdapterName &&
+             ++switches > 1)
       distance = std::max(distance, Distance::Switches);
   }
   return distance;
 }
 
-/// Breadth first, over GPU links alone or over all other wires. Devices forward
-/// nothing. It fills only the paths that are not there yet.
-void findPathsFrom(const Topology &topology, uint32_t source, bool overGpuLinks,
-                   std::span<Path> paths) {
+/// For each part, the wires that leave it.
+using Exits = std::vector<std::vector<uint32_t>>;
+
+/// Breadth first, over `exits`. Devices forward nothing. It fills only the
+/// paths that are not there yet.
+void findPathsFrom(const Topology &topology, uint32_t source,
+                   const Exits &exits, std::span<Path> paths) {
   std::vector<Path> found(paths.size());
   found[source] = {Distance::Same, std::numeric_limits<double>::infinity()};
   std::vector<uint32_t> queue{source};
@@ -42,10 +46,9 @@ void findPathsFrom(const Topology &topology, uint32_t source, bool overGpuLinks,
     PartKind kind = topology.parts[at].kind;
     if (at != source && (kind == PartKind::Gpu || kind == PartKind::Nic))
       continue;
-    for (uint32_t i = 0; i < topology.wires.size(); ++i) {
+    for (uint32_t i : exits[at]) {
       const Wire &wire = topology.wires[i];
-      if (wire.from != at || isGpuLink(wire) != overGpuLinks ||
-          found[wire.to].distance != Distance::None)
+      if (found[wire.to].distance != Distance::None)
         continue;
       Path &path = found[wire.to] = found[at];
       path.wires.push_back(i);
@@ -63,10 +66,15 @@ void findPathsFrom(const Topology &topology, uint32_t source, bool overGpuLinks,
 
 Paths::Paths(const Topology &topology)
     : parts(topology.parts.size()), directs(parts * parts) {
-  for (uint32_t source = 0; source < parts; ++source)
-    for (bool overGpuLinks : {true, false})
-      findPathsFrom(topology, source, overGpuLinks,
+  for (bool overGpuLinks : {true, false}) {
+    Exits exits(parts);
+    for (uint32_t i = 0; i < topology.wires.size(); ++i)
+      if (isGpuLink(topology.wires[i]) == overGpuLinks)
+        exits[topology.wires[i].from].push_back(i);
+    for (uint32_t source = 0; source < parts; ++source)
+      findPathsFrom(topology, source, exits,
                     std::span(directs).subspan(source * parts, parts));
+  }
 }
 
 std::optional<Path> Paths::through(uint32_t from, uint32_t relay,

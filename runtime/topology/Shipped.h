@@ -5,6 +5,7 @@
 
 #include "runtime/base/Error.h"
 #include "runtime/topology/Topology.h"
+#include "runtime/topology/Xml.h"
 
 #include <array>
 #include <string_view>
@@ -16,6 +17,9 @@ inline constexpr std::array<std::string_view, 5> kShippedNodes = {
 
 /// One of kShippedNodes, or else the path of an XML file.
 Result<Topology> loadTopology(const std::string &nameOrPath);
+/// The same as XML, whose meaning is not yet checked.
+Result<Element> loadDescription(const std::string &nameOrPath);
+Result<Element> readDescription(const std::string &path);
 
 } // namespace ccc::topo
 

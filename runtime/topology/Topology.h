@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace ccc::topo {
@@ -23,6 +24,10 @@ enum class PartKind : uint8_t {
   /// One port. The ports of an adapter are below one PciSwitch.
   Nic,
 };
+
+/// The name of a PciSwitch that only joins the ports of an adapter. It adds
+/// nothing to a distance.
+inline constexpr std::string_view kAdapterName = "adapter";
 
 struct Part {
   PartKind kind = PartKind::Cpu;
