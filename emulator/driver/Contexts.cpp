@@ -118,7 +118,7 @@ Result<int> boardOf(int device) {
 Result<bool> canAccessPeer(int device, int peer) {
   CCC_TRY(checkDevice(device));
   CCC_TRY(checkDevice(peer));
-  return device != peer && knobs().peerAccess;
+  return device != peer && knobs().joins(device, peer);
 }
 
 Status enablePeerAccess(Handle peerContext, unsigned flags) {
@@ -129,7 +129,7 @@ Status enablePeerAccess(Handle peerContext, unsigned flags) {
   if (peer == context || !peer->references)
     return brokenRule(Error::InvalidContext,
                       "the peer must be another live context");
-  if (!knobs().peerAccess)
+  if (!knobs().joins(context->device, peer->device))
     return Failure(Error::PeerAccessUnsupported);
   if (context->peers[peer->device])
     return Failure(Error::PeerAccessAlreadyEnabled);

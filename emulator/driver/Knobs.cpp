@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
+#include <utility>
 
 namespace ccc::emulator {
 namespace {
@@ -25,6 +26,7 @@ constexpr std::array kNumbers{
     Number{"MULTIPROCESSORS", &Knobs::multiprocessors, 1, 1024},
     Number{"MEMORY", &Knobs::memory, 0, uint64_t{1} << 40},
     Number{"PEER_ACCESS", &Knobs::peerAccess, 0, 1},
+    Number{"PEER_RANGE", &Knobs::peerRange, 1, uint64_t{2} * kMostDevices},
     Number{"NVLINK", &Knobs::nvlink, 0, 1},
     Number{"RDMA", &Knobs::rdma, 0, 1},
     Number{"THREADS", &Knobs::threads, 32, kMostBlockThreads},
@@ -83,6 +85,10 @@ bool Knobs::readEnvironment() {
   for (const Number &knob : kNumbers)
     valid &= read(knob.name);
   return valid;
+}
+
+bool Knobs::joins(int board, int other) const {
+  return peerAccess && std::cmp_less_equal(std::abs(board - other), peerRange);
 }
 
 int Knobs::computeCapability() const {

@@ -17,6 +17,7 @@ struct Knobs {
   uint64_t multiprocessors = 128;
   uint64_t memory = uint64_t{4} << 30;
   uint64_t peerAccess = 1;
+  uint64_t peerRange = uint64_t{2} * kMostDevices;
   uint64_t nvlink = 1;
   uint64_t rdma = 1;
   /// 0 for two warps.
@@ -33,6 +34,8 @@ struct Knobs {
   bool set(std::string_view name, const char *value);
   bool readEnvironment();
 
+  /// Whether one board can use the memory of another.
+  bool joins(int board, int other) const;
   /// 86 for sm_86.
   int computeCapability() const;
   std::string amdChip() const;

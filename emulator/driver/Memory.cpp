@@ -230,7 +230,7 @@ Result<Address> importMemory(const IpcHandle &handle, bool enablesPeerAccess) {
   int device = exported.board - static_cast<int>(knobs().firstDevice);
   bool isVisible = checkDevice(device).has_value();
   if (device != context->device) {
-    if (!knobs().peerAccess)
+    if (!knobs().joins(context->device, device))
       return Failure(Error::PeerAccessUnsupported);
     if (!enablesPeerAccess && !(isVisible && context->peers[device]))
       return brokenRule(Error::InvalidValue, "peer access is not enabled");

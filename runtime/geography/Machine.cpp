@@ -1,13 +1,12 @@
 #include "runtime/geography/Machine.h"
 
+#include "runtime/topology/Speeds.h"
+
 #include <algorithm>
 #include <numeric>
 
 namespace ccc::topo {
 namespace {
-
-/// What 16 lanes of PCIe 3 carry.
-constexpr double kGuessedPciRate = 12e9;
 
 template <typename Predicate>
 uint32_t findPart(const Topology &machine, PartKind kind, Predicate matches) {
@@ -29,7 +28,7 @@ void addBelow(Topology &machine, uint32_t parent, Part device,
 
 double rateOfSlot(const Topology &machine, uint32_t device) {
   auto wire = std::ranges::find(machine.wires, device, &Wire::from);
-  return wire == machine.wires.end() ? kGuessedPciRate : wire->bytesPerSecond;
+  return wire == machine.wires.end() ? pciSpeed(0, 0) : wire->bytesPerSecond;
 }
 
 /// What becomes of a part's index when the NICs go.
@@ -109,22 +108,19 @@ uint32_t findDevice(const Topology &machine, const Part &device) {
   uint32_t found = findPart(machine, device.kind, [&](const Part &part) {
     return !part.busId.empty() && part.busId == device.busId;
   });
-  return found == kNone && device.kind == PartKind::Nic
-             ? findNicNamed(machine, device.name)
-             : found;
+  if (found != kNone || device.kind != PartKind::Nic)
+    return found;
+  return findPart(machine, PartKind::Nic, [&](const Part &nic) {
+    return namesNic(nic.name, device.name);
+  });
 }
 
-uint32_t findNicNamed(const Topology &machine, std::string_view name) {
-  auto named = [&](std::string_view wanted) {
-    return findPart(machine, PartKind::Nic,
-                    [&](const Part &nic) { return nic.name == wanted; });
-  };
-  uint32_t found = named(name);
-  return found == kNone ? named(name.substr(0, name.find(':'))) : found;
+bool namesNic(std::string_view name, std::string_view nic) {
+  return name == nic || name == nic.substr(0, nic.find(':'));
 }
 
 void addGpu(Topology &machine, Part gpu, uint32_t cpu) {
-  addBelow(machine, cpu, std::move(gpu), kGuessedPciRate);
+  addBelow(machine, cpu, std::move(gpu), pciSpeed(0, 0));
 }
 
 Topology withNics(const Topology &machine, std::span<const Part> nics) {
@@ -133,7 +129,7 @@ Topology withNics(const Topology &machine, std::span<const Part> nics) {
     uint32_t place = findDevice(machine, nic);
     if (place == kNone)
       addBelow(fitted, fitted.all(PartKind::Cpu).front(), nic,
-               std::max(kGuessedPciRate, nic.bytesPerSecond));
+               std::max(pciSpeed(0, 0), nic.bytesPerSecond));
     else
       addBelow(fitted, indexWithoutNics(machine, machine.parts[place].parent),
                nic, rateOfSlot(machine, place));

@@ -15,8 +15,8 @@ uint32_t findCpu(const Topology &machine, const CoreSet &cores);
 /// The part of `device`'s kind with its bus id or, failing that and for a NIC,
 /// its name. Otherwise kNone.
 uint32_t findDevice(const Topology &machine, const Part &device);
-/// The NIC of this name, where "mlx5_0" also stands for its port "mlx5_0:1".
-uint32_t findNicNamed(const Topology &machine, std::string_view name);
+/// Whether `name` is the NIC's, or its adapter's: "mlx5_0" for "mlx5_0:1".
+bool namesNic(std::string_view name, std::string_view nic);
 
 /// For a GPU whose place is not known.
 void addGpu(Topology &machine, Part gpu, uint32_t cpu);

@@ -8,8 +8,10 @@
 #include "runtime/geography/MachineCodec.h"
 #include "runtime/socket/Digest.h"
 #include "runtime/socket/Interfaces.h"
+#include "runtime/topology/Attributes.h"
 #include "runtime/topology/Detect.h"
 #include "runtime/topology/Shipped.h"
+#include "runtime/topology/Speeds.h"
 
 #include <algorithm>
 #include <cstring>
@@ -22,8 +24,6 @@ namespace {
 using topo::Topology;
 
 constexpr std::string_view kSurveying = "creating a communicator";
-/// 10 Gbit/s, for a NIC that does not say.
-constexpr double kGuessedNicRate = 1.25e9;
 
 /// What a rank tells all others.
 struct SurveyCard {
@@ -44,24 +44,31 @@ uint64_t hashOfText(std::string_view text) {
   return hash;
 }
 
-/// A file's word on a NIC of the same name beats the transport's.
+/// What the file says of a NIC of the same name beats what the transport does.
+void applyFile(const topo::Element &element, topo::Part &nic) {
+  for (const topo::Element &child : element.children)
+    applyFile(child, nic);
+  if (element.tag != "net" || !topo::namesNic(element.get("name"), nic.name))
+    return;
+  if (int64_t speed = topo::toInteger(element.get("speed")).value_or(0);
+      speed > 0)
+    nic.bytesPerSecond = topo::portSpeed(speed);
+  nic.gpuDirect &= topo::toInteger(element.get("gdr")) != 0;
+}
+
 Result<std::vector<topo::Part>> rateNics(std::vector<topo::Part> nics,
                                          const std::string &path) {
-  Result<Topology> file =
-      path.empty() || nics.empty() ? Topology() : topo::loadTopology(path);
-  if (!file)
-    return tl::unexpected(file.error());
-  for (topo::Part &nic : nics) {
-    if (uint32_t found = topo::findNicNamed(*file, nic.name); found != kNone) {
-      const topo::Part &stated = file->parts[found];
-      nic.gpuDirect &= stated.gpuDirect;
-      if (stated.bytesPerSecond > 0)
-        nic.bytesPerSecond = stated.bytesPerSecond;
+  Result<topo::Element> file = path.empty() || nics.empty()
+                                   ? topo::Element()
+                                   : topo::readDescription(path);
+  return file.map([&](const topo::Element &system) {
+    for (topo::Part &nic : nics) {
+      if (nic.bytesPerSecond <= 0)
+        nic.bytesPerSecond = topo::portSpeed(0);
+      applyFile(system, nic);
     }
-    if (nic.bytesPerSecond <= 0)
-      nic.bytesPerSecond = kGuessedNicRate;
-  }
-  return nics;
+    return std::move(nics);
+  });
 }
 
 class Surveyor {

@@ -8,6 +8,7 @@ add_library(ccc-gpu STATIC
   Gateway.cpp
   Holdings.cpp
   Launcher.cpp
+  Reach.cpp
   Registry.cpp
   Tables.cpp
   proxy/Cores.cpp

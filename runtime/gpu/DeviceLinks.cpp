@@ -14,16 +14,16 @@ struct Placement {
   enum State : uint32_t { kFree, kClaimed, kPlaced };
 
   std::atomic<uint32_t> state;
-  /// In the receiver's: the payloads, then the headers.
+  /// The payloads, then the headers.
   uint64_t slots;
-  /// In the sender's.
   uint64_t credit;
   /// In the device arena of the end with this Direction.
   std::array<uint64_t, 2> counts;
 };
 
 struct Ends {
-  const Arena &senders, &receivers;
+  /// The receiver's and the sender's, or the relay's.
+  const Arena &slots, &credit;
   std::array<const Arena *, 2> counts;
 };
 
@@ -32,10 +32,12 @@ Ends endsOf(const Fabric &fabric, const LinkEnd &end) {
   const Peer &other = fabric.peer(end.peer);
   const Peer &sender = end.direction == Direction::Send ? own : other;
   const Peer &receiver = end.direction == Direction::Send ? other : own;
-  auto arena = other.accessible ? &Peer::deviceArena : &Peer::hostArena;
-  return {sender.*arena,
-          receiver.*arena,
-          {&sender.deviceArena, &receiver.deviceArena}};
+  std::array counts{&sender.deviceArena, &receiver.deviceArena};
+  uint32_t holder = other.holders[static_cast<size_t>(end.direction)];
+  if (holder == kNone)
+    return {receiver.hostArena, sender.hostArena, counts};
+  const Arena &held = fabric.peer(holder).deviceArena;
+  return {held, &held == counts[1] ? sender.deviceArena : held, counts};
 }
 
 uint64_t payloadBytes(Slots slots) {
@@ -52,9 +54,9 @@ Status place(const Fabric &fabric, const Ends &ends, Slots slots,
     return offset.value_or(0);
   };
   placement.slots =
-      carve(ends.receivers,
+      carve(ends.slots,
             payloadBytes(slots) + uint64_t{slots.count} * kernel::kHeaderBytes);
-  placement.credit = carve(ends.senders, sizeof(uint64_t));
+  placement.credit = carve(ends.credit, sizeof(uint64_t));
   placement.counts = {carve(*ends.counts[0], sizeof(uint64_t)),
                       carve(*ends.counts[1], sizeof(uint64_t))};
   if (!status)
@@ -83,12 +85,12 @@ Result<kernel::Link> connect(Fabric &fabric, const LinkEnd &end,
   // These two differ only in what a header may say, so they share their memory.
   Protocol layout =
       end.protocol == Protocol::Direct ? Protocol::Simple : end.protocol;
-  RegionKey key = {kDeviceLinkRegion,
-                   uint64_t{ends.senders.owner} << 32 | ends.receivers.owner,
-                   uint64_t{slots.bytes} << 32 |
-                       static_cast<uint64_t>(std::countr_zero(slots.count))
-                           << 24 |
-                       uint64_t{end.port} << 8 | static_cast<uint64_t>(layout)};
+  RegionKey key = {
+      kDeviceLinkRegion,
+      uint64_t{ends.counts[0]->owner} << 32 | ends.counts[1]->owner,
+      uint64_t{slots.bytes} << 32 |
+          static_cast<uint64_t>(std::countr_zero(slots.count)) << 24 |
+          uint64_t{end.port} << 8 | static_cast<uint64_t>(layout)};
   auto region = job.attach(key, limits::kChannels * sizeof(Placement));
   if (!region)
     return tl::unexpected(region.error());
@@ -102,11 +104,11 @@ Result<kernel::Link> connect(Fabric &fabric, const LinkEnd &end,
                       : await(job, placement);
   if (!status)
     return tl::unexpected(status.error());
-  Address payloads = ends.receivers.address + placement.slots;
+  Address payloads = ends.slots.address + placement.slots;
   auto side = static_cast<size_t>(end.direction);
   return kernel::Link{.headers = payloads + payloadBytes(slots),
                       .payloads = payloads,
-                      .credit = ends.senders.address + placement.credit,
+                      .credit = ends.credit.address + placement.credit,
                       .count =
                           ends.counts[side]->address + placement.counts[side],
                       .slotBytes = slots.bytes,

@@ -1,5 +1,6 @@
 // A rank's links between GPUs. Whichever end first needs one places it in both
-// ranks' arenas, and says where in the job's shared memory.
+// ranks' arenas, or in a relay's, and says where in the job's shared memory. A
+// relay takes no part in that, and runs nothing.
 
 #ifndef CCC_RUNTIME_GPU_DEVICELINKS_H
 #define CCC_RUNTIME_GPU_DEVICELINKS_H

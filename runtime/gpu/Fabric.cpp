@@ -7,6 +7,8 @@
 #include "runtime/bootstrap/Job.h"
 #include "runtime/bootstrap/PerProcess.h"
 #include "runtime/catalog/LoadedBundle.h"
+#include "runtime/geography/Geography.h"
+#include "runtime/gpu/Reach.h"
 
 #include <unistd.h>
 
@@ -18,9 +20,6 @@ namespace ccc {
 namespace {
 
 constexpr uint32_t kArenaMebibytes = 256, kEmulatedArenaMebibytes = 16;
-/// A host arena is this many times smaller: pinned memory is scarce, and PCIe
-/// needs few channels.
-constexpr uint64_t kHostArenaDivisor = 4;
 /// The emulator's slots are short, and so is its pool.
 constexpr uint64_t kEmulatedPoolDivisor = 32;
 
@@ -56,9 +55,6 @@ struct Card {
 
   auto gpu() const { return std::pair(machine, device); }
 };
-
-/// How a rank reaches another's arena.
-enum class Reach : uint8_t { NotAtAll, Mapped, MappedWithWholeLines };
 
 std::vector<std::vector<uint32_t>> listMembers(const Job &job) {
   std::vector<std::vector<uint32_t>> members(job.nodes());
@@ -238,7 +234,13 @@ private:
     return device.enablePeerAccess(card.device).map([&] { return card.arena; });
   }
 
+  const topo::ClusterMap &map() const {
+    return fabric.geography().map(/*onDevice=*/true);
+  }
+
   Reach reach(uint32_t rank) {
+    if (!needsPeerAccess(map(), job.rank(), rank))
+      return Reach::NotAtAll;
     PeerPath path = device.pathTo(cards[rank].device);
     if (rank != job.rank() && !(settings.peerAccess && path.accessible))
       return Reach::NotAtAll;
@@ -263,35 +265,38 @@ private:
     exchange.post(std::as_bytes(std::span(own)));
     if (Status status = exchange.await(kActivity); !status)
       return status;
-    Reach worst = Reach::MappedWithWholeLines;
-    for (uint32_t from = 0; from < job.ranks(); ++from)
-      for (size_t to = 0; to < fabric.neighboursOf(from).size(); ++to)
-        worst = std::min(worst, exchange.read<Reach>(from, to));
-    uint32_t position = fabric.peers[job.rank()].position;
-    for (uint32_t rank : neighbours) {
-      Peer &peer = fabric.peers[rank];
-      peer.accessible = own[peer.position] != Reach::NotAtAll &&
-                        exchange.read<Reach>(rank, position) != Reach::NotAtAll;
+    std::vector<std::vector<Reach>> table(job.ranks());
+    for (uint32_t rank = 0; rank < job.ranks(); ++rank) {
+      table[rank].resize(fabric.neighboursOf(rank).size());
+      exchange.copyOut(rank, 0, std::as_writable_bytes(std::span(table[rank])));
     }
-    Facts &facts = fabric.shared;
-    facts.keepsLinesWhole = worst == Reach::MappedWithWholeLines;
-    if (worst == Reach::NotAtAll) {
-      facts.throughHost = true;
-      facts.lends = false;
-      facts.linkBytes /= kHostArenaDivisor;
-    }
+    placeLinks({map(), std::move(table)});
     return {};
   }
 
+  void placeLinks(const Reaches &reaches) {
+    for (uint32_t rank : neighbours) {
+      uint32_t holder = reaches.holderOf(job.rank(), rank);
+      fabric.peers[rank].holders = {holder, reaches.holderOf(rank, job.rank())};
+      if (holder != rank)
+        log(LogLevel::Debug, "rank ", job.rank(), " sends to rank ", rank,
+            holder == kNone ? " through host memory"
+                            : concat(" through the GPU of rank ", holder));
+    }
+    reaches.restrict(fabric.shared);
+    if (std::optional<topo::Distance> limit = reaches.findLimit())
+      fabric.geography().limitPeerAccess(*limit);
+  }
+
   Status pinHostArenas() {
-    if (std::ranges::all_of(neighbours, [&](uint32_t rank) {
-          return fabric.peers[rank].accessible;
+    if (std::ranges::none_of(neighbours, [&](uint32_t rank) {
+          return fabric.peers[rank].meetsOnHost();
         }))
       return {};
     for (uint32_t rank : neighbours) {
       Peer &peer = fabric.peers[rank];
       Arena &arena = peer.hostArena;
-      if (peer.accessible && arena.owner != job.rank())
+      if (!peer.meetsOnHost() && arena.owner != job.rank())
         continue;
       Result<Address> address =
           job.attach({kDeviceRegion, kHostArena, arena.owner}, arena.bytes)

@@ -41,6 +41,10 @@ enum DeviceRegion : uint64_t {
   kNetworkHeaders
 };
 
+/// A host arena is this many times smaller: pinned memory is scarce, and PCIe
+/// needs few channels.
+inline constexpr uint64_t kHostArenaDivisor = 4;
+
 struct BundleKernels {
   Function general = nullptr;
   /// Those for the job's rank count, by symbol.
@@ -61,11 +65,14 @@ struct Peer {
   uint32_t position = 0;
   DeviceId device{};
   bool inThisProcess = false;
-  /// Each of the two can reach the other's `deviceArena`. Otherwise they meet
-  /// in their `hostArena`s.
-  bool accessible = false;
+  /// Reaches::holderOf, for this rank's links with it in each Direction.
+  std::array<uint32_t, 2> holders{};
   Arena deviceArena;
   Arena hostArena;
+
+  bool meetsOnHost() const {
+    return holders[0] == kNone || holders[1] == kNone;
+  }
 };
 
 class Fabric {

@@ -3,8 +3,8 @@
 #ifndef CCC_RUNTIME_NETWORK_BUSID_H
 #define CCC_RUNTIME_NETWORK_BUSID_H
 
-#include <algorithm>
-#include <cctype>
+#include "runtime/topology/Attributes.h"
+
 #include <filesystem>
 #include <string>
 
@@ -15,14 +15,8 @@ inline std::string busIdInPath(const std::filesystem::path &folder) {
   std::error_code error;
   std::filesystem::path real = std::filesystem::canonical(folder, error);
   std::string found;
-  for (std::string name : error ? folder : real) {
-    std::ranges::transform(name, name.begin(), [](unsigned char letter) {
-      return std::tolower(letter);
-    });
-    if (std::ranges::count(name, ':') == 2 && name.find('.') != name.npos &&
-        name.find_first_not_of("0123456789abcdef:.") == name.npos)
-      found = name;
-  }
+  for (const std::filesystem::path &name : error ? folder : real)
+    found = topo::toBusId(name.native()).value_or(found);
   return found;
 }
 

@@ -59,7 +59,7 @@ uint64_t rateOfRootBucket(int index) {
     nlmsghdr header;
     tcmsg body;
   } request{{sizeof request, RTM_GETQDISC, NLM_F_REQUEST | NLM_F_DUMP}, {}};
-  if (send(route.get(), &request, sizeof request, 0) < 0)
+  if (::send(route.get(), &request, sizeof request, 0) < 0)
     return 0;
   // The kernel writes each part of its answer before the read returns.
   std::string buffer(32 << 10, '\0');

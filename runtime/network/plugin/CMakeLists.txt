@@ -11,3 +11,4 @@ add_library(ccc-net-plugin STATIC
   Tether.cpp
 )
 target_link_libraries(ccc-net-plugin PUBLIC ccc-socket PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(ccc-net-plugin PRIVATE ccc-topology)

@@ -4,6 +4,7 @@
 #include "runtime/network/BusId.h"
 #include "runtime/network/plugin/PluginConnection.h"
 #include "runtime/network/plugin/Retirement.h"
+#include "runtime/topology/Speeds.h"
 
 #include <fcntl.h>
 
@@ -34,7 +35,7 @@ public:
     std::vector<Nic> listed;
     for (const Device &device : context->devices())
       listed.push_back({device.name, busIdInPath(device.pciPath),
-                        device.megabits * 1e6 / 8});
+                        topo::portSpeed(device.megabits)});
     return listed;
   }
 

@@ -16,3 +16,4 @@ add_library(ccc-net-verbs STATIC
 target_include_directories(ccc-net-verbs SYSTEM PUBLIC ${CCC_VERBS_INCLUDE_DIR})
 target_link_libraries(ccc-net-verbs PUBLIC ccc-base ccc-socket
                       PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(ccc-net-verbs PRIVATE ccc-topology)

@@ -5,6 +5,7 @@
 #include "runtime/network/verbs/Pinned.h"
 #include "runtime/network/verbs/RegionCache.h"
 #include "runtime/network/verbs/VerbsConnection.h"
+#include "runtime/topology/Speeds.h"
 
 #include <algorithm>
 
@@ -44,7 +45,7 @@ public:
     for (const Rail &rail : ports)
       listed.push_back({rail.name,
                         busIdInPath(rail.adapter->context->device->ibdev_path),
-                        rail.megabits * 1e6 / 8});
+                        topo::portSpeed(rail.megabits)});
     return listed;
   }
 
