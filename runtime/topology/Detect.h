@@ -6,6 +6,7 @@
 
 #include "runtime/base/Error.h"
 #include "runtime/topology/Topology.h"
+#include "runtime/topology/Xml.h"
 
 namespace ccc::topo {
 
@@ -19,6 +20,11 @@ enum class Scope : uint8_t {
 /// Each scope is detected once in a process; any thread may ask. Unless its
 /// path is empty, `overlay` is read and laid over it, and only that can fail.
 Result<Topology> describeThisNode(Scope scope, const std::string &overlay);
+/// The same, as a `system` element.
+Result<Element> describeThisNodeAsXml(Scope scope, const std::string &overlay);
+
+/// The name of such a topology.
+inline constexpr std::string_view kThisNode = "this node";
 
 } // namespace ccc::topo
 

@@ -12,9 +12,6 @@ namespace {
 
 class XmlReader {
 public:
-  explicit XmlReader(const char *encoding)
-      : parser(XML_ParserCreate(encoding), XML_ParserFree) {}
-
   Result<Element> read(std::string_view text, std::string_view file) {
     if (!parser)
       return makeError(cccSystemError, file, ": out of memory");
@@ -28,10 +25,6 @@ public:
     if (problem.empty())
       refuse(describeFailure());
     return makeError(cccInvalidArgument, file, ':', problem);
-  }
-
-  bool metBadByte() const {
-    return XML_GetErrorCode(parser.get()) == XML_ERROR_INVALID_TOKEN;
   }
 
 private:
@@ -103,7 +96,8 @@ private:
         "a topology file may not have a DOCTYPE");
   }
 
-  std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser;
+  std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser{
+      XML_ParserCreate(nullptr), XML_ParserFree};
   /// The first stands for the document.
   std::vector<Element> open{1};
   uint32_t skippedLines = 0;
@@ -175,13 +169,7 @@ Result<Element> parseXml(std::string_view text, std::string_view file) {
   if (text.size() > kMostXmlBytes)
     return makeError(cccInvalidArgument, file, ": larger than ", kMostXmlBytes,
                      " bytes");
-  XmlReader reader(nullptr);
-  Result<Element> root = reader.read(text, file);
-  // NCCL takes any bytes, such as a comment that Windows saved in Latin-1.
-  if (!root && reader.metBadByte())
-    if (Result<Element> latin = XmlReader("ISO-8859-1").read(text, file))
-      return latin;
-  return root;
+  return XmlReader().read(text, file);
 }
 
 std::string toXml(const Element &root) {
