@@ -42,6 +42,9 @@ std::vector<Agreement> agreementsOf(const Settings &settings,
 
 Equipment listEquipment(const Device *gpu, const net::ChosenTransport &chosen) {
   Equipment equipment;
+  // Real GPUs would displace the emulated ones of a topology file.
+  if (gpu ? !gpu->info().emulated : chosen.transport != nullptr)
+    equipment.scope = topo::Scope::Devices;
   if (gpu)
     equipment.gpu = {.kind = topo::PartKind::Gpu,
                      .name = gpu->info().target,

@@ -9,7 +9,6 @@
 #include "runtime/socket/Digest.h"
 #include "runtime/socket/Interfaces.h"
 #include "runtime/topology/Attributes.h"
-#include "runtime/topology/Detect.h"
 #include "runtime/topology/Shipped.h"
 #include "runtime/topology/Speeds.h"
 
@@ -97,10 +96,7 @@ public:
 private:
   Status describeNode() {
     const std::string &path = settings.topologyFile;
-    topo::Scope scope = equipment.gpu || equipment.transport
-                            ? topo::Scope::Devices
-                            : topo::Scope::Processors;
-    return topo::describeThisNode(scope, path)
+    return topo::describeThisNode(equipment.scope, path)
         .and_then([&](const Topology &described) {
           return rateNics(equipment.nics, path).map([&](const auto &nics) {
             equip(described, nics);

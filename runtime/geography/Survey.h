@@ -11,6 +11,7 @@
 #include "runtime/base/Settings.h"
 #include "runtime/bootstrap/Affinity.h"
 #include "runtime/topology/Cluster.h"
+#include "runtime/topology/Detect.h"
 
 namespace ccc {
 
@@ -24,6 +25,8 @@ struct Equipment {
   /// The transport's devices, in the order of its rails.
   std::vector<topo::Part> nics;
   CoreSet cores = allowedCores();
+  /// How much of the node is worth detecting.
+  topo::Scope scope = topo::Scope::Processors;
 };
 
 /// The same on all ranks, but for the names, bus ids and thread numbers in the
