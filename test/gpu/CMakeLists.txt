@@ -22,8 +22,8 @@ endif()
 
 add_executable(gpu-test CollectivesTest.cpp FailuresTest.cpp ForwardingTest.cpp
                Gpu.cpp NodesTest.cpp OperatorsTest.cpp PeersTest.cpp
-               ReproducibleTest.cpp RequestsTest.cpp SchedulesTest.cpp
-               StreamsTest.cpp)
+               ReproducibleTest.cpp RequestsTest.cpp RoutesTest.cpp
+               SchedulesTest.cpp StreamsTest.cpp)
 target_link_libraries(gpu-test PRIVATE runtime-fixture ccc-device
                       ccc-builtin-bundle)
 target_compile_definitions(gpu-test PRIVATE CCC_USER_BUNDLE="${bundle}"

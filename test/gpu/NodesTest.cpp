@@ -2,6 +2,7 @@
 // the rest of the suite also runs across nodes, with CCC_TEST_RANKS_IN_NODE.
 
 #include "format/planner/Planner.h"
+#include "test/geography/TopologyFile.h"
 #include "test/gpu/TestDriver.h"
 #include "test/network/Loopback.h"
 #include "test/runtime/Builtin.h"
@@ -180,6 +181,47 @@ TEST(GpuDirect, IsUsedByNoRankIfOneGpuLacksIt) {
           EXPECT_THAT(said, ContainsRegex("host memory: rank 1.* no RDMA"));
       });
   EXPECT_THAT(statuses, testing::Each(0));
+}
+
+TEST(GpuDirect, ReachesAsFarAsItsSetting) {
+  CCC_NEEDS_EMULATOR("be wired at will");
+  TopologyFile file(
+      cpuXml(0, "1", gpuXml(0) + nicXml("loop0") + nicXml("loop1")));
+  ScopedVariable setting("CCC_TOPO_FILE", file.path);
+  EXPECT_THAT(runThroughPlugin(),
+              ContainsRegex("host memory.*0ccc:00:00.0 to loop0 is PHB, and "
+                            "CCC_GPU_DIRECT_DISTANCE is PXB"));
+  ScopedVariable farther("CCC_GPU_DIRECT_DISTANCE", "phb");
+  EXPECT_THAT(runThroughPlugin(), HasSubstr("uses GPUDirect RDMA"));
+}
+
+TEST(Plugin, ConnectsThroughTheNearestDevices) {
+  CCC_NEEDS_EMULATOR("be wired at will");
+  OverPlugin network(/*offersGpuMemory=*/true);
+  // Every core is nearest to loop1, and so is GPU 1.
+  std::string anyCore =
+      commaSeparated(std::vector<std::string>(32, "ffffffff"));
+  std::erase(anyCore, ' ');
+  TopologyFile file(cpuXml(0, anyCore, gpuXml(1) + nicXml("loop1")) +
+                    cpuXml(1, "2", gpuXml(0) + nicXml("loop0")));
+  ScopedVariable setting("CCC_TOPO_FILE", file.path);
+  auto devicesUsed = [&](int gpus, const GpuBody &body) {
+    auto &counts = network.plugin.connections;
+    counts[0] = counts[1] = 0;
+    onNodes({.channels = 2, .gpus = gpus, .nodeOf = {0, 1}}, body);
+    return std::pair(counts[0].load(), counts[1].load());
+  };
+  auto onDevice = [](GpuComm &comm) {
+    EXPECT_TRUE(runs(comm, {.count = large()}));
+  };
+  EXPECT_THAT(devicesUsed(1, onDevice), testing::Pair(testing::Gt(0), 0));
+  auto [first, second] = devicesUsed(2, onDevice);
+  EXPECT_GT(first, 0);
+  EXPECT_EQ(first, second);
+  auto onHost = [](GpuComm &comm) {
+    EXPECT_TRUE(succeeds(cccBarrier(comm, nullptr)));
+  };
+  EXPECT_THAT(devicesUsed(1, onHost), testing::Pair(0, testing::Gt(0)));
 }
 
 TEST(Plugin, IsStartedInTheGpusContextBeforeAnyLaunch) {

@@ -79,6 +79,9 @@ protected:
 TEST_P(Conformance, StartsEmpty) {
   EXPECT_THAT(near.transport->describe(), Not(IsEmpty()));
   EXPECT_GE(near.transport->rails(), 1U);
+  EXPECT_EQ(near.transport->nics().size(), near.transport->rails());
+  for (const Nic &nic : near.transport->nics())
+    EXPECT_THAT(near.transport->describe(), testing::HasSubstr(nic.name));
   forAWhile([&] {
     for (Connection *end : {near.connection.get(), far.connection.get()}) {
       ASSERT_EQ(end->peek(), nullptr);
@@ -221,6 +224,12 @@ TEST_P(Conformance, LoneShortMessageDoesNotWaitForItsReceive) {
   Receiver receiver{*far.connection, far.arena({kShort})};
   until([&] { return receiver.step(); });
   EXPECT_TRUE(receiver.arena.holds(1));
+}
+
+TEST_P(Conformance, TheEndsMayUseDifferentDevices) {
+  connect({.rail = 0}, /*farRail=*/1);
+  carry(near, far, {kShort, kLong});
+  carry(far, near, {kShort, kLong});
 }
 
 TEST_P(Conformance, ChannelsAreIndependent) {

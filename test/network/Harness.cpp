@@ -192,9 +192,10 @@ Pair::~Pair() {
   far.connection.reset();
 }
 
-void Pair::connect(net::Path path) {
+void Pair::connect(net::Path path, std::optional<uint32_t> farRail) {
   auto [first, second] = connectedSockets();
-  far.connection = must(far.transport->connect(std::move(second), path));
+  far.connection = must(far.transport->connect(
+      std::move(second), {farRail.value_or(path.rail), path.onDevice}));
   path.leads = true;
   near.connection = must(near.transport->connect(std::move(first), path));
 }

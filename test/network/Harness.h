@@ -94,7 +94,7 @@ struct End {
 
 struct Pair {
   ~Pair();
-  void connect(net::Path path = {});
+  void connect(net::Path path = {}, std::optional<uint32_t> farRail = {});
   /// One way on a connection that has carried nothing that way, and checks it.
   static void carry(End &from, End &to, const Sizes &sizes,
                     bool onDevice = false);

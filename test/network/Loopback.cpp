@@ -179,7 +179,8 @@ Code listenAt(void *context, int device, void *handle, void **result) {
   return kSuccess;
 }
 
-Code connectTo(void *, int, void *handle, void **result, void **offload) {
+Code connectTo(void *, int device, void *handle, void **result,
+               void **offload) {
   *result = *offload = nullptr;
   if (isFailing("connect"))
     return failAsTold();
@@ -191,6 +192,7 @@ Code connectTo(void *, int, void *handle, void **result, void **offload) {
   FileDescriptor made = makeSocket();
   if (connect(made.get(), address->get(), address->length) < 0)
     return warn(kRemoteError, "cannot connect");
+  ++cccLoopback.connections.at(device);
   *result = new Comm{{}, std::move(made), true};
   return kSuccess;
 }

@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 
+#include <array>
 #include <atomic>
 #include <string_view>
 
@@ -20,6 +21,8 @@ struct Loopback {
   /// Contexts, listeners, comms and registrations.
   std::atomic<int> objects;
   std::atomic<int> dmabufs;
+  /// Connections that each device has made.
+  std::array<std::atomic<int>, 2> connections;
   /// Whether devices offer "GPU" memory, which is host memory that is wrong
   /// until it is flushed.
   std::atomic<bool> offersGpuMemory;

@@ -1,6 +1,7 @@
 // The choice of interfaces and addresses, between network namespaces that each
 // test makes. Nothing in them is joined to the machine's own network.
 
+#include "runtime/socket/LinkSpeed.h"
 #include "runtime/socket/Stream.h"
 #include "test/socket/Loop.h"
 
@@ -73,10 +74,10 @@ protected:
     if (setns(hosts[host].get(), CLONE_NEWNET) < 0)
       throw std::runtime_error(describeErrno(errno));
   }
-  static bool tryIp(const std::string &commands) {
+  static bool tryIp(const std::string &commands, const char *tool = "ip") {
     // NOLINTNEXTLINE(bugprone-command-processor): the text is the test's own.
-    return std::system(concat("PATH=$PATH:/usr/sbin ip -batch - <<END\n",
-                              commands, "\nEND")
+    return std::system(concat("PATH=$PATH:/usr/sbin ", tool,
+                              " -batch - <<END\n", commands, "\nEND")
                            .c_str()) == 0;
   }
   static void ip(const std::string &commands) {
@@ -130,6 +131,25 @@ TEST_F(Hosts, ListOnlyLiveInterfacesWithDockersLast) {
                     HasSubstr("dead0 (10.8.0.1, no carrier)"),
                     HasSubstr("dead1 (10.7.0.1, down)"),
                     HasSubstr("eth0 (10.9.0.1)")));
+}
+
+TEST_F(Hosts, RateAnInterfaceByItsDriverOrItsBucket) {
+  auto rate = [] { return tcpRateOf(list("eth0").usable.at(0)); };
+  auto limit = [](const char *rate) {
+    return tryIp(concat("qdisc replace dev eth0 root tbf rate ", rate,
+                        " burst 256kb latency 10ms"),
+                 "tc");
+  };
+  // A veth claims 10 Gbit/s.
+  EXPECT_DOUBLE_EQ(rate(), 1.25e9 * 1448 / 1514);
+  if (!limit("1gbit"))
+    GTEST_SKIP() << "cannot make a token bucket with `tc`";
+  EXPECT_DOUBLE_EQ(rate(), 1.25e8 * 1448 / 1514);
+  ip("link set eth0 mtu 9000");
+  EXPECT_DOUBLE_EQ(rate(), 1.25e8 * 8948 / 9014);
+  ASSERT_TRUE(limit("40gbit"));
+  EXPECT_DOUBLE_EQ(rate(), 1.25e9 * 8948 / 9014);
+  EXPECT_EQ(tcpRateOf({"gone0"}), 0);
 }
 
 TEST_F(Hosts, UseAnInterfaceThatHasOnlyJustComeUp) {
