@@ -136,6 +136,7 @@ private:
       if (pci.tag != "pci" || !values.status())
         continue;
       std::string busId = values.busId(pci);
+      values.integer(pci, "class", 0, 0xffffff, 0);
       double link = std::min(narrowest, values.linkSpeed(pci));
       std::optional<PartKind> kind = deviceKindOf(pci);
       if (kind == PartKind::Gpu)

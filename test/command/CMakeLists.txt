@@ -15,3 +15,8 @@ add_test(NAME compare COMMAND Python3::Interpreter
          ${CMAKE_CURRENT_SOURCE_DIR}/test_compare.py)
 set_tests_properties(compare PROPERTIES TIMEOUT 60 ENVIRONMENT
                      "PYTHONPATH=${PROJECT_SOURCE_DIR}/bench")
+
+add_test(NAME topo-command COMMAND Python3::Interpreter
+         ${CMAKE_CURRENT_SOURCE_DIR}/test_topo.py)
+set_tests_properties(topo-command PROPERTIES TIMEOUT 300 ENVIRONMENT
+                     "CCC=$<TARGET_FILE:ccc>")

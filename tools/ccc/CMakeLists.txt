@@ -7,6 +7,7 @@ add_library(ccc-command-line OBJECT
   Inspect.cpp
   Main.cpp
   Run.cpp
+  Topo.cpp
 )
 target_compile_definitions(ccc-command-line PRIVATE
                            CCC_VERSION="${PROJECT_VERSION}")
@@ -36,6 +37,18 @@ if(TARGET ccc-builtin-bundle)
                               COMPILE_DEFINITIONS CCC_HAS_BUILTIN_BUNDLE)
   target_link_libraries(ccc PRIVATE ccc-builtin-bundle)
 endif()
+
+add_library(ccc-node-views STATIC
+  Svg.cpp
+  topo/NodeDrawing.cpp
+  topo/NodeJson.cpp
+  topo/NodeText.cpp
+  topo/Show.cpp
+  topo/Views.cpp
+)
+target_link_libraries(ccc-node-views PRIVATE ccc-launcher ccc-topology
+                      nlohmann_json::nlohmann_json)
+target_link_libraries(ccc PRIVATE ccc-node-views)
 
 add_library(ccc-bench STATIC
   bench/FailurePipe.cpp

@@ -40,6 +40,8 @@ int reportError(ExitStatus status, std::string_view message);
 Command addInspectCommand(CLI::App &app);
 Command addRunCommand(CLI::App &app);
 Command addBenchCommand(CLI::App &app);
+Command addTopoCommand(CLI::App &app);
+Command addDrawCommand(CLI::App &app);
 
 } // namespace ccc
 

@@ -32,6 +32,8 @@ std::vector<Command> addCommands(CLI::App &app) {
   commands.push_back(addInspectCommand(app));
   commands.push_back(addRunCommand(app));
   commands.push_back(addBenchCommand(app));
+  commands.push_back(addTopoCommand(app));
+  commands.push_back(addDrawCommand(app));
   return commands;
 }
 

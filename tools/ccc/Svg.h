@@ -1,0 +1,49 @@
+// Writing SVG. Later shapes cover earlier ones. Text is escaped; styles are
+// not.
+
+#ifndef CCC_TOOLS_CCC_SVG_H
+#define CCC_TOOLS_CCC_SVG_H
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace ccc {
+
+class Svg {
+public:
+  struct Point {
+    int x = 0, y = 0;
+  };
+  struct Pen {
+    std::string_view colour;
+    int width = 1;
+  };
+  struct Font {
+    int size = 12;
+    std::string_view colour = "#1f2937";
+    bool isBold = false;
+    /// "start", "middle" or "end".
+    std::string_view anchor = "middle";
+  };
+
+  /// `tip` shows when the pointer rests on it.
+  void box(Point corner, Point size, std::string_view fill, Pen pen,
+           std::string_view tip = {});
+  void line(std::initializer_list<Point> points, Pen pen);
+  /// Half an ellipse, that hangs `depth` below two points of one height.
+  void arc(Point from, Point to, int depth, Pen pen);
+  /// `at` is on the baseline.
+  void text(Point at, std::string_view words, Font font);
+
+  std::string finish(Point size, std::string_view title) const;
+
+private:
+  void path(const std::string &commands, Pen pen);
+
+  std::string shapes;
+};
+
+} // namespace ccc
+
+#endif // CCC_TOOLS_CCC_SVG_H
