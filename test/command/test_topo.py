@@ -47,7 +47,9 @@ class Topo(Base):
                 copy = self.file(self.output("topo", "--xml", name))
                 self.assertEqual(self.report(copy) | {"name": name}, report)
                 self.output("draw", name, "-o", self.folder / "node.svg")
-                labels = [text.text for text in ET.parse(self.folder / "node.svg").iter(f"{SVG}text")]
+                labels = [
+                    text.text for text in ET.parse(self.folder / "node.svg").iter(f"{SVG}text")
+                ]
                 self.assertLessEqual({"GPU 7", f"NIC {nics - 1}"}, set(labels))
 
     def test_this_node_round_trips(self):

@@ -77,15 +77,17 @@ std::string describeTree(const Topology &node) {
 std::string describeGpuLinks(const Topology &node) {
   TextRows rows;
   for (const Wire &wire : gpuLinksOf(node)) {
-    std::string kind = concat(countLinks(wire), ", ",
-                              formatGigabytes(wire.bytesPerSecond), " GB/s:");
+    const Part &to = node.parts[wire.to];
+    bool isSwitched = to.kind == PartKind::NvSwitch;
+    std::string kind =
+        concat(countLinks(wire), isSwitched ? " to the NVSwitch, " : ", ",
+               formatGigabytes(wire.bytesPerSecond), " GB/s:");
     auto row =
         std::ranges::find(rows, kind, [](auto &cells) { return cells[0]; });
     if (row == rows.end())
       row = rows.insert(row, {kind, "GPUs"});
-    const Part &to = node.parts[wire.to];
-    row->back() += concat(' ', node.parts[wire.from].number, '-',
-                          to.number < 0 ? labelOf(to) : concat(to.number));
+    row->back() += concat(' ', node.parts[wire.from].number,
+                          isSwitched ? "" : concat('-', to.number));
   }
   return rows.empty() ? "" : '\n' + alignColumns(rows);
 }
