@@ -17,6 +17,32 @@ std::string described(int rank) {
   return concat("rank ", rank, " \\(host [^,]+, pid [0-9]+\\)");
 }
 
+TEST(Processes, MustAgreeOnTheSettingsThatSteerRoutes) {
+  for (auto setting : {std::pair("CCC_SLICE_KIB", "8"),
+                       {"CCC_PEER_DISTANCE", "nvl"},
+                       {"CCC_GPU_DIRECT_DISTANCE", "sys"},
+                       {"CCC_CROSS_RAILS", "0"}}) {
+    cccUniqueId id = newId();
+    inProcesses(2, [&](int rank) {
+      ScopedVariable own(setting.first, rank ? setting.second : "");
+      cccComm_t comm = nullptr;
+      EXPECT_TRUE(fails(tryCreate(&comm, 2, id, rank), cccInvalidUsage,
+                        HasSubstr(concat("disagree on ", setting.first))));
+    });
+  }
+}
+
+TEST(Processes, AllLearnOfOneMissingTopologyFile) {
+  cccUniqueId id = newId();
+  inProcesses(3, [&](int rank) {
+    ScopedVariable file("CCC_TOPO_FILE", rank == 2 ? "/dev/null/a.xml" : "");
+    cccComm_t comm = nullptr;
+    EXPECT_TRUE(fails(
+        tryCreate(&comm, 3, id, rank), cccInvalidArgument,
+        ContainsRegex(described(2) + " cannot use CCC_TOPO_FILE: .*a.xml")));
+  });
+}
+
 /// Rank 3 of 4 makes the odd call, after two good ones. In the expected
 /// message, @ stands for that rank.
 void expectMismatch(const Case &usual, const Case &odd, std::string pattern,
