@@ -33,6 +33,10 @@ struct SurveyCard {
   uint32_t viewBytes = 0;
   uint32_t cpu = 0, gpu = kNone;
   uint32_t hasStrayGpu = 0, hasStrayNic = 0;
+};
+
+struct SurveyPost {
+  SurveyCard card;
   /// Last, since the zeros that end a message do not cross the network.
   CoreSet cores;
 };
@@ -74,8 +78,7 @@ class Surveyor {
 public:
   Surveyor(Job &job, const Settings &settings, const Equipment &equipment,
            Exchange exchange)
-      : job(job), settings(settings), equipment(equipment), exchange(exchange),
-        own{.cores = equipment.cores} {
+      : job(job), settings(settings), equipment(equipment), exchange(exchange) {
     for (uint32_t rank = 0; rank < job.ranks(); ++rank)
       if (job.nodeOf()[rank] == firsts.size())
         firsts.push_back(rank);
@@ -121,7 +124,8 @@ private:
     log(LogLevel::Debug, "rank ", job.rank(), "'s GPU at ",
         equipment.gpu->busId, " is not in its node's topology");
     own.hasStrayGpu = true;
-    topo::addGpu(machine, *equipment.gpu, topo::findCpu(machine, own.cores));
+    topo::addGpu(machine, *equipment.gpu,
+                 topo::findCpu(machine, equipment.cores));
   }
 
   Status exchangeCards() {
@@ -129,10 +133,10 @@ private:
     own.view = hashOfText(encoded);
     own.layout = hashOfText(topo::encodeLayout(machine));
     own.viewBytes = static_cast<uint32_t>(encoded.size());
-    own.cpu = topo::findCpu(machine, own.cores);
+    own.cpu = topo::findCpu(machine, equipment.cores);
     if (equipment.gpu)
       own.gpu = topo::findDevice(machine, *equipment.gpu);
-    exchange.postValue(own);
+    exchange.postValue(SurveyPost{own, equipment.cores});
     return exchange.await(kSurveying).map([&] {
       cards.resize(job.ranks());
       for (uint32_t rank = 0; rank < job.ranks(); ++rank)
@@ -243,7 +247,7 @@ private:
     for (uint32_t rank = 0; rank < job.ranks(); ++rank) {
       uint32_t node = job.nodeOf()[rank];
       cluster.seats.push_back({node, cards[rank].cpu, cards[rank].gpu});
-      cores[cluster.nodes[node].host] |= cards[rank].cores;
+      cores[cluster.nodes[node].host] |= exchange.read<SurveyPost>(rank).cores;
     }
     std::ranges::transform(cores, cluster.threadsOf.begin(),
                            [](const CoreSet &each) { return each.count(); });
@@ -271,7 +275,7 @@ private:
 
 Result<Findings> surveyJob(Job &job, const Settings &settings,
                            const Equipment &equipment) {
-  return Exchange::open(job, kRollCall, sizeof(SurveyCard), settings.timeout)
+  return Exchange::open(job, kRollCall, sizeof(SurveyPost), settings.timeout)
       .and_then([&](Exchange exchange) {
         return Surveyor(job, settings, equipment, exchange).run();
       });

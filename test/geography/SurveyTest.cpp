@@ -4,6 +4,7 @@
 #include "runtime/geography/Geography.h"
 #include "runtime/geography/MachineCodec.h"
 #include "runtime/gpu/Reach.h"
+#include "runtime/network/BusId.h"
 #include "runtime/topology/Shipped.h"
 #include "runtime/topology/Speeds.h"
 #include "test/bootstrap/Ranks.h"
@@ -228,6 +229,14 @@ TEST(Nics, MayBeDealtOutToRanks) {
   EXPECT_TRUE(all[1]->checkGpuDirect());
   expectError(all[2]->checkGpuDirect(), cccInvalidUsage,
               HasSubstr("gives b no GPUDirect"));
+}
+
+TEST(Nics, HaveTheLastBusIdOfTheirPath) {
+  EXPECT_EQ(net::busIdInPath("/no/devices/pci0000:3a/0000:3a:00.0/0000:3B:00.1/"
+                             "infiniband/mlx5_1"),
+            "0000:3b:00.1");
+  EXPECT_EQ(net::busIdInPath("/no/devices/virtual/infiniband/rxe0"), "");
+  EXPECT_EQ(net::busIdInPath(""), "");
 }
 
 TEST(MachineCodec, KeepsAMachineAndRefusesOneCutShort) {
