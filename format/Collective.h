@@ -60,6 +60,11 @@ struct CollectiveTraits {
   /// buffer is as long as the rank's own block of the other.
   bool uneven = false;
 
+  /// Of the larger buffer.
+  constexpr uint32_t mostBlocks(uint32_t ranks) const {
+    return isPerRank(input) || isPerRank(output) ? ranks
+ : input != Blocks::None;
+  }
   constexpr bool rooted() const { return isAtRoot(input) || isAtRoot(output); }
   /// Each pair of ranks has a length of its own. Such a call is never in place.
   constexpr bool pairsDiffer() const { return uneven && input == output; }

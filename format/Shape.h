@@ -38,12 +38,24 @@ struct Shape {
   std::vector<uint32_t> nodeOf;
   /// The world team's table. Empty means 0, 1, 2...
   std::vector<uint32_t> order;
+  /// In its place, a table for each channel. No bundle stores these.
+  std::vector<std::vector<uint32_t>> channelOrders;
   /// The protocols that links offer.
   ProtocolSet withinNode = setOf(Protocol::Simple) | setOf(Protocol::LL);
   ProtocolSet betweenNodes = setOf(Protocol::Simple);
 
+  const std::vector<uint32_t> &orderOn(uint32_t channel) const {
+    return channelOrders.empty() ? order : channelOrders[channel];
+  }
   auto operator<=>(const Shape &) const = default;
 };
+
+/// The position of the world's table at which a compiled schedule starts its
+/// own, on this channel.
+constexpr uint32_t rotationOf(uint32_t channel, uint32_t channels,
+                              uint32_t ranks) {
+  return channel * ranks / channels;
+}
 
 /// A rank's node, if ranks are dealt out in blocks, the larger ones first.
 constexpr uint32_t nodeInBlocks(uint32_t rank, uint32_t ranks, uint32_t nodes) {

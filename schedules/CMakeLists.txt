@@ -1,10 +1,9 @@
-# Selection tries the schedules in this order.
+# Of two that the cost model finds equal, selection takes the earlier.
 set(schedules
   allreduce/one_shot.mlir
   allreduce/leaders.mlir
   allreduce/hierarchical.mlir
   allreduce/central.mlir
-  # The last reproducible one, since that mode falls back on it.
   allreduce/two_shot.mlir
   allreduce/tree.mlir
   allreduce/double_tree.mlir

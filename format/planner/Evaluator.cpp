@@ -14,7 +14,7 @@ Evaluator::Evaluator(const Program &program, const Shape &shape, uint32_t rank,
     : program(program), shape(shape), rank(rank),
       fuel(limits::fuelFor(shape.ranks, program.code.size()),
            "planner instructions; is a loop too long?"),
-      teams(shape, rank, fuel), channel(channel), bytes(bytes),
+      teams(shape, rank, channel, fuel), channel(channel), bytes(bytes),
       arena(inlineStorage.data(), inlineStorage.size()),
       registers(program.registers, &arena), callers(&arena) {}
 

@@ -29,11 +29,11 @@ static uint32_t countOrderedNodes(std::span<const uint32_t> nodeOf) {
   return count;
 }
 
-Teams::Teams(const Shape &shape, uint32_t rank, Budget &fuel)
+Teams::Teams(const Shape &shape, uint32_t rank, uint32_t channel, Budget &fuel)
     : shape(shape), rank(rank), fuel(fuel),
-      world(shape.order.empty()
+      world(shape.orderOn(channel).empty()
                 ? Team{{}, shape.ranks, rank, shape.root, shape.root}
-                : teamOf(shape.order, rank, shape.root)) {}
+                : teamOf(shape.orderOn(channel), rank, shape.root)) {}
 
 std::vector<uint32_t> Teams::membersFrom(const Team &team, uint32_t start) {
   fuel.spend(team.size);

@@ -35,7 +35,7 @@ struct Team {
 /// ask. The world, number 0, needs no allocation.
 class Teams {
 public:
-  Teams(const Shape &shape, uint32_t rank, Budget &fuel);
+  Teams(const Shape &shape, uint32_t rank, uint32_t channel, Budget &fuel);
 
   const Team &operator[](int64_t handle) const {
     if (handle == 0)

@@ -65,6 +65,8 @@ static std::string describe(const Subject &subject, Placement placement) {
     add("on nodes ", listOf(shape.nodeOf));
   if (!std::ranges::is_sorted(shape.order))
     add("in the order ", listOf(shape.order));
+  if (!shape.channelOrders.empty())
+    add("in the orders that suit this machine");
   const std::vector<Parameter> &parameters = subject.program.parameters;
   for (size_t i = 0; i < std::min(shape.parameters.size(), parameters.size());
        ++i)

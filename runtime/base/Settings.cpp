@@ -71,6 +71,12 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
        settings.bundles = splitPaths(text);
        return {};
      }},
+    {{"CCC_COMPETE", "0",
+      "With `1`, their schedules that have no `prefer` run only where the cost "
+      "model finds them faster than the built-in ones."},
+     [](std::string_view text, Settings &settings) {
+       return store(settings.competes, parseInteger(text, 0, 1));
+     }},
     {{"CCC_SCHEDULE", "",
       "Forces schedules: entries `NAME[:param=value...]`, separated by commas. "
       "One that does not apply to a call is an error."},
@@ -114,7 +120,7 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
       "Forces the most KiB of a chunk that one slice holds, from 1 to 1024. A "
       "link's slots may hold less."},
      [](std::string_view text, Settings &settings) {
-       return store(settings.sliceKibibytes, parseInteger(text, 1, 1024));
+       return store(settings.sliceKibibytes, parseInteger(text, 1, kMostSliceKibibytes));
      }},
     {{"CCC_TUNING_FILE", "",
       "A file that `ccc tune` wrote. Its rules come before the cost model."},

@@ -25,6 +25,8 @@ namespace ccc {
 /// The name of no device.
 inline constexpr std::string_view kHostDevice = "host";
 
+inline constexpr uint32_t kMostSliceKibibytes = 1024;
+
 /// The transports between nodes.
 enum class TransportKind : uint8_t { Plugin, Verbs, Tcp };
 inline constexpr std::array<std::string_view, 3> kTransportNames = {
@@ -55,6 +57,7 @@ struct Settings {
   std::vector<std::string> bundles;
   /// Entries NAME[:param=value...], separated by commas. Not parsed here.
   std::string schedule;
+  bool competes = false;
   bool reproducible = false;
   /// Positive, and small enough to add to any reading of a clock.
   std::chrono::nanoseconds timeout{0};

@@ -1,13 +1,12 @@
 #include "runtime/base/SettingsFile.h"
 
 #include "format/Files.h"
+#include "runtime/base/PlainText.h"
 #include "runtime/base/SettingValues.h"
 
-#include <iconv.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -15,7 +14,6 @@ namespace ccc::setting {
 namespace {
 
 constexpr std::string_view kSystemFile = "/etc/ccc.conf";
-constexpr std::string_view kByteOrderMark = "\uFEFF";
 
 /// A value, or what is wrong.
 template <typename T>
@@ -24,47 +22,6 @@ using Read = tl::expected<T, std::string>;
 template <typename... Pieces>
 tl::unexpected<std::string> wrong(const Pieces &...pieces) {
   return tl::unexpected(concat(pieces...));
-}
-
-Read<std::string> fromUtf16(std::string bytes) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) == -1)
-    return wrong("is UTF-16, which this system cannot convert; save it as "
-                 "UTF-8");
-  std::unique_ptr<void, decltype(&iconv_close)> owner(converter, iconv_close);
-  std::string text(2 * bytes.size(), '\0');
-  char *from = bytes.data(), *to = text.data();
-  size_t unread = bytes.size(), room = text.size();
-  if (iconv(converter, &from, &unread, &to, &room) == SIZE_MAX)
-    return wrong("starts as UTF-16, but does not go on so; save it as UTF-8");
-  return text.erase(text.size() - room);
-}
-
-void replaceAll(std::string &text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos;
-       at += to.size())
-    text.replace(at, from.size(), to);
-}
-
-/// With plain line ends, blanks and quotes, whatever the editor put in.
-Read<std::string> toPlainText(std::string bytes) {
-  bool isUtf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  Read<std::string> text =
-      isUtf16 ? fromUtf16(std::move(bytes)) : std::move(bytes);
-  if (!text)
-    return text;
-  if (text->find('\0') != std::string::npos)
-    return wrong("has NUL bytes; save it as UTF-8 text");
-  for (auto [from, to] : {std::pair(kByteOrderMark, ""),
-                          {"\r\n", "\n"},
-                          {"\r", "\n"},
-                          {"\u00A0", " "},
-                          {"\u201C", "\""},
-                          {"\u201D", "\""},
-                          {"\u2018", "'"},
-                          {"\u2019", "'"}})
-    replaceAll(*text, from, to);
-  return text;
 }
 
 std::string toUpper(std::string_view text) {

@@ -20,11 +20,14 @@ target_link_libraries(ccc-mover-library PUBLIC ccc-format
                       PRIVATE ccc-base ${CMAKE_DL_LIBS})
 
 add_library(ccc-catalog STATIC
+  Candidate.cpp
   Catalog.cpp
   LoadedBundle.cpp
   ScheduleRequest.cpp
+  TuningFile.cpp
 )
-target_link_libraries(ccc-catalog PUBLIC ccc-base ccc-mover-library)
+target_link_libraries(ccc-catalog PUBLIC ccc-base ccc-mover-library
+                      PRIVATE ccc-topology)
 if(CCC_BUILTIN_BUNDLE)
   target_link_libraries(ccc-catalog PRIVATE ccc-builtin-bundle)
 endif()

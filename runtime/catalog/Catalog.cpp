@@ -1,108 +1,41 @@
 #include "runtime/catalog/Catalog.h"
 
-#include "format/planner/Planner.h"
 #include "runtime/base/Spelling.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
-#include <ranges>
 #include <set>
 
 namespace ccc {
 namespace {
 
-Result<bool> toResult(const Program &program,
-                      const tl::expected<bool, Diagnostic> &verdict) {
-  if (verdict)
-    return *verdict;
-  return makeError(cccInvalidUsage, "cannot tell whether ", program.name,
-                   " suits the call: ", verdict.error().str());
-}
-
 Status checkParameters(const ScheduleRequest &request,
-                       std::span<const Schedule *const> matches) {
+                       std::span<const Candidate *const> matches) {
   std::set<std::string> known;
-  for (const Schedule *schedule : matches)
-    for (const Parameter &parameter : schedule->program.parameters)
+  for (const Candidate *match : matches)
+    for (const Parameter &parameter : match->program().parameters)
       known.insert(parameter.name);
   for (const auto &[name, value] : request.parameters)
     if (!known.contains(name))
-      return makeError(cccInvalidUsage, "cannot force the schedule '",
-                       request.str(), "': it has no parameter '", name, "'; ",
+      return makeError(cccInvalidUsage, "the schedule '", request.str(),
+                       "': it has no parameter '", name, "'; ",
                        known.empty()
                            ? "it has none at all"
                            : "its parameters are " + commaSeparated(known));
   return {};
 }
 
-/// Empty if all are the defaults, which is how a bundle's proofs spell those.
-std::vector<int64_t> parameterValues(const Program &program,
-                                     const ScheduleRequest &request) {
-  std::vector<int64_t> values;
-  bool allDefault = true;
-  for (const Parameter &parameter : program.parameters) {
-    auto given = request.parameters.find(parameter.name);
-    values.push_back(given == request.parameters.end() ? parameter.defaultValue
-                                                       : given->second);
-    allDefault &= values.back() == parameter.defaultValue;
-  }
-  if (allDefault)
-    values.clear();
-  return values;
-}
-
-/// Null if no schedule of this bundle suits the call.
-Result<const Candidate *> selectAmong(std::span<Candidate> candidates,
-                                      uint32_t root, uint64_t bytes) {
-  const Candidate *fallback = nullptr;
-  for (Candidate &candidate : candidates) {
-    bool hasPreference = candidate.program().preference.has_value();
-    Result<bool> suits = candidate.applies(root);
-    if (suits && *suits && hasPreference)
-      suits = candidate.prefers(root, bytes);
-    if (!suits)
-      return tl::unexpected(suits.error());
-    if (*suits && hasPreference)
-      return &candidate;
-    if (*suits && !fallback)
-      fallback = &candidate;
-  }
-  return fallback;
-}
+/// What the cost model tries besides a parameter's default.
+constexpr std::array<std::string_view, 2> kVariedParameters = {"radix",
+                                                               "window"};
+constexpr std::array<int64_t, 4> kTriedValues = {2, 4, 8, 16};
 
 } // namespace
 
-Candidate::Candidate(const LoadedBundle &bundle, const Schedule &schedule,
-                     uint32_t ranks, std::vector<int64_t> parameters)
-    : source(&bundle), entry(&schedule),
-      shape{.ranks = ranks, .parameters = std::move(parameters)},
-      appliesAtRoot(traitsOf(program().collective).rooted() ? ranks : 1) {}
-
-Shape Candidate::shapeFor(uint32_t root, Tuning tuning) const {
-  Shape result = shape;
-  result.root = root;
-  result.tuning = tuning;
-  if (!program().usesNodes)
-    result.nodeOf.clear();
-  return result;
-}
-
-Result<bool> Candidate::applies(uint32_t root) {
-  if (appliesAtRoot[root].has_value())
-    return *appliesAtRoot[root];
-  shape.root = root;
-  Result<bool> verdict = toResult(program(), ccc::applies(program(), shape));
-  if (verdict)
-    appliesAtRoot[root] = *verdict;
-  return verdict;
-}
-
-Result<bool> Candidate::prefers(uint32_t root, uint64_t bytes) {
-  shape.root = root;
-  return toResult(program(), ccc::prefers(program(), shape, bytes));
-}
-
 Result<Catalog> Catalog::load(const Settings &settings, uint32_t ranks) {
-  Catalog catalog(ranks, settings.reproducible);
+  Catalog catalog(ranks, settings);
   for (const std::string &path : settings.bundles) {
     auto bundle = LoadedBundle::fromFile(path, settings.hostTarget);
     if (!bundle)
@@ -126,6 +59,9 @@ Result<Catalog> Catalog::load(const Settings &settings, uint32_t ranks) {
   for (const ScheduleRequest &request : catalog.requests)
     if (Status status = catalog.force(request); !status)
       return refuse(status.error());
+  if (!settings.tuningFile.empty())
+    if (Status status = catalog.loadRules(settings.tuningFile); !status)
+      return tl::unexpected(status.error());
   return catalog;
 }
 
@@ -136,100 +72,181 @@ void Catalog::add(const LoadedBundle &bundle) {
   for (Choices &each : choices)
     each.byBundle.emplace_back();
   for (const Schedule &schedule : bundle.schedules())
-    if (admits(schedule))
-      choicesFor(schedule.program.collective)
-          .byBundle.back()
-          .emplace_back(bundle, schedule, ranks);
+    choicesFor(schedule.program.collective)
+        .byBundle.back()
+        .push_back(with(Candidate(bundle, schedule, ranks), {}));
+}
+
+const Candidate *Catalog::with(const Candidate &plain,
+                               const std::map<std::string, int64_t> &values) {
+  Candidate candidate = plain.with(values);
+  return &made.try_emplace({&plain.schedule(), candidate.parameters()},
+                           candidate)
+              .first->second;
 }
 
 void Catalog::placeOn(const std::vector<uint32_t> &nodeOf) {
-  for (Choices &each : choices) {
-    if (each.forced)
-      each.forced->placeOn(nodeOf);
-    for (std::vector<Candidate> &candidates : each.byBundle)
-      for (Candidate &candidate : candidates)
-        candidate.placeOn(nodeOf);
-  }
+  for (auto &[key, candidate] : made)
+    candidate.placeOn(nodeOf);
 }
 
-Status Catalog::force(const ScheduleRequest &request) {
+/// The matches in the first bundle that has any.
+Result<std::vector<const Candidate *>>
+Catalog::find(const ScheduleRequest &request,
+              std::optional<Collective> collective) {
   std::set<std::string> known;
   for (const LoadedBundle *bundle : bundles) {
-    std::vector<const Schedule *> matches;
+    std::vector<const Candidate *> matches;
     for (const Schedule &schedule : bundle->schedules()) {
+      if (collective && schedule.program.collective != collective)
+        continue;
       known.insert(schedule.program.name);
       if (request.matches(schedule.program))
-        matches.push_back(&schedule);
+        matches.push_back(
+            with(Candidate(*bundle, schedule, ranks), request.parameters));
     }
     if (!matches.empty())
-      return forceFrom(*bundle, request, matches);
+      return checkParameters(request, matches).map([&] { return matches; });
   }
-  return makeError(cccInvalidUsage, "cannot force the schedule '", request.name,
+  return makeError(cccInvalidUsage, "the schedule '", request.name,
                    "': no bundle has it; the schedules are ",
                    commaSeparated(known));
 }
 
-Status Catalog::forceFrom(const LoadedBundle &bundle,
-                          const ScheduleRequest &request,
-                          std::span<const Schedule *const> matches) {
-  if (Status status = checkParameters(request, matches); !status)
-    return status;
+Status Catalog::force(const ScheduleRequest &request) {
+  auto matches = find(request, std::nullopt);
+  if (!matches)
+    return makeError(cccInvalidUsage, "cannot force ", matches.error().message);
   bool tookEffect = false;
-  for (const Schedule *schedule : matches) {
-    auto &forced = choicesFor(schedule->program.collective).forced;
+  for (const Candidate *match : *matches) {
+    const Candidate *&forced = choicesFor(match->program().collective).forced;
     if (forced)
       continue;
-    if (!admits(*schedule))
+    if (!admits(match->schedule()))
       return makeError(cccInvalidUsage, "cannot force the schedule '",
                        request.name,
-                       "' with CCC_REPRODUCIBLE=1: ", schedule->program.name,
+                       "' with CCC_REPRODUCIBLE=1: ", match->program().name,
                        " is not marked as reproducible");
-    forced.emplace(bundle, *schedule, ranks,
-                   parameterValues(schedule->program, request));
+    forced = match;
     tookEffect = true;
   }
   if (tookEffect)
     return {};
-  Collective collective = matches.front()->program.collective;
+  Collective collective = matches->front()->program().collective;
   return makeError(cccInvalidUsage, "cannot force the schedule '", request.name,
                    "': an earlier entry already forces ",
                    choicesFor(collective).forced->program().name, " for ",
                    traitsOf(collective).name);
 }
 
-Result<const Candidate *> Catalog::select(Collective collective, uint32_t root,
-                                          uint64_t bytes) {
-  Choices &available = choicesFor(collective);
-  if (available.forced)
-    return selectForced(*available.forced, root);
-  for (std::vector<Candidate> &candidates : available.byBundle) {
-    Result<const Candidate *> choice = selectAmong(candidates, root, bytes);
-    if (!choice || *choice)
-      return choice;
+Status Catalog::loadRules(const std::string &path) {
+  tuningPath = path;
+  Result<TuningFile> file = TuningFile::read(path);
+  if (!file)
+    return tl::unexpected(file.error());
+  if (Status status = file->checkMachine(); !status)
+    return status;
+  for (Rule &rule : file->rules) {
+    auto matches = find(rule.schedule, rule.scope.collective);
+    if (!matches)
+      return makeError(cccInvalidUsage, path, ':', rule.line, ": cannot use ",
+                       matches.error().message);
+    pins.push_back({std::move(rule), matches->front()});
   }
-  // Schedules for longer messages come later.
-  for (Candidate &candidate : std::views::reverse(available.byBundle.back()))
-    if (candidate.applies(root).value_or(false))
-      return &candidate;
-  return makeError(cccInternalError, "no bundle has a schedule for ",
-                   traitsOf(collective).name, " of ", counted(bytes, "byte"),
-                   " on ", counted(ranks, "rank"));
+  return {};
 }
 
-Result<const Candidate *> Catalog::selectForced(Candidate &forced,
-                                                uint32_t root) const {
-  Result<bool> applies = forced.applies(root);
+Result<const Candidate *> Catalog::forced(Collective collective,
+                                          uint32_t root) const {
+  const Candidate *forced = choicesFor(collective).forced;
+  Result<bool> applies = forced ? forced->applies(root) : true;
   if (!applies)
     return tl::unexpected(applies.error());
   if (*applies)
-    return &forced;
-  const Program &program = forced.program();
+    return forced;
+  const Program &program = forced->program();
   return makeError(
       cccInvalidUsage, "the forced schedule ", program.name,
       " does not apply to ", counted(ranks, "rank"),
       traitsOf(program.collective).rooted() ? concat(" with root ", root) : "",
       ": it requires(", program.requirement->text, ") at ",
       program.locate(0).str());
+}
+
+const Pin *Catalog::pinned(const Scope &job, uint32_t root,
+                           uint64_t bytes) const {
+  for (const Pin &pin : pins)
+    if (pin.rule.scope.covers(job) && pin.rule.leastBytes <= bytes &&
+        bytes <= pin.rule.mostBytes && admits(pin.candidate->schedule()) &&
+        pin.candidate->applies(root).value_or(false))
+      return &pin;
+  return nullptr;
+}
+
+Result<const Candidate *>
+Catalog::preferred(Collective collective, uint32_t root, uint64_t bytes) const {
+  for (std::span<const Candidate *const> candidates :
+       std::span(choicesFor(collective).byBundle).first(bundles.size() - 1)) {
+    Result<const Candidate *> choice = preferredAmong(candidates, root, bytes);
+    if (!choice || *choice)
+      return choice;
+  }
+  return nullptr;
+}
+
+Result<const Candidate *>
+Catalog::preferredAmong(std::span<const Candidate *const> candidates,
+                        uint32_t root, uint64_t bytes) const {
+  const Candidate *fallback = nullptr;
+  for (const Candidate *candidate : candidates) {
+    if (!admits(candidate->schedule()))
+      continue;
+    bool hasPreference = candidate->program().preference.has_value();
+    Result<bool> suits = candidate->applies(root);
+    if (suits && *suits && hasPreference)
+      suits = candidate->prefers(root, bytes);
+    if (!suits)
+      return tl::unexpected(suits.error());
+    if (*suits && hasPreference)
+      return candidate;
+    if (*suits && !fallback && !competes)
+      fallback = candidate;
+  }
+  return fallback;
+}
+
+std::span<const Candidate *const> Catalog::candidates(Collective collective) {
+  Choices &own = choicesFor(collective);
+  if (!own.all.empty())
+    return own.all;
+  for (const std::vector<const Candidate *> &ofBundle : own.byBundle)
+    own.all.insert(own.all.end(), ofBundle.begin(), ofBundle.end());
+  for (const Candidate *plain : std::vector(own.all))
+    for (const Parameter &parameter : plain->program().parameters) {
+      if (!std::ranges::count(kVariedParameters, parameter.name))
+        continue;
+      // All values from the rank count on give the same rows.
+      std::set seen{std::min<int64_t>(parameter.defaultValue, ranks)};
+      for (int64_t value : kTriedValues)
+        if (seen.insert(std::min<int64_t>(value, ranks)).second)
+          own.all.push_back(with(*plain, {{parameter.name, value}}));
+    }
+  return own.all;
+}
+
+std::string Catalog::whyBarred(const Candidate &candidate,
+                               uint32_t root) const {
+  const Program &program = candidate.program();
+  if (!candidate.applies(root).value_or(false))
+    return concat("it requires(", program.requirement->text, ')');
+  if (!admits(candidate.schedule()))
+    return "its sums are not reproducible";
+  if (&candidate.bundle() == bundles.back())
+    return {};
+  if (program.preference)
+    return concat("it runs only where it prefers(", program.preference->text,
+                  ')');
+  return competes ? "" : "it competes only with CCC_COMPETE=1";
 }
 
 std::string Catalog::describeBundles() const {
@@ -246,6 +263,15 @@ std::string Catalog::describeRequests() const {
   for (const ScheduleRequest &request : requests)
     entries.push_back(request.str());
   return commaSeparated(entries);
+}
+
+std::string Catalog::describeRules() const {
+  if (pins.empty())
+    return {};
+  std::string rules =
+      joined(pins, "\n", [](const Pin &pin) { return pin.rule.str(); });
+  return concat(counted(pins.size(), "rule"), " with the checksum ",
+                hexadecimal(XXH3_64bits(rules.data(), rules.size())));
 }
 
 } // namespace ccc

@@ -1,14 +1,12 @@
-// The schedules that one communicator can run, and the choice among them. The
-// choice depends only on facts that all ranks share. One thread at a time may
-// use a catalog.
+// The schedules that one communicator can run, and what the user has said about
+// them. Every answer depends only on facts that all ranks share. One thread at a
+// time may use a catalog.
 
 #ifndef CCC_RUNTIME_CATALOG_CATALOG_H
 #define CCC_RUNTIME_CATALOG_CATALOG_H
 
-#include "runtime/base/Error.h"
-#include "runtime/base/Settings.h"
-#include "runtime/catalog/LoadedBundle.h"
-#include "runtime/catalog/ScheduleRequest.h"
+#include "runtime/catalog/Candidate.h"
+#include "runtime/catalog/TuningFile.h"
 
 #include <array>
 #include <optional>
@@ -18,66 +16,64 @@
 
 namespace ccc {
 
-/// A schedule, with values for its parameters.
-class Candidate {
-public:
-  Candidate(const LoadedBundle &bundle, const Schedule &schedule,
-            uint32_t ranks, std::vector<int64_t> parameters = {});
-
-  const LoadedBundle &bundle() const { return *source; }
-  const Schedule &schedule() const { return *entry; }
-  const Program &program() const { return entry->program; }
-  /// It has nodes only if the rows depend on them, so that more proofs apply.
-  Shape shapeFor(uint32_t root, Tuning tuning = {}) const;
-
-  void placeOn(const std::vector<uint32_t> &nodeOf) { shape.nodeOf = nodeOf; }
-
-  Result<bool> applies(uint32_t root);
-  Result<bool> prefers(uint32_t root, uint64_t bytes);
-
-private:
-  const LoadedBundle *source;
-  const Schedule *entry;
-  /// Kept so that selection need not copy the parameters.
-  Shape shape;
-  std::vector<std::optional<bool>> appliesAtRoot;
+/// A rule of the tuning file, with its schedule found.
+struct Pin {
+  Rule rule;
+  const Candidate *candidate = nullptr;
 };
 
+/// Candidates live as long as it does.
 class Catalog {
 public:
   /// Loads `settings.bundles` and then the built-in bundle, and resolves
-  /// `settings.schedule`.
+  /// `settings.schedule` and the rules of `settings.tuningFile`.
   static Result<Catalog> load(const Settings &settings, uint32_t ranks);
 
   /// For a job of several nodes, before the first selection.
   void placeOn(const std::vector<uint32_t> &nodeOf);
 
-  /// The forced schedule, if there is one. Otherwise, in the first bundle that
-  /// has either, the first schedule that applies and prefers `bytes`, or else
-  /// the first that applies and has no preference. Where sums must be
-  /// reproducible only such schedules count, and if none of them is meant for
-  /// the call, the last that applies stands in. The result lives as long as
-  /// the catalog.
-  Result<const Candidate *> select(Collective collective, uint32_t root,
-                                   uint64_t bytes);
+  /// Null if none is. It is an error if it does not apply.
+  Result<const Candidate *> forced(Collective collective, uint32_t root) const;
+  /// The first rule for such a call whose schedule may run it, or null. `bytes`
+  /// is the length of the larger buffer.
+  const Pin *pinned(const Scope &job, uint32_t root, uint64_t bytes) const;
+  /// In the first of the user's bundles that has either, the first schedule
+  /// that applies and prefers `bytes` or else, unless such schedules compete,
+  /// the first that applies and has no preference. Null if there is none.
+  Result<const Candidate *> preferred(Collective collective, uint32_t root,
+                                      uint64_t bytes) const;
+  /// Every schedule, the user's first, with its defaults and then with other
+  /// values for a parameter called `radix` or `window`.
+  std::span<const Candidate *const> candidates(Collective collective);
+  /// Why the cost model may not pick it; empty if it may.
+  std::string whyBarred(const Candidate &candidate, uint32_t root) const;
 
-  /// In the order that selection tries them.
+  /// The user's, and then the built-in one.
   std::span<const LoadedBundle *const> allBundles() const { return bundles; }
   /// For sends and receives, which have no schedule.
   const MoverSet &copyMovers() const { return bundles.back()->copyMovers(); }
+  /// "tuned.txt:12".
+  std::string placeOf(const Pin &pin) const {
+    return concat(tuningPath, ':', pin.rule.line);
+  }
 
   /// What ranks must agree on, in one spelling.
   std::string describeBundles() const;
   std::string describeRequests() const;
+  std::string describeRules() const;
 
 private:
   struct Choices {
-    std::optional<Candidate> forced;
-    std::vector<std::vector<Candidate>> byBundle;
+    const Candidate *forced = nullptr;
+    /// With their defaults.
+    std::vector<std::vector<const Candidate *>> byBundle;
+    /// Empty until they are asked for.
+    std::vector<const Candidate *> all;
   };
 
-  Catalog(uint32_t ranks, bool reproducible)
-      : ranks(ranks), reproducible(reproducible) {}
+  Catalog(uint32_t ranks, const Settings &settings)
+      : ranks(ranks), reproducible(settings.reproducible),
+        competes(settings.competes) {}
 
   bool admits(const Schedule &schedule) const {
     return !reproducible || schedule.reproducible ||
@@ -86,17 +82,29 @@ private:
   Choices &choicesFor(Collective collective) {
     return choices[static_cast<size_t>(collective)];
   }
+  const Choices &choicesFor(Collective collective) const {
+    return choices[static_cast<size_t>(collective)];
+  }
   void add(const LoadedBundle &bundle);
+  /// The same object for the same schedule and values.
+  const Candidate *with(const Candidate &plain,
+                        const std::map<std::string, int64_t> &values);
+  Result<std::vector<const Candidate *>>
+  find(const ScheduleRequest &request, std::optional<Collective> collective);
   Status force(const ScheduleRequest &request);
-  Status forceFrom(const LoadedBundle &bundle, const ScheduleRequest &request,
-                   std::span<const Schedule *const> matches);
-  Result<const Candidate *> selectForced(Candidate &forced,
-                                         uint32_t root) const;
+  Status loadRules(const std::string &path);
+  Result<const Candidate *>
+  preferredAmong(std::span<const Candidate *const> candidates, uint32_t root,
+                 uint64_t bytes) const;
 
   uint32_t ranks;
   bool reproducible;
+  bool competes;
   std::vector<const LoadedBundle *> bundles;
   std::vector<ScheduleRequest> requests;
+  std::string tuningPath;
+  std::vector<Pin> pins;
+  std::map<std::pair<const Schedule *, std::vector<int64_t>>, Candidate> made;
   std::array<Choices, kCollectives.size()> choices;
 };
 

@@ -30,10 +30,11 @@ bool equalIgnoringCase(std::string_view left, std::string_view right) {
   return std::ranges::equal(left, right, {}, lower, lower);
 }
 
-Result<ScheduleRequest> parseEntry(std::string_view entry) {
+} // namespace
+
+Result<ScheduleRequest> parseScheduleRequest(std::string_view entry) {
   auto malformed = [entry](const auto &...pieces) {
-    return makeError(cccInvalidUsage, "cannot force the schedule '", entry,
-                     "': ", pieces...);
+    return makeError(cccInvalidUsage, "the schedule '", entry, "': ", pieces...);
   };
   std::vector<std::string_view> fields = split(entry, ':');
   ScheduleRequest request{std::string(fields.front())};
@@ -53,8 +54,6 @@ Result<ScheduleRequest> parseEntry(std::string_view entry) {
   }
   return request;
 }
-
-} // namespace
 
 bool ScheduleRequest::matches(const Program &program) const {
   return equalIgnoringCase(program.name, name) ||
@@ -76,9 +75,9 @@ parseScheduleRequests(std::string_view list) {
   for (std::string_view entry : split(list, ',')) {
     if (entry.empty())
       continue;
-    Result<ScheduleRequest> request = parseEntry(entry);
+    Result<ScheduleRequest> request = parseScheduleRequest(entry);
     if (!request)
-      return tl::unexpected(request.error());
+      return makeError(cccInvalidUsage, "cannot force ", request.error().message);
     requests.push_back(std::move(*request));
   }
   return requests;

@@ -25,6 +25,7 @@ struct ScheduleRequest {
   std::string str() const;
 };
 
+Result<ScheduleRequest> parseScheduleRequest(std::string_view entry);
 Result<std::vector<ScheduleRequest>>
 parseScheduleRequests(std::string_view list);
 

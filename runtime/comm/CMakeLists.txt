@@ -30,7 +30,7 @@ add_library(ccc-runtime SHARED
   Splitter.cpp
 )
 target_link_libraries(ccc-runtime PRIVATE ccc-catalog ccc-engine ccc-gpu)
-target_link_libraries(ccc-runtime PRIVATE ccc-launch)
+target_link_libraries(ccc-runtime PRIVATE ccc-launch ccc-model)
 target_include_directories(ccc-runtime INTERFACE
                            ${PROJECT_SOURCE_DIR}/runtime/include)
 

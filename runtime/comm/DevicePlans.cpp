@@ -4,6 +4,7 @@
 #include "runtime/bootstrap/Job.h"
 #include "runtime/comm/KernelWatch.h"
 #include "runtime/comm/Proofs.h"
+#include "runtime/geography/Geography.h"
 
 #include <algorithm>
 
@@ -17,24 +18,35 @@ Error cannotRun(const Candidate &candidate, const Error &error) {
 
 } // namespace
 
+DevicePlans::DevicePlans(PlanCache &hostPlans, Fabric &fabric, Tables &tables,
+                         KernelWatch &watch)
+    : hostPlans(hostPlans), settings(hostPlans.settings()), fabric(fabric),
+      tables(tables), watch(watch),
+      selector(hostPlans.makeSelector(
+          model::Target::gpu(fabric.geography().map(/*onDevice=*/true),
+                             fabric.geography().transport(), fabric.facts()))) {}
+
 Result<const DevicePlan *> DevicePlans::find(const Signature &signature,
                                              bool registered) {
-  Result<const Candidate *> candidate = hostPlans.select(signature);
-  if (!candidate)
-    return tl::unexpected(candidate.error());
-  const Outline &outline = outlineOf(**candidate, signature.root);
-  Tuning tuning = tune(outline, signature, registered);
-  std::tuple key(*candidate, uint32_t{signature.root}, tuning);
+  Result<model::Choice> choice =
+      selector.choose(questionOf(signature, registered));
+  if (!choice)
+    return tl::unexpected(choice.error());
+  std::pair key(*choice, uint32_t{signature.root});
   if (auto found = plans.find(key); found != plans.end())
     return &found->second;
 
-  Status usable = fabric.kernelsOf((*candidate)->bundle())
-                      .and_then([&](const BundleKernels &) {
-                        return checkLimits(outline, tuning);
-                      });
+  const Candidate &candidate = *choice->candidate;
+  Shape shape = selector.shapeOf(*choice, signature.root);
+  if (fabric.facts().network)
+    shape.nodeOf = fabric.job().nodeOf();
+  Status usable =
+      fabric.kernelsOf(candidate.bundle()).and_then([&](const BundleKernels &) {
+        return fabric.facts().admit(outlineOf(candidate, shape), shape.tuning);
+      });
   if (!usable)
-    return tl::unexpected(cannotRun(**candidate, usable.error()));
-  Result<DevicePlan> plan = bind(**candidate, signature.root, tuning);
+    return tl::unexpected(cannotRun(candidate, usable.error()));
+  Result<DevicePlan> plan = bind(*choice, shape);
   if (!plan)
     return tl::unexpected(plan.error());
   return &plans.emplace(key, std::move(*plan)).first->second;
@@ -62,70 +74,33 @@ Result<Function> DevicePlans::kernelFor(const DevicePlan &plan,
       });
 }
 
-Shape DevicePlans::shapeOf(const Candidate &candidate, uint32_t root,
-                           const Tuning &tuning) const {
-  Shape shape = candidate.shapeFor(root, tuning);
-  shape.withinNode |= setOf(tuning.protocol);
-  if (fabric.facts().network)
-    shape.nodeOf = fabric.job().nodeOf();
-  return shape;
-}
-
+/// Every rank plans the same ranks, so they agree on the slots and on what is
+/// too large. The proof that follows reports a plan that fails.
 const Outline &DevicePlans::outlineOf(const Candidate &candidate,
-                                      uint32_t root) {
-  auto [found, isNew] = outlines.try_emplace({&candidate, root});
-  if (!isNew)
-    return found->second;
-  Shape shape = shapeOf(candidate, root);
-  // Every rank plans all, so they agree on the tuning and on what is too large.
-  // The proof that follows reports a plan that fails.
-  for (uint32_t rank = 0; rank < shape.ranks; ++rank)
-    if (auto plan = makePlan(candidate.program(), shape, rank, 0))
+                                      const Shape &shape) {
+  // Only in a large job do plans outlast this, and such dear ones are alike.
+  constexpr uint64_t kMostInstructions = 20'000'000;
+  Shape plain = shape;
+  plain.tuning = {};
+  if (!plain.channelOrders.empty())
+    plain.channelOrders.resize(1);
+  auto [found, isNew] = outlines.try_emplace({&candidate, plain});
+  uint64_t spent = 0;
+  for (uint32_t i = 0; isNew && i < shape.ranks && spent < kMostInstructions;
+       ++i) {
+    uint32_t rank = (shape.root + i) % shape.ranks;
+    if (auto plan =
+            makePlan(candidate.program(), plain, rank, 0, {.fuelUsed = &spent}))
       found->second.include(*plan, shape.nodeOf, rank);
+  }
   return found->second;
-}
-
-Tuning DevicePlans::tune(const Outline &outline, const Signature &signature,
-                         bool registered) const {
-  const Facts &facts = fabric.facts();
-  Protocol protocol = settings.protocol.value_or(facts.protocolFor(
-      signature.collective, outline, signature.blockBytes(), registered));
-  Tuning tuning = facts.tuningFor(signature.collective, outline,
-                                  signature.blockBytes(), protocol);
-  return {protocol, settings.slices.value_or(tuning.slices),
-          settings.channels.value_or(tuning.channels)};
-}
-
-Status DevicePlans::checkLimits(const Outline &outline,
-                                const Tuning &tuning) const {
-  const Facts &facts = fabric.facts();
-  if (tuning.protocol == Protocol::LL128 && !facts.keepsLinesWhole)
-    return makeError(cccInvalidUsage,
-                     "CCC_PROTOCOL is ll128, which is safe only between NVIDIA "
-                     "GPUs whose paths keep 128-byte stores whole");
-  if (outline.lanes * tuning.channels > facts.blocks)
-    return makeError(cccInvalidUsage, "it needs ",
-                     counted(outline.lanes * tuning.channels, "block"), " for ",
-                     counted(outline.lanes, "lane"), " on ",
-                     counted(tuning.channels, "channel"), ", but only ",
-                     facts.blocks, " can be resident for each rank",
-                     settings.channels ? "; lower CCC_CHANNELS" : "");
-  uint64_t bytes =
-      facts.linkBytesPerChannel(outline, tuning.protocol) * tuning.channels;
-  if (bytes > facts.linkBytes)
-    return makeError(cccInvalidUsage, "its links need ", bytes, " bytes on ",
-                     counted(tuning.channels, "channel"),
-                     ", but each rank has set aside only ", facts.linkBytes,
-                     "; raise CCC_DEVICE_MEMORY",
-                     settings.channels ? " or lower CCC_CHANNELS" : "");
-  return checkKernelLimits(outline);
 }
 
 Function DevicePlans::findStraightKernel(const Candidate &candidate,
                                          const Shape &shape,
                                          const Table &table) const {
   if (!settings.straightKernels || shape.tuning != kLatencyTuning ||
-      shape.root != 0 || !shape.parameters.empty() || !shape.nodeOf.empty() ||
+      shape.root != 0 || !shape.parameters.empty() || !shape.nodeOf.empty() || !shape.channelOrders.empty() ||
       table.links.size() > kernel::kMostStraightLinks)
     return nullptr;
   for (const StraightKernel &straight : candidate.schedule().straightKernels)
@@ -143,12 +118,12 @@ DevicePlans::findCrossing(const Candidate &candidate, const Shape &shape,
   const Facts &facts = fabric.facts();
   if (!facts.network)
     return std::nullopt;
-  Outline outline = outlineOf(candidate, shape.root);
+  Outline outline = outlineOf(candidate, shape);
   if (outline.forwards)
     outline.width = channels.front().width;
   Crossing crossing{
       .slots = facts.networkSlotsFor(outline, shape.tuning.channels, depth,
-                                     longestSliceOf(facts, channels.front())),
+                                     facts.longestSlice(channels.front().fit, channels.front().width)),
       .isCollective = true};
   if (crossing.slots.bytes == 0)
     return makeError(
@@ -176,11 +151,11 @@ DevicePlans::findCrossing(const Candidate &candidate, const Shape &shape,
 Result<Table> DevicePlans::bindTable(const Candidate &candidate,
                                      const Shape &shape,
                                      std::span<const Plan> channels,
-                                     uint32_t depth) {
+                                     uint32_t depth, std::optional<uint32_t> sliceBytes) {
   auto crossing = findCrossing(candidate, shape, channels, depth);
   if (!crossing)
     return tl::unexpected(crossing.error());
-  Result<Table> table = tables.bind(channels, depth, std::move(*crossing));
+  Result<Table> table = tables.bind(channels, depth, std::move(*crossing), sliceBytes);
   if (!table)
     return tl::unexpected(
         fabric.job().fail(cannotRun(candidate, table.error())));
@@ -206,9 +181,9 @@ DevicePlans::bindForwarder(const Candidate &candidate, const Shape &shape,
       });
 }
 
-Result<DevicePlan> DevicePlans::bind(const Candidate &candidate, uint32_t root,
-                                     const Tuning &tuning) {
-  Shape shape = shapeOf(candidate, root, tuning);
+Result<DevicePlan> DevicePlans::bind(const model::Choice &choice, const Shape &shape) {
+  const Candidate &candidate = *choice.candidate;
+  const Tuning &tuning = choice.tuning;
   Result<ProvenPlans> proven = hostPlans.prove(candidate, shape);
   if (!proven)
     return tl::unexpected(proven.error());
@@ -223,12 +198,13 @@ Result<DevicePlan> DevicePlans::bind(const Candidate &candidate, uint32_t root,
     proven->channels = std::move(passes.guarded);
   }
   Result<Table> table =
-      bindTable(candidate, shape, proven->channels, proven->depth);
+      bindTable(candidate, shape, proven->channels, proven->depth, choice.sliceBytes);
   if (!table)
     return tl::unexpected(table.error());
 
-  table->straight = findStraightKernel(candidate, shape, *table);
-  DevicePlan plan{{&candidate, tuning, std::string(nameOf(tuning.protocol)),
+  if (!choice.sliceBytes)
+ table->straight = findStraightKernel(candidate, shape, *table);
+  DevicePlan plan{{choice, std::string(nameOf(tuning.protocol)),
                    /*onDevice=*/true},
                   std::move(*table),
                   watch.enrol(program)};

@@ -10,7 +10,6 @@
 
 #include <array>
 #include <map>
-#include <tuple>
 
 namespace ccc {
 
@@ -29,9 +28,7 @@ struct DevicePlan : Selection {
 class DevicePlans {
 public:
   DevicePlans(PlanCache &hostPlans, Fabric &fabric, Tables &tables,
-              KernelWatch &watch)
-      : hostPlans(hostPlans), settings(hostPlans.settings()), fabric(fabric),
-        tables(tables), watch(watch) {}
+              KernelWatch &watch);
 
   /// As PlanCache::find. `registered` says that every rank can lend something.
   Result<const DevicePlan *> find(const Signature &signature, bool registered);
@@ -39,24 +36,18 @@ public:
   Result<Function> kernelFor(const DevicePlan &plan, Operator op) const;
 
 private:
-  Shape shapeOf(const Candidate &candidate, uint32_t root,
-                const Tuning &tuning = {}) const;
   Result<std::optional<Crossing>> findCrossing(const Candidate &candidate,
                                                const Shape &shape,
                                                std::span<const Plan> channels,
                                                uint32_t depth);
   Result<Table> bindTable(const Candidate &candidate, const Shape &shape,
-                          std::span<const Plan> channels, uint32_t depth);
+                          std::span<const Plan> channels, uint32_t depth, std::optional<uint32_t> sliceBytes = {});
   Result<DeviceForwarder> bindForwarder(const Candidate &candidate,
                                         const Shape &shape,
                                         const ForwardingPasses &passes,
                                         uint32_t depth);
-  const Outline &outlineOf(const Candidate &candidate, uint32_t root);
-  Tuning tune(const Outline &outline, const Signature &signature,
-              bool registered) const;
-  Status checkLimits(const Outline &outline, const Tuning &tuning) const;
-  Result<DevicePlan> bind(const Candidate &candidate, uint32_t root,
-                          const Tuning &tuning);
+  const Outline &outlineOf(const Candidate &candidate, const Shape &shape);
+  Result<DevicePlan> bind(const model::Choice &choice, const Shape &shape);
   Function findStraightKernel(const Candidate &candidate, const Shape &shape,
                               const Table &table) const;
 
@@ -65,9 +56,10 @@ private:
   Fabric &fabric;
   Tables &tables;
   KernelWatch &watch;
-  /// Both are keyed by candidate and root.
-  std::map<std::pair<const Candidate *, uint32_t>, Outline> outlines;
-  std::map<std::tuple<const Candidate *, uint32_t, Tuning>, DevicePlan> plans;
+  model::Selector selector;
+  std::map<std::pair<const Candidate *, Shape>, Outline> outlines;
+  /// By choice and root.
+  std::map<std::pair<model::Choice, uint32_t>, DevicePlan> plans;
 };
 
 } // namespace ccc

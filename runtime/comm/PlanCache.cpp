@@ -5,101 +5,63 @@
 #include "runtime/base/Log.h"
 #include "runtime/bootstrap/Job.h"
 #include "runtime/comm/Proofs.h"
-#include "runtime/engine/Tuning.h"
-#include "runtime/network/Network.h"
+#include "runtime/geography/Geography.h"
 #include "runtime/transport/LinkTable.h"
-
-#include <algorithm>
 
 namespace ccc {
 
 void Selection::announce(uint32_t rank, std::string_view code) const {
   log(rank == 0 ? LogLevel::Info : LogLevel::Debug, "rank ", rank, " runs ",
-      candidate->program().name, " with protocol ", protocolName, ", ",
-      counted(tuning.slices, "slice"), ", ",
+      candidate->name(), " with protocol ", protocolName, ", ",
+      counted(tuning.slices, "slice"),
+      sliceBytes ? concat(" of at most ", *sliceBytes, " bytes") : "", ", ",
       counted(tuning.channels, "channel"), " and ", code);
 }
 
 std::array<bool, 2> ReadyPlan::mayLend() const {
   if (!lending)
-    lending = findLending(candidate->program(),
-                          candidate->shapeFor(root, tuning), Protocol::Simple);
+    lending = findLending(candidate->program(), shape, Protocol::Simple);
   return *lending;
 }
 
 PlanCache::PlanCache(Catalog catalog, Settings settings, Job &job,
-                     LinkTable &links)
+                     LinkTable &links, const Geography &geography)
     : catalog(std::move(catalog)), given(std::move(settings)), job(job),
-      links(links) {
+      links(links),
+      selector(makeSelector(model::Target::host(geography.map(/*onDevice=*/false),
+                                   geography.transport(),
+                                   geography.smallestPool()))) {
   if (job.nodes() > 1)
     this->catalog.placeOn(job.nodeOf());
 }
 
-Result<const Candidate *> PlanCache::select(const Signature &signature) {
-  const CollectiveTraits &traits = traitsOf(signature.collective);
-  // An uneven collective's signature has a count of 0.
-  uint64_t bytes =
-      signature.blockBytes() * std::max(blockCount(traits.input, job.ranks()),
-                                        blockCount(traits.output, job.ranks()));
-  return catalog.select(signature.collective, signature.root, bytes);
-}
-
 Result<const ReadyPlan *> PlanCache::find(const Signature &signature) {
-  return select(signature).and_then([&](const Candidate *candidate) {
-    return find(*candidate, signature.root, tune(*candidate, signature));
-  });
+  return selector.choose(questionOf(signature))
+      .and_then([&](const model::Choice &choice) {
+        return find(choice, signature.root);
+      });
 }
 
 Result<const ReadyPlan *> PlanCache::findLike(const ReadyPlan &model,
                                               const Signature &signature) {
-  Result<const Candidate *> usual = select(signature);
-  if (model.isReproducible && usual && (*usual)->schedule().reproducible)
-    if (auto plan = find(signature); plan && (*plan)->isReproducible)
+  Result<model::Choice> usual = selector.choose(questionOf(signature));
+  if (model.isReproducible && usual && usual->candidate->schedule().reproducible)
+    if (auto plan = find(*usual, signature.root);
+        plan && (*plan)->isReproducible)
       return plan;
   // Each channel has its own order of ranks.
-  Tuning tuning = tune(*model.candidate, signature);
-  tuning.channels = model.tuning.channels;
-  return find(*model.candidate, signature.root, tuning);
+  return find(selector.chooseLike(model, questionOf(signature)), signature.root);
 }
 
-Result<const ReadyPlan *> PlanCache::find(const Candidate &candidate,
-                                          uint32_t root, const Tuning &tuning) {
-  std::tuple key(&candidate, root, tuning);
+Result<const ReadyPlan *> PlanCache::find(const model::Choice &choice,
+                                          uint32_t root) {
+  std::pair key(choice, root);
   if (auto found = plans.find(key); found != plans.end())
     return &found->second;
-  Result<ReadyPlan> plan = bind(candidate, candidate.shapeFor(root, tuning));
+  Result<ReadyPlan> plan = bind(choice, selector.shapeOf(choice, root));
   if (!plan)
     return tl::unexpected(plan.error());
   return &plans.emplace(key, std::move(*plan)).first->second;
-}
-
-Tuning PlanCache::tune(const Candidate &candidate, const Signature &signature) {
-  Cut cut = cutOf(candidate, signature.root);
-  Wiring wiring{links.areAllRemote(),
-                links.network() ? links.network()->choice().rails : 1,
-                links.ranks()};
-  Tuning tuning = tuningFor(signature.collective, cut.parts, cut.width,
-                            signature.blockBytes(), wiring);
-  // The lengths would travel once for each slice.
-  if (cut.forwards)
-    tuning.slices = 1;
-  // The other protocols are for GPUs.
-  if (given.protocol == Protocol::Simple || given.protocol == Protocol::LL)
-    tuning.protocol = *given.protocol;
-  return {tuning.protocol, given.slices.value_or(tuning.slices),
-          given.channels.value_or(tuning.channels)};
-}
-
-PlanCache::Cut PlanCache::cutOf(const Candidate &candidate, uint32_t root) {
-  std::pair key(&candidate, root);
-  if (auto found = cuts.find(key); found != cuts.end())
-    return found->second;
-  // Every rank asks rank 0's plan, so they agree even about a wrong schedule.
-  // The proof that follows reports a plan that fails.
-  auto plan = makePlan(candidate.program(), candidate.shapeFor(root), 0, 0);
-  return cuts[key] = plan ? Cut{plan->parts, plan->width,
-                                plan->forwardsUpTo.has_value()}
-                          : Cut{};
 }
 
 Result<ProvenPlans> PlanCache::prove(const Candidate &candidate,
@@ -129,8 +91,8 @@ Result<ProvenPlans> PlanCache::prove(const Candidate &candidate,
   return ProvenPlans{*proof, std::move(channels)};
 }
 
-Result<ReadyPlan> PlanCache::bind(const Candidate &candidate,
-                                  const Shape &shape) {
+Result<ReadyPlan> PlanCache::bind(const model::Choice &choice, Shape shape) {
+  const Candidate &candidate = *choice.candidate;
   Result<ProvenPlans> proven = prove(candidate, shape);
   if (!proven)
     return tl::unexpected(proven.error());
@@ -141,16 +103,16 @@ Result<ReadyPlan> PlanCache::bind(const Candidate &candidate,
                                              candidate.program().collective,
                                              shape),
                             *proven, links)
-          : Execution::bind(channels, *proven, links);
+          : Execution::bind(channels, *proven, links, choice.sliceBytes);
   if (!execution)
     return tl::unexpected(job.fail(
         {execution.error().code, concat("cannot run ", candidate.program().name,
                                         ": ", execution.error().message)}));
 
   ReadyPlan plan{
-      {&candidate, shape.tuning, std::string(nameOf(shape.tuning.protocol))},
+      {choice, std::string(nameOf(choice.tuning.protocol))},
       std::move(*execution),
-      shape.root};
+      std::move(shape)};
   const Plan &rows = proven->channels.front();
   plan.isReproducible = proven->reproducible;
   plan.treatsElementsAlike =

@@ -5,24 +5,21 @@
 #define CCC_RUNTIME_COMM_PLANCACHE_H
 
 #include "format/prover/Prover.h"
-#include "runtime/base/Settings.h"
-#include "runtime/catalog/Catalog.h"
 #include "runtime/comm/Call.h"
 #include "runtime/engine/Execution.h"
+#include "runtime/model/Selector.h"
 
 #include <map>
 #include <memory>
 #include <string>
-#include <tuple>
 
 namespace ccc {
 
+class Geography;
 class Job;
 
 /// One schedule in one shape.
-struct Selection {
-  const Candidate *candidate = nullptr;
-  Tuning tuning;
+struct Selection : model::Choice {
   std::string protocolName;
   bool onDevice = false;
 
@@ -36,7 +33,7 @@ struct ReadyPlan : Selection {
   std::array<bool, 2> mayLend() const;
 
   std::unique_ptr<Execution> execution;
-  uint32_t root = 0;
+  Shape shape;
   bool isReproducible = false;
   /// Whether this rank reduces an element in the same way wherever it lies in a
   /// block of any length.
@@ -49,9 +46,16 @@ struct ProvenPlans : Proof {
   std::vector<Plan> channels;
 };
 
+inline model::Question questionOf(const Signature &signature,
+                                  bool registered = false) {
+  return {signature.collective, signature.root, signature.blockBytes(),
+          registered};
+}
+
 class PlanCache {
 public:
-  PlanCache(Catalog catalog, Settings settings, Job &job, LinkTable &links);
+  PlanCache(Catalog catalog, Settings settings, Job &job, LinkTable &links, const Geography &geography);
+  PlanCache(const PlanCache &) = delete;
 
   /// The result lives as long as the cache. Allocates nothing if it has been
   /// returned before. An error breaks the job unless every rank gets it.
@@ -65,30 +69,23 @@ public:
   std::span<const LoadedBundle *const> bundles() const {
     return catalog.allBundles();
   }
-  Result<const Candidate *> select(const Signature &signature);
+  /// It shares this cache's catalog.
+  model::Selector makeSelector(std::unique_ptr<model::Target> target) {
+ return {catalog, std::move(target), given};
+ }
   Result<ProvenPlans> prove(const Candidate &candidate, const Shape &shape);
 
 private:
-  /// The facts of a plan that tuning needs, and does not change.
-  struct Cut {
-    uint32_t parts = 1;
-    uint32_t width = 1;
-    bool forwards = false;
-  };
-
-  Result<const ReadyPlan *> find(const Candidate &candidate, uint32_t root,
-                                 const Tuning &tuning);
-  Tuning tune(const Candidate &candidate, const Signature &signature);
-  Cut cutOf(const Candidate &candidate, uint32_t root);
-  Result<ReadyPlan> bind(const Candidate &candidate, const Shape &shape);
+  Result<const ReadyPlan *> find(const model::Choice &choice, uint32_t root);
+  Result<ReadyPlan> bind(const model::Choice &choice, Shape shape);
 
   Catalog catalog;
   Settings given;
   Job &job;
   LinkTable &links;
-  /// Both are keyed by candidate and root.
-  std::map<std::pair<const Candidate *, uint32_t>, Cut> cuts;
-  std::map<std::tuple<const Candidate *, uint32_t, Tuning>, ReadyPlan> plans;
+  model::Selector selector;
+  /// By choice and root.
+  std::map<std::pair<model::Choice, uint32_t>, ReadyPlan> plans;
 };
 
 } // namespace ccc

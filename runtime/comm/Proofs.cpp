@@ -37,6 +37,8 @@ RegionKey keyOf(const Candidate &candidate, const Shape &shape) {
              tuning.channels, ' ', shape.nodeOf.size());
   for (int64_t value : shape.parameters)
     text += concat(' ', value);
+  for (const std::vector<uint32_t> &order : shape.channelOrders)
+    text += concat(" order ", commaSeparated(order));
   XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
   return {kProofRegion, hash.low64, hash.high64};
 }
@@ -44,7 +46,8 @@ RegionKey keyOf(const Candidate &candidate, const Shape &shape) {
 Proof runUnproven(const Schedule &schedule, const Shape &shape) {
   uint32_t nodes =
       shape.nodeOf.empty() ? 1 : std::ranges::max(shape.nodeOf) + 1;
-  bool canBeNamed = shape.tuning.channels == 1;
+  bool canBeNamed = shape.tuning.channels == 1 &&
+ shape.channelOrders.empty() && shape.parameters.empty();
   for (uint32_t rank = 0; uint32_t node : shape.nodeOf)
     canBeNamed &= node == nodeInBlocks(rank++, shape.ranks, nodes);
   log(LogLevel::Warn, schedule.program.name, " runs unproven on ",

@@ -213,12 +213,8 @@ Result<std::vector<ConnectedEnd>> connectAll(const Plan &plan, uint32_t channel,
 }
 
 Grid gridOf(const Plan &plan, const LinkTable &links) {
-  constexpr uint64_t kLine = 64, kWidestElement = 16;
-  static_assert(SharedLink::capacity(Protocol::LL) / limits::kWidth >=
-                kWidestElement);
-  uint64_t room = links.capacity(plan.fit) / plan.width;
-  uint64_t unit = room >= kLine ? kLine : kWidestElement;
-  return {plan.parts, plan.shares, plan.slices, room / unit * unit};
+  return {plan.parts, plan.shares, plan.slices,
+ hostSliceBytes(links.capacity(plan.fit), plan.width)};
 }
 
 } // namespace

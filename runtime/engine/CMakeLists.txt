@@ -7,6 +7,5 @@ add_library(ccc-engine STATIC
   RemoteOperands.cpp
   RowRunner.cpp
   Transfers.cpp
-  Tuning.cpp
 )
 target_link_libraries(ccc-engine PUBLIC ccc-transport)

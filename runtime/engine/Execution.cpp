@@ -9,12 +9,14 @@ namespace ccc {
 
 Result<std::unique_ptr<Execution>>
 Execution::bind(std::span<const Plan> channels, const Proof &proof,
-                LinkTable &links) {
+                LinkTable &links, std::optional<uint32_t> sliceBytes) {
   Result<BoundPlan> bound = BoundPlan::bind(channels, proof, links);
   if (!bound)
     return tl::unexpected(bound.error());
   auto execution = std::make_unique<Execution>();
   execution->plan = std::move(*bound);
+  if (uint64_t &longest = execution->plan.grid.longestSlice; sliceBytes)
+    longest = std::min<uint64_t>(longest, *sliceBytes);
   execution->prepare(links);
   return execution;
 }

@@ -35,9 +35,9 @@ class Execution {
 public:
   /// Connects the plans' links, with the slots and buffers that the proof asks
   /// for. `channels` has one plan for each channel. The result can be started
-  /// many times.
+  /// many times. `sliceBytes` shortens the slices.
   static Result<std::unique_ptr<Execution>>
-  bind(std::span<const Plan> channels, const Proof &proof, LinkTable &links);
+  bind(std::span<const Plan> channels, const Proof &proof, LinkTable &links, std::optional<uint32_t> sliceBytes = {});
   static Result<std::unique_ptr<Execution>>
   bind(const ForwardingPasses &passes, const Proof &proof, LinkTable &links);
   Execution();

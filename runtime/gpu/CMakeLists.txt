@@ -1,10 +1,12 @@
+add_library(ccc-gpu-facts STATIC Facts.cpp)
+target_link_libraries(ccc-gpu-facts PUBLIC ccc-format)
+
 add_library(ccc-gpu STATIC
   DeviceForwarder.cpp
   DeviceLinks.cpp
   Encoder.cpp
   Endpoint.cpp
   Fabric.cpp
-  Facts.cpp
   Gateway.cpp
   Holdings.cpp
   Launcher.cpp
@@ -19,5 +21,5 @@ add_library(ccc-gpu STATIC
   proxy/Relay.cpp
   proxy/Thread.cpp
 )
-target_link_libraries(ccc-gpu PUBLIC ccc-catalog ccc-device ccc-engine
+target_link_libraries(ccc-gpu PUBLIC ccc-gpu-facts ccc-catalog ccc-device ccc-engine
                       ccc-geography ccc-network)

@@ -19,7 +19,7 @@
 namespace ccc {
 namespace {
 
-constexpr uint32_t kArenaMebibytes = 256, kEmulatedArenaMebibytes = 16;
+constexpr uint32_t kEmulatedArenaMebibytes = 16;
 /// The emulator's slots are short, and so is its pool.
 constexpr uint64_t kEmulatedPoolDivisor = 32;
 

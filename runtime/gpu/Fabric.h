@@ -41,9 +41,6 @@ enum DeviceRegion : uint64_t {
   kNetworkHeaders
 };
 
-/// A host arena is this many times smaller: pinned memory is scarce, and PCIe
-/// needs few channels.
-inline constexpr uint64_t kHostArenaDivisor = 4;
 
 struct BundleKernels {
   Function general = nullptr;

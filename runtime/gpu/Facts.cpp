@@ -1,6 +1,7 @@
 #include "runtime/gpu/Facts.h"
 
 #include "format/Limits.h"
+#include "format/kernel/Tables.h"
 #include "format/kernel/Wire.h"
 
 #include <algorithm>
@@ -11,9 +12,10 @@ namespace {
 
 /// Lengths in bytes. Those of messages are of all channels together.
 struct Scale {
-  uint64_t longestLL, longestLL128;
-  /// What earns a message another channel.
-  uint64_t perLLChannel, perLL128Channel, perChannel;
+  /// A longer send is spread over all rails.
+  uint64_t longestOnOneRail;
+  /// What earns a send another channel.
+  uint64_t perChannel;
   uint32_t llSlot, ll128Slot;
   uint32_t shortestSlot, longestSlot;
   uint32_t mostChannels;
@@ -21,10 +23,7 @@ struct Scale {
 
 /// Estimates, from a block that moves about 50 GB/s and a row that costs about
 /// 2 us. One `ll` slot holds a pack for each thread of a block.
-constexpr Scale kHardware{.longestLL = 32 << 10,
-                          .longestLL128 = 512 << 10,
-                          .perLLChannel = 8 << 10,
-                          .perLL128Channel = 16 << 10,
+constexpr Scale kHardware{                          .longestOnOneRail = 512 << 10,
                           .perChannel = 32 << 10,
                           .llSlot = 16 << 10,
                           .ll128Slot = 32 << 10,
@@ -32,10 +31,7 @@ constexpr Scale kHardware{.longestLL = 32 << 10,
                           .longestSlot = 512 << 10,
                           .mostChannels = limits::kChannels};
 /// Small, so that short messages meet every case.
-constexpr Scale kEmulator{.longestLL = 1 << 10,
-                          .longestLL128 = 4 << 10,
-                          .perLLChannel = 8 << 10,
-                          .perLL128Channel = 8 << 10,
+constexpr Scale kEmulator{                          .longestOnOneRail = 4 << 10,
                           .perChannel = 8 << 10,
                           .llSlot = 2 << 10,
                           .ll128Slot = 4 << 10,
@@ -49,8 +45,6 @@ constexpr uint32_t kSlots = 4;
 constexpr uint32_t kLeastLongChannels = 16;
 /// More do not make PCIe faster.
 constexpr uint32_t kMostHostChannels = 8;
-/// Where the length is not known to all.
-constexpr uint32_t kUnevenChannels = 8;
 constexpr uint32_t kMostTransferChannels = 16;
 /// Each costs a connection to every remote peer that the schedule has.
 constexpr uint32_t kMostNetworkChannels = 16;
@@ -59,10 +53,6 @@ constexpr uint32_t kLeastNetworkSlots = 2;
 
 const Scale &scaleOf(const Facts &facts) {
   return facts.emulated ? kEmulator : kHardware;
-}
-
-uint64_t messageBytes(const Outline &outline, uint64_t blockBytes) {
-  return blockBytes / outline.parts * outline.width;
 }
 
 /// A power of two, so that few shapes need a proof and a table.
@@ -132,52 +122,68 @@ void Outline::include(const Plan &plan, std::span<const uint32_t> nodeOf,
       raise(rowsInStep, step.rows.count);
 }
 
-Protocol Facts::protocolFor(Collective collective, const Outline &outline,
-                            uint64_t blockBytes, bool registered) const {
-  if (traitsOf(collective).hidesCounts() ||
-      (network && network->nodeRanks == 1))
-    return Protocol::Simple;
-  uint64_t bytes = messageBytes(outline, blockBytes);
-  if (bytes <= scaleOf(*this).longestLL)
-    return Protocol::LL;
-  bool isLong = bytes > scaleOf(*this).longestLL128;
-  if (!isLong && keepsLinesWhole)
-    return Protocol::LL128;
-  return isLong && lends && registered ? Protocol::Direct : Protocol::Simple;
+Status checkKernelLimits(const Outline &outline) {
+  if (outline.operandsInRow > kernel::kMostOperands)
+    return makeError(cccInvalidUsage, "a row has ", outline.operandsInRow,
+                     " sources and destinations, and a GPU takes at most ",
+                     kernel::kMostOperands);
+  if (outline.rowsInStep > kernel::kMostRowsInStep)
+    return makeError(cccInvalidUsage, "a step has ", outline.rowsInStep,
+                     " rows, and a GPU takes at most ",
+                     kernel::kMostRowsInStep);
+  return {};
 }
 
-Tuning Facts::tuningFor(Collective collective, const Outline &outline,
-                        uint64_t blockBytes, Protocol protocol) const {
-  const Scale &scale = scaleOf(*this);
-  bool isHidden = traitsOf(collective).hidesCounts();
-  uint64_t bytes = messageBytes(outline, blockBytes);
-  uint64_t perChannel = protocol == Protocol::LL      ? scale.perLLChannel
-                        : protocol == Protocol::LL128 ? scale.perLL128Channel
-                                                      : scale.perChannel;
-  uint64_t wanted =
-      isHidden ? kUnevenChannels : channelsToCarry(bytes, perChannel);
-  bool isLong = isHidden || bytes > scale.longestLL128;
-  // Lengths that are forwarded would travel once for each slice.
-  uint32_t slices = isLong && !outline.forwards ? 2 : 1;
-
-  // Leave blocks for the rest of a group, and memory for other shapes.
+uint32_t Facts::mostChannels(const Outline &outline, Protocol protocol,
+                             uint32_t slices) const {
   uint32_t spare = blocks - blocksForTransfers(*this);
-  Slots slots = slotsFor(protocol, outline.width, 1);
-  uint64_t channelBytes =
-      linkBytesPerChannel(outline, protocol) +
-      uint64_t{outline.scratchChunks} * slices * slots.bytes / outline.width;
-  uint64_t fitting = linkBytes / 4 / std::max<uint64_t>(channelBytes, 1);
+  // Short messages come in two protocols, whose links add up.
+  bool isShort = protocol == Protocol::LL || protocol == Protocol::LL128;
+  uint64_t fitting =
+      linkBytes / (isShort ? 16 : 4) /
+      std::max<uint64_t>(bytesPerChannel(outline, protocol, slices), 1);
   uint64_t most = std::clamp<uint64_t>(spare / outline.lanes, 1,
                                        std::max<uint64_t>(fitting, 1));
-  uint64_t channels = limitChannels(*this, std::min(wanted, most));
-  if (network && outline.networkLinks != 0) {
-    // More channels are not worth shorter slots.
-    uint64_t roomy = network->collectiveBytes() / outline.networkLinks /
-                     kSlots / outline.width / scale.shortestSlot;
-    channels = std::min(
-        most, spreadOverRails(*this, std::min(channels, roomy), isLong));
-  }
-  return {protocol, slices, static_cast<uint32_t>(channels)};
+  uint64_t channels = limitChannels(*this, most);
+  if (!network || outline.networkLinks == 0)
+    return channels;
+  // More channels are not worth shorter slots.
+  uint64_t roomy = network->collectiveBytes() / outline.networkLinks / kSlots /
+                   outline.width / scaleOf(*this).shortestSlot;
+  return std::min(most, spreadOverRails(*this, std::min(channels, roomy),
+                                        /*isLong=*/true));
+}
+
+Status Facts::admit(const Outline &outline, const Tuning &tuning) const {
+  if (tuning.protocol == Protocol::LL128 && !keepsLinesWhole)
+    return makeError(cccInvalidUsage,
+                     "the protocol is ll128, which is safe only between NVIDIA "
+                     "GPUs whose paths keep 128-byte stores whole");
+  if (outline.lanes * tuning.channels > blocks)
+    return makeError(cccInvalidUsage, "it needs ",
+                     counted(outline.lanes * tuning.channels, "block"), " for ",
+                     counted(outline.lanes, "lane"), " on ",
+                     counted(tuning.channels, "channel"), ", but only ", blocks,
+                     " can be resident for each rank",
+                     tuning.channels > 1 ? "; lower CCC_CHANNELS" : "");
+  uint64_t bytes =
+      linkBytesPerChannel(outline, tuning.protocol) * tuning.channels;
+  if (bytes > linkBytes)
+    return makeError(cccInvalidUsage, "its links need ", bytes, " bytes on ",
+                     counted(tuning.channels, "channel"),
+                     ", but each rank has set aside only ", linkBytes,
+                     "; raise CCC_DEVICE_MEMORY",
+                     tuning.channels > 1 ? " or lower CCC_CHANNELS" : "");
+  return checkKernelLimits(outline);
+}
+
+uint32_t Facts::longestSlice(Protocol protocol, uint32_t width) const {
+  auto with = [&](Protocol each) {
+    return kernel::longestSlice(each, slotsFor(each, width, 1).bytes, width);
+  };
+  // Links between nodes are `simple`, whatever the others are.
+  return network ? std::min(with(protocol), with(Protocol::Simple))
+                 : with(protocol);
 }
 
 uint32_t Facts::channelsForTransfer(uint64_t bytes) const {
@@ -200,7 +206,7 @@ uint32_t Facts::channelsForRemoteTransfer(uint64_t bytes) const {
        transferShare(*network) / kLeastNetworkSlots / scale.shortestSlot});
   uint64_t wanted = std::min(channelsToCarry(bytes, scale.perChannel), most);
   return std::clamp<uint64_t>(
-      most, 1, spreadOverRails(*this, wanted, bytes > scale.longestLL128));
+      most, 1, spreadOverRails(*this, wanted, bytes > scale.longestOnOneRail));
 }
 
 Slots Facts::slotsForRemoteTransfer() const {
@@ -233,6 +239,13 @@ uint64_t Facts::linkBytesPerChannel(const Outline &outline,
                                     Protocol protocol) const {
   Slots slots = slotsFor(protocol, outline.width, 1);
   return uint64_t{outline.localLinks} * slots.count * slots.bytes;
+}
+
+uint64_t Facts::bytesPerChannel(const Outline &outline, Protocol protocol,
+                                uint32_t slices) const {
+  return linkBytesPerChannel(outline, protocol) +
+         uint64_t{outline.scratchChunks} * slices *
+             slotsFor(protocol, outline.width, 1).bytes / outline.width;
 }
 
 Slots Facts::slotsFor(Protocol protocol, uint32_t width, uint32_t depth) const {

@@ -6,12 +6,19 @@
 
 #include "format/Collective.h"
 #include "format/Shape.h"
+#include "runtime/base/Error.h"
 
 #include <cstdint>
 #include <optional>
 #include <span>
 
 namespace ccc {
+
+/// CCC_DEVICE_MEMORY's default.
+inline constexpr uint32_t kArenaMebibytes = 256;
+/// A host arena is this many times smaller: pinned memory is scarce, and PCIe
+/// needs few channels.
+inline constexpr uint64_t kHostArenaDivisor = 4;
 
 /// The most that any rank's plan of a schedule has in one channel. Tuning
 /// changes none of it.
@@ -33,6 +40,9 @@ struct Outline {
   void include(const Plan &plan, std::span<const uint32_t> nodeOf = {},
                uint32_t rank = 0);
 };
+
+/// Whether the general kernel has room for such plans.
+Status checkKernelLimits(const Outline &outline);
 
 struct Slots {
   uint32_t count = 0;
@@ -69,12 +79,13 @@ struct Facts {
   /// Nothing on one node.
   std::optional<NetworkFacts> network;
 
-  /// `registered` says that every rank has a buffer to lend. `blockBytes` is
-  /// not read if the collective hides its counts.
-  Protocol protocolFor(Collective collective, const Outline &outline,
-                       uint64_t blockBytes, bool registered) const;
-  Tuning tuningFor(Collective collective, const Outline &outline,
-                   uint64_t blockBytes, Protocol protocol) const;
+  /// The most that leave room for a group and for other shapes; at least 1.
+  uint32_t mostChannels(const Outline &outline, Protocol protocol,
+                        uint32_t slices) const;
+  /// Whether such plans can run at all.
+  Status admit(const Outline &outline, const Tuning &tuning) const;
+  /// Of one of `width` chunks, unless network links shorten it.
+  uint32_t longestSlice(Protocol protocol, uint32_t width) const;
   /// For a send, a receive or a local copy.
   uint32_t channelsForTransfer(uint64_t bytes) const;
   /// These two are for a send or a receive between nodes.
@@ -82,6 +93,9 @@ struct Facts {
   Slots slotsForRemoteTransfer() const;
   /// The least that one channel's links take of the busiest rank's arena.
   uint64_t linkBytesPerChannel(const Outline &outline, Protocol protocol) const;
+  /// The same with its scratch.
+  uint64_t bytesPerChannel(const Outline &outline, Protocol protocol,
+ uint32_t slices) const;
   Slots slotsFor(Protocol protocol, uint32_t width, uint32_t depth) const;
   /// For a collective's network links, which all fit the pool together. Chunks
   /// get room for `longestSlice`, or else less: none, if the pool is too small.

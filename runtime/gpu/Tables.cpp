@@ -51,26 +51,6 @@ kernel::Call Table::callFor(uint64_t blockBytes) const {
           .laneCount = laneCount};
 }
 
-uint32_t longestSliceOf(const Facts &facts, const Plan &plan) {
-  uint32_t bytes = longestSlice(facts, plan.fit, plan.width);
-  // Links between nodes are `simple`, whatever the others are.
-  if (facts.network)
-    return std::min(bytes, longestSlice(facts, Protocol::Simple, plan.width));
-  return bytes;
-}
-
-Status checkKernelLimits(const Outline &outline) {
-  if (outline.operandsInRow > kernel::kMostOperands)
-    return makeError(cccInvalidUsage, "a row has ", outline.operandsInRow,
-                     " sources and destinations, and a GPU takes at most ",
-                     kernel::kMostOperands);
-  if (outline.rowsInStep > kernel::kMostRowsInStep)
-    return makeError(cccInvalidUsage, "a step has ", outline.rowsInStep,
-                     " rows, and a GPU takes at most ",
-                     kernel::kMostRowsInStep);
-  return {};
-}
-
 Result<ConnectedPlan> Tables::connectPlan(const Plan &plan, uint32_t channel,
                                           const Wiring &wiring) {
   Outline outline;
@@ -136,10 +116,10 @@ Result<Table> Tables::upload(std::span<ConnectedPlan> channels,
 }
 
 Result<Table> Tables::bind(std::span<const Plan> channels, uint32_t depth,
-                           std::optional<Crossing> crossing) {
+                           std::optional<Crossing> crossing, std::optional<uint32_t> sliceBytes) {
   const Plan &first = channels.front();
   Grid grid{first.parts, first.shares, first.slices,
-            longestSliceOf(fabric.facts(), first)};
+            std::min(fabric.facts().longestSlice(first.fit, first.width), sliceBytes.value_or(UINT32_MAX))};
   Wiring wiring{depth};
   if (crossing) {
     uint32_t room = kernel::chunkStride(crossing->slots.bytes, first.width);

@@ -38,9 +38,6 @@ struct Table {
   kernel::Call callFor(uint64_t blockBytes) const;
 };
 
-/// Whether the general kernel has room for such plans.
-Status checkKernelLimits(const Outline &outline);
-
 /// What a plan needs besides its rows, if some rank's crosses the network.
 struct Crossing {
   /// This rank's, for each channel.
@@ -49,9 +46,6 @@ struct Crossing {
   Slots slots;
   bool isCollective = false;
 };
-
-/// Unless network links shorten it.
-uint32_t longestSliceOf(const Facts &facts, const Plan &plan);
 
 class Tables {
 public:
@@ -63,7 +57,7 @@ public:
 
   /// Has no kernels yet. After an error the caller breaks the job.
   Result<Table> bind(std::span<const Plan> channels, uint32_t depth,
-                     std::optional<Crossing> crossing);
+                     std::optional<Crossing> crossing, std::optional<uint32_t> sliceBytes = {});
   /// Sends the input or receives the output or, if `peer` is this rank, copies
   /// the one to the other. Allocates nothing the second time. An error breaks
   /// the job unless every rank would get it.

@@ -33,12 +33,7 @@ void LinkTable::openNetwork(net::ChosenTransport chosen,
 }
 
 uint64_t LinkTable::capacity(Protocol protocol) const {
-  // Each message costs a system call or a round trip, so they are as long as
-  // leaves a few of them in a core's own cache.
-  constexpr uint64_t kRemoteCapacity = 256 << 10;
-  return protocol == Protocol::Simple && areAllRemote()
-             ? kRemoteCapacity
-             : SharedLink::capacity(protocol);
+  return hostSlotBytes(protocol, areAllRemote());
 }
 
 Result<SharedLink *> LinkTable::connect(const LinkEnd &end, uint32_t channel,

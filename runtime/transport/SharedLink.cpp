@@ -9,8 +9,7 @@ static_assert(SharedLink::kStagingBytes > SharedLink::capacity(Protocol::LL));
 
 uint32_t SharedLink::slotsFor(uint32_t depth) {
   // A sender reads its credits, a cache miss, once a turn of the ring.
-  constexpr uint32_t kLeastSlots = 16;
-  return std::bit_ceil(std::max(depth, kLeastSlots));
+  return std::bit_ceil(std::max(depth, kHostSlots));
 }
 
 uint32_t SharedLink::slotBytesFor(Protocol protocol) {

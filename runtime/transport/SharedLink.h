@@ -24,6 +24,7 @@
 #include "format/Limits.h"
 #include "format/Rows.h"
 #include "runtime/base/Doorbell.h"
+#include "runtime/transport/Capacity.h"
 #include "runtime/transport/FreePayloads.h"
 #include "runtime/transport/Message.h"
 
@@ -63,7 +64,7 @@ class SharedLink {
 public:
   /// The longest payload.
   static constexpr uint64_t capacity(Protocol protocol) {
-    return protocol == Protocol::LL ? 2048 : 32768;
+    return hostSlotBytes(protocol, /*allRemote=*/false);
   }
   /// The size of the buffer that an `ll` payload is gathered in. Lines are
   /// copied whole, so it has room for one more.

@@ -3,8 +3,7 @@
 // Cost: one hop; each rank sends (size - 1) / size * n bytes.
 // Wins while the links, size - 1 a rank, are few.
 
-sched.algorithm @all_pairs_allgather(%in, %out) allgather
-    prefer(size <= 16 and (nodes == 1 or nodes == size or bytes <= 16384)) {
+sched.algorithm @all_pairs_allgather(%in, %out) allgather {
   step {
     %mine = load %in[0]
     store %mine, %out[rank]

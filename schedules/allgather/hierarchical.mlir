@@ -8,8 +8,7 @@
 
 sched.import "../broadcast/chain.mlir"
 
-sched.algorithm @hierarchical_allgather(%in, %out) allgather
-    prefer(nodes > 1 and nodes < size) {
+sched.algorithm @hierarchical_allgather(%in, %out) allgather {
   %here = let rank(across(team, rank(node)))
   stages {
     for %hop = 0 to nodes {

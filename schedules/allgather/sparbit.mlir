@@ -7,9 +7,7 @@
 // ranks have faster links.
 
 sched.algorithm @sparbit_allgather(%in, %out, %radix = 4) allgather
-    requires(%radix >= 2)
-    prefer(size > 16 and (bytes <= 16384 or
-           (nodes == 1 or nodes == size) and bytes <= 2048 * size)) {
+    requires(%radix >= 2) {
   step { store %in[0], %out[rank] }
   for %gap = 1 to size times %radix reversed {
     // A rank holds every %stride-th block, counting back from its own.

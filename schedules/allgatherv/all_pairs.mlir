@@ -5,7 +5,6 @@
 
 sched.import "../allgather/all_pairs.mlir"
 
-sched.algorithm @all_pairs_allgatherv(%in, %out) allgatherv
-    prefer(size <= 16 and (nodes == 1 or nodes == size or bytes <= 16384)) {
+sched.algorithm @all_pairs_allgatherv(%in, %out) allgatherv {
   call @all_pairs_allgather(%in, %out)
 }

@@ -5,7 +5,6 @@
 
 sched.import "../allgather/hierarchical.mlir"
 
-sched.algorithm @hierarchical_allgatherv(%in, %out) allgatherv
-    prefer(nodes > 1 and nodes < size) {
+sched.algorithm @hierarchical_allgatherv(%in, %out) allgatherv {
   call @hierarchical_allgather(%in, %out)
 }

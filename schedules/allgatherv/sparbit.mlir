@@ -7,8 +7,6 @@
 sched.import "../allgather/sparbit.mlir"
 
 sched.algorithm @sparbit_allgatherv(%in, %out, %radix = 4) allgatherv
-    requires(%radix >= 2)
-    prefer(size > 16 and (bytes <= 16384 or
-           (nodes == 1 or nodes == size) and bytes <= 2048 * size)) {
+    requires(%radix >= 2) {
   call @sparbit_allgather(%in, %out, radix = %radix)
 }

@@ -10,8 +10,7 @@ sched.import "../broadcast/knomial.mlir"
 sched.import "../reduce/linear.mlir"
 
 sched.algorithm @central_allreduce(%in, %out, %radix = 8) allreduce
-    requires(%radix >= 2)
-    prefer(nodes > 1 and nodes < size and bytes <= max(16384, 524288 / size)) {
+    requires(%radix >= 2) {
   stages {
     call @linear_reduce(%in, %out, root = 0)
     if (rank(node) == 0) {

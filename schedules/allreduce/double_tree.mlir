@@ -9,8 +9,7 @@
 sched.import "../broadcast/double_tree.mlir"
 sched.import "../reduce/double_tree.mlir"
 
-sched.algorithm @double_tree_allreduce(%in, %out) allreduce
-    prefer(size > 16 and bytes <= 65536 * size) {
+sched.algorithm @double_tree_allreduce(%in, %out) allreduce {
   stages {
     call @double_tree_reduce(%in, %out, root = 0)
     call @double_tree_broadcast(%out, %out, root = 0)

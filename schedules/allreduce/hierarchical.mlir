@@ -14,7 +14,7 @@ sched.import "one_shot.mlir"
 sched.import "ring.mlir"
 
 sched.algorithm @hierarchical_allreduce(%in, %out) allreduce
-    chunks(ceil_div(size, nodes) * nodes) prefer(nodes > 1 and nodes < size) {
+    chunks(ceil_div(size, nodes) * nodes) {
   %shares = let ceil_div(size, nodes)
   stages {
     // A chain ends at each seat. Every rank takes them in the order that they

@@ -10,9 +10,7 @@ sched.import "../reduce/knomial.mlir"
 sched.import "one_shot.mlir"
 sched.import "tree.mlir"
 
-sched.algorithm @leaders_allreduce(%in, %out) allreduce
-    prefer(nodes > 1 and nodes < size and
-           (nodes == 2 and bytes <= 65536 or bytes <= 8192 * nodes)) {
+sched.algorithm @leaders_allreduce(%in, %out) allreduce {
   stages {
     call partial @knomial_reduce on node (%in, %out, root = 0, radix = 8)
     if (rank(node) == 0) {

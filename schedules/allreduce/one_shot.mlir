@@ -5,10 +5,7 @@
 // Cost: one hop; each rank sends (size - 1) * n bytes.
 // Wins on short messages.
 
-sched.algorithm @one_shot_allreduce(%in, %out) allreduce
-    prefer((size == 2 and bytes <= 65536 / nodes or
-            size <= 16 and bytes <= 16384 / size) and
-           (nodes == 1 or nodes == size)) {
+sched.algorithm @one_shot_allreduce(%in, %out) allreduce {
   step {
     %mine = load %in[0]
     for %k = 1 to size { send %mine to (rank + %k) }

@@ -5,7 +5,7 @@
 // Wins on short and medium messages over many ranks.
 
 sched.algorithm @tree_allreduce(%in, %out, %radix = 2) allreduce
-    requires(%radix >= 1) prefer(bytes <= 8192 * size) {
+    requires(%radix >= 1) {
   %parent = let (rank - 1) / %radix
   %first = let rank * %radix + 1
   %end = let min(%first + %radix, size)

@@ -4,8 +4,7 @@
 // Cost: two hops; each rank sends 2 * (size - 1) / size * n bytes.
 // Wins on medium and long messages while the links, size - 1 a rank, are few.
 
-sched.algorithm @two_shot_allreduce(%in, %out) allreduce chunks(size)
-    prefer(size <= 16 and (nodes == 1 or nodes == size)) {
+sched.algorithm @two_shot_allreduce(%in, %out) allreduce chunks(size) {
   step {
     for %k = 1 to size { send %in[rank + %k] to (rank + %k) }
   }

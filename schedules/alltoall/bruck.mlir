@@ -8,7 +8,7 @@
 sched.import "../digits.mlir"
 
 sched.algorithm @bruck_alltoall(%in, %out, %radix = 4) alltoall
-    requires(%radix >= 2) prefer(size > 16 and bytes <= 256 * size) {
+    requires(%radix >= 2) {
   // Numbered by the whole distance that the block has to cover.
   %held = scratch like %in[*]
   step { store %in[rank to rank + size], %held[*] }

@@ -6,7 +6,7 @@
 // Wins over a network: the buffers in flight do not grow with the ranks.
 
 sched.algorithm @pairwise_alltoall(%in, %out, %window = 4) alltoall
-    requires(%window >= 1) prefer(nodes > 1 and size >= 8) {
+    requires(%window >= 1) {
   for %first = 0 to size by %window {
     %end = let min(%first + %window, size)
     step {

@@ -6,6 +6,6 @@
 sched.import "../alltoall/pairwise.mlir"
 
 sched.algorithm @pairwise_alltoallv(%in, %out, %window = 4) alltoallv
-    requires(%window >= 1) prefer(nodes > 1 and size >= 8) {
+    requires(%window >= 1) {
   call @pairwise_alltoall(%in, %out, window = %window)
 }

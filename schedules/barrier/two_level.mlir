@@ -8,7 +8,7 @@ sched.import "dissemination.mlir"
 sched.import "fan.mlir"
 
 sched.algorithm @two_level_barrier(%radix = 8) barrier
-    requires(%radix >= 2) prefer(size > 8 and nodes > 1 and nodes < size) {
+    requires(%radix >= 2) {
   call @fan_in on node (radix = %radix)
   if (rank(node) == 0) { call @dissemination_barrier on rail (radix = %radix) }
   call @fan_out on node (radix = %radix)

@@ -26,8 +26,7 @@ sched.algorithm private @down_binary_tree(%in, %out, %shift = 0) broadcast {
   }
 }
 
-sched.algorithm @double_tree_broadcast(%in, %out) broadcast chunks(2)
-    prefer(size > 16 and nodes == size and bytes <= 262144 * size) {
+sched.algorithm @double_tree_broadcast(%in, %out) broadcast chunks(2) {
   lane @first { call @down_binary_tree(%in[0], %out[0]) }
   lane @second { call @down_binary_tree(%in[1], %out[1], shift = 1) }
 }

@@ -8,8 +8,7 @@
 
 sched.import "chain.mlir"
 
-sched.algorithm @hierarchical_broadcast(%in, %out) broadcast
-    prefer(nodes > 1 and nodes < size) {
+sched.algorithm @hierarchical_broadcast(%in, %out) broadcast {
   %local = team node(rotate(team, root))
   %leaders = team rail(rotate(team, root))
   stages {

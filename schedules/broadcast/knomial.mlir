@@ -7,7 +7,7 @@
 sched.import "../trees.mlir"
 
 sched.algorithm @knomial_broadcast(%in, %out, %radix = 4) broadcast
-    requires(%radix >= 2) prefer(size <= 2 or bytes <= 8192 * size) {
+    requires(%radix >= 2) {
   %me = let (rank - root) mod size
   %reach = let @knomial_reach(%me, %radix, size)
   step {

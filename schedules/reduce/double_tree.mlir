@@ -28,8 +28,7 @@ sched.algorithm private @up_binary_tree(%in, %out, %shift = 0) reduce {
   }
 }
 
-sched.algorithm @double_tree_reduce(%in, %out) reduce chunks(2)
-    prefer(size > 16 and nodes == size and bytes <= 262144 * size) {
+sched.algorithm @double_tree_reduce(%in, %out) reduce chunks(2) {
   lane @first { call @up_binary_tree(%in[0], %out[0]) }
   lane @second { call @up_binary_tree(%in[1], %out[1], shift = 1) }
 }

@@ -7,8 +7,7 @@
 
 sched.import "chain.mlir"
 
-sched.algorithm @hierarchical_reduce(%in, %out) reduce
-    prefer(nodes > 1 and nodes < size) {
+sched.algorithm @hierarchical_reduce(%in, %out) reduce {
   %local = team node(rotate(team, root))
   %leaders = team rail(rotate(team, root))
   %sum = scratch like %in[0]

@@ -7,7 +7,7 @@
 sched.import "../trees.mlir"
 
 sched.algorithm @knomial_reduce(%in, %out, %radix = 4) reduce
-    requires(%radix >= 2) prefer(size <= 2 or bytes <= 8192 * size) {
+    requires(%radix >= 2) {
   %me = let (rank - root) mod size
   step {
     %sum = reduce final where %me == 0 {

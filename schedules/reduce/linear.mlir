@@ -4,8 +4,7 @@
 // Cost: one hop; the root receives (size - 1) * n bytes.
 // Wins on short messages whose sums must be reproducible.
 
-sched.algorithm @linear_reduce(%in, %out) reduce
-    prefer(size <= 2 or bytes <= 16384) {
+sched.algorithm @linear_reduce(%in, %out) reduce {
   step {
     if (rank == root) {
       %sum = reduce final {

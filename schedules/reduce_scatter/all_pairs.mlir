@@ -4,8 +4,7 @@
 // Cost: one hop; each rank sends (size - 1) / size * n bytes.
 // Wins while the links, size - 1 a rank, are few.
 
-sched.algorithm @all_pairs_reduce_scatter(%in, %out) reduce_scatter
-    prefer(size <= 16 and (nodes == 1 or nodes == size or bytes <= 16384)) {
+sched.algorithm @all_pairs_reduce_scatter(%in, %out) reduce_scatter {
   step {
     for %k = 1 to size { send %in[rank + %k] to (rank + %k) }
   }

@@ -9,8 +9,7 @@
 
 sched.import "../reduce/chain.mlir"
 
-sched.algorithm @hierarchical_reduce_scatter(%in, %out) reduce_scatter
-    prefer(nodes > 1 and nodes < size) {
+sched.algorithm @hierarchical_reduce_scatter(%in, %out) reduce_scatter {
   %here = let rank(across(team, rank(node)))
   lane @within { after @between previous }
   for %hop = 1 to nodes + 1 {

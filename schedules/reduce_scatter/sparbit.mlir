@@ -8,9 +8,7 @@
 // Wins on short messages over many ranks, of any number.
 
 sched.algorithm @sparbit_reduce_scatter(%in, %out, %radix = 4) reduce_scatter
-    requires(%radix >= 2)
-    prefer(size > 16 and (bytes <= 16384 or
-           (nodes == 1 or nodes == size) and bytes <= 2048 * size)) {
+    requires(%radix >= 2) {
   // Numbered by how far ahead the owner is.
   %sums = scratch like %in[rank to rank + size]
   step { store %in[rank to rank + size], %sums[*] }

@@ -6,7 +6,6 @@
 
 sched.import "../reduce_scatter/all_pairs.mlir"
 
-sched.algorithm @all_pairs_reduce_scatterv(%in, %out) reduce_scatterv
-    prefer(size <= 16 and (nodes == 1 or nodes == size or bytes <= 16384)) {
+sched.algorithm @all_pairs_reduce_scatterv(%in, %out) reduce_scatterv {
   call @all_pairs_reduce_scatter(%in, %out)
 }

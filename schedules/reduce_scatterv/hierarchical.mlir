@@ -5,7 +5,6 @@
 
 sched.import "../reduce_scatter/hierarchical.mlir"
 
-sched.algorithm @hierarchical_reduce_scatterv(%in, %out) reduce_scatterv
-    prefer(nodes > 1 and nodes < size) {
+sched.algorithm @hierarchical_reduce_scatterv(%in, %out) reduce_scatterv {
   call @hierarchical_reduce_scatter(%in, %out)
 }

@@ -6,8 +6,6 @@
 sched.import "../reduce_scatter/sparbit.mlir"
 
 sched.algorithm @sparbit_reduce_scatterv(%in, %out, %radix = 4) reduce_scatterv
-    requires(%radix >= 2)
-    prefer(size > 16 and (bytes <= 16384 or
-           (nodes == 1 or nodes == size) and bytes <= 2048 * size)) {
+    requires(%radix >= 2) {
   call @sparbit_reduce_scatter(%in, %out, radix = %radix)
 }

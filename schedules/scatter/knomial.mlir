@@ -8,7 +8,7 @@
 sched.import "../trees.mlir"
 
 sched.algorithm @knomial_scatter(%in, %out, %radix = 4) scatter
-    requires(%radix >= 2) prefer(size > 16 and bytes <= 1024 * size) {
+    requires(%radix >= 2) {
   %me = let (rank - root) mod size
   %subtree = let @knomial_subtree(%me, %radix, size)
   %held = scratch like %in[rank to rank + %subtree]

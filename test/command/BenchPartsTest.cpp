@@ -1,5 +1,6 @@
 // The parts of `ccc bench` that need no ranks.
 
+#include "runtime/base/Sizes.h"
 #include "tools/ccc/bench/Options.h"
 #include "tools/ccc/bench/Pattern.h"
 

@@ -1,13 +1,13 @@
 #include "tools/ccc/bench/Options.h"
 
 #include "format/Text.h"
+#include "runtime/base/Sizes.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <utility>
 
 namespace ccc::bench {
@@ -274,27 +274,6 @@ Checked<Options> checkArguments(const Arguments &arguments) {
       .and_then([&] { return checkDevice(options); })
       .and_then([&] { return checkMemory(options); })
       .map([&] { return std::move(options); });
-}
-
-std::optional<uint64_t> parseSize(std::string_view text) {
-  std::string plain = normalize(text);
-  const char *end = plain.data() + plain.size();
-  uint64_t number = 0;
-  auto [rest, error] = std::from_chars(plain.data(), end, number);
-  if (error != std::errc())
-    return std::nullopt;
-  std::string_view unit(rest, end);
-  if (unit.empty() || unit == "b")
-    return number;
-  size_t power = std::string_view("kmgt").find(unit[0]);
-  unit.remove_prefix(1);
-  if (power == std::string_view::npos ||
-      !(unit.empty() || unit == "b" || unit == "ib"))
-    return std::nullopt;
-  size_t shift = 10 * (power + 1);
-  if (number > UINT64_MAX >> shift)
-    return std::nullopt;
-  return number << shift;
 }
 
 bool namesSchedule(std::string_view forced, std::string_view used,

@@ -102,9 +102,6 @@ struct Options {
 
 tl::expected<Options, std::string> checkArguments(const Arguments &arguments);
 
-/// "8", "4K", "32mb", "1GiB": all multiples are of 1024.
-std::optional<uint64_t> parseSize(std::string_view text);
-
 /// Whether the forcing list `forced` names `used`, a schedule of `collective`.
 bool namesSchedule(std::string_view forced, std::string_view used,
                    std::string_view collective);

@@ -1,0 +1,92 @@
+#include "runtime/model/Costs.h"
+
+namespace ccc::model {
+namespace {
+
+constexpr double kMicrosecond = 1e-6, kNanosecond = 1e-9;
+
+LinkCosts &of(Costs &costs, Protocol protocol) {
+  return costs.within[static_cast<size_t>(protocol)];
+}
+
+} // namespace
+
+double Curve::at(double bufferBytes) const {
+  double bytes = kLeastBytes;
+  if (bufferBytes <= bytes)
+    return points.front();
+  for (size_t i = 1; i < kPoints; ++i, bytes *= 2)
+    if (bufferBytes <= 2 * bytes)
+      return points[i - 1] +
+             (points[i] - points[i - 1]) * (bufferBytes / bytes - 1);
+  return points.back();
+}
+
+Costs Costs::ofHost(std::optional<TransportKind> transport) {
+  Costs costs{.call = 60 * kNanosecond,
+              .channel = 20 * kNanosecond,
+              .step = 10 * kNanosecond,
+              .row = 20 * kNanosecond,
+              .oneWayByte = 0.03 * kNanosecond,
+              .yield = 1 * kMicrosecond};
+  constexpr std::array kLocal = {0.01, 0.015, 0.015, 0.015, 0.015, 0.02, 0.03,
+                                 0.04, 0.05,  0.06,  0.06,  0.06,  0.06};
+  for (size_t i = 0; i < Curve::kPoints; ++i)
+    costs.localByte.points[i] = kLocal[i] * kNanosecond;
+  of(costs, Protocol::Simple) = {350 * kNanosecond, 40 * kNanosecond,
+                                 0.05 * kNanosecond};
+  of(costs, Protocol::LL) = {200 * kNanosecond, 20 * kNanosecond,
+                             0.35 * kNanosecond, 64.0 / 56};
+  costs.between = transport == TransportKind::Tcp
+                      ? LinkCosts{3 * kMicrosecond, 3 * kMicrosecond,
+                                  0.15 * kNanosecond}
+                      : LinkCosts{2 * kMicrosecond, 0.3 * kMicrosecond,
+                                  0.03 * kNanosecond};
+  return costs;
+}
+
+Costs Costs::ofGpu(std::optional<TransportKind> transport, bool emulated) {
+  // The emulator's slots are short, and short messages should meet every case.
+  auto atGigabytesASecond = [emulated](double rate) {
+    return (emulated ? 32 : 1) * kNanosecond / rate;
+  };
+  Costs costs{.call = 4 * kMicrosecond,
+              .channel = 0.03 * kMicrosecond,
+              .step = 0.3 * kMicrosecond,
+              .row = 0.05 * kMicrosecond};
+  // A block that copies 50 GB/s reads and writes that much.
+  costs.localByte.points.fill(atGigabytesASecond(100));
+  of(costs, Protocol::LL) = {0.7 * kMicrosecond, 0.02 * kMicrosecond,
+                             atGigabytesASecond(15), 2};
+  of(costs, Protocol::LL128) = {1.5 * kMicrosecond, 0.03 * kMicrosecond,
+                                atGigabytesASecond(50), 8.0 / 7};
+  of(costs, Protocol::Simple) = {3 * kMicrosecond, 0.05 * kMicrosecond,
+                                 atGigabytesASecond(100)};
+  of(costs, Protocol::Direct) = {4 * kMicrosecond, 0.05 * kMicrosecond,
+                                 atGigabytesASecond(200)};
+  // The proxy stands at both ends.
+  costs.between = {(transport == TransportKind::Tcp ? 30 : 6) * kMicrosecond,
+                   0.3 * kMicrosecond, atGigabytesASecond(100)};
+  return costs;
+}
+
+Prices::Prices(const Costs &costs, Protocol protocol, double sliceBytes,
+               double bufferBytes)
+    : costs(&costs),
+      links{&costs.within[static_cast<size_t>(protocol)], &costs.between},
+      sliceBytes(sliceBytes), localByte(costs.localByte.at(bufferBytes)) {}
+
+double Prices::overhead(const Effort &effort) const {
+  return effort.steps * costs->step + effort.rows * costs->row +
+         effort.messages[kWithin] * links[kWithin]->message +
+         effort.messages[kBetween] * links[kBetween]->message;
+}
+
+double Prices::copying(const Effort &effort) const {
+  return sliceBytes * (effort.localChunks * localByte +
+                       effort.oneWayChunks * costs->oneWayByte +
+                       effort.linkChunks[kWithin] * links[kWithin]->byte +
+                       effort.linkChunks[kBetween] * links[kBetween]->byte);
+}
+
+} // namespace ccc::model

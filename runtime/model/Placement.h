@@ -1,0 +1,60 @@
+// One schedule on one job's wires: the order of the ranks in each channel, and
+// how long its traffic then keeps the busiest wire.
+
+#ifndef CCC_RUNTIME_MODEL_PLACEMENT_H
+#define CCC_RUNTIME_MODEL_PLACEMENT_H
+
+#include "runtime/model/Profile.h"
+#include "runtime/routing/Assignment.h"
+
+#include <map>
+
+namespace ccc::model {
+
+/// In seconds for each byte of a slice, with all channels at work.
+struct WireLoad {
+  /// What one slice of all the rows takes of the busiest resource.
+  ByReach<double> pass{};
+  /// What one chunk of the busiest sender takes.
+  ByReach<double> chunk{};
+};
+
+/// Runs the channel search once for each pattern. The map must outlive it.
+class Assigner {
+public:
+  explicit Assigner(const topo::ClusterMap &map) : map(&map) {}
+
+  /// It lives as long as the assigner.
+  const topo::Assignment &assign(const topo::Pattern &pattern);
+
+private:
+  const topo::ClusterMap *map;
+  std::map<topo::Pattern, topo::Assignment> known;
+};
+
+/// What it is given must outlive it.
+class Placement {
+public:
+  Placement(const Profile &profile, const Positions &positions,
+            const topo::ClusterMap &map, Assigner &assigner, bool isRooted);
+
+  /// How many different channels the search found.
+  uint32_t orders() const { return sizeOf(assignment->orders); }
+  const WireLoad &loadWith(uint32_t channels);
+  /// Sets the orders for the shape's channels.
+  void arrange(Shape &shape) const;
+
+private:
+  uint32_t rankAt(uint32_t position, uint32_t channel, uint32_t channels) const;
+  WireLoad book(uint32_t channels) const;
+
+  const Profile *profile;
+  const Positions *positions;
+  const topo::ClusterMap *map;
+  const topo::Assignment *assignment;
+  std::map<uint32_t, WireLoad> loads;
+};
+
+} // namespace ccc::model
+
+#endif // CCC_RUNTIME_MODEL_PLACEMENT_H
