@@ -12,7 +12,9 @@
 
 namespace ccc::topo {
 
-/// Between two positions in their nodes.
+/// Between two positions in their nodes. A Leaving flow is taken to go to the
+/// next node, and an Entering one to come from the one before; each is booked
+/// in this node only. A job of one node has neither.
 struct Flow {
   enum class Kind : uint8_t { Within, Leaving, Entering };
 
@@ -43,12 +45,14 @@ struct Assignment {
   double bytesPerSecond = 0;
 };
 
-/// By node, then by socket and CPU, then by rank.
+/// By node, then by socket and CPU, then by rank. Sockets and CPUs come in the
+/// order of their first ranks, so ranks that are grouped already stay in order.
 std::vector<uint32_t> groupedOrder(const ClusterMap &map);
 
 /// With the fewest channels that reach the best rate found. Where no order is
-/// better than `groupedOrder`, that is the only one. Nodes that have another
-/// number of ranks than the pattern keep it.
+/// better than `groupedOrder`, that is the only one, repeated if more channels
+/// fill more NICs. Nodes that have another number of ranks than the pattern
+/// keep it, and the rate counts them with the pattern stretched to fit.
 Assignment assignChannels(const ClusterMap &map, const Pattern &pattern,
                           uint32_t mostChannels);
 

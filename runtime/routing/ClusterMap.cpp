@@ -7,8 +7,8 @@ namespace ccc::topo {
 
 ClusterMap::ClusterMap(const Cluster &cluster, bool onDevice,
                        const Policy &policy)
-    : described(&cluster), forGpus(onDevice), crossesRails(policy.crossesRails),
-      members(cluster.nodes.size()) {
+    : described(&cluster), forGpus(onDevice),
+      mayCrossRails(policy.crossesRails), members(cluster.nodes.size()) {
   for (uint32_t rank = 0; const Seat &seat : cluster.seats) {
     seats.push_back(sizeOf(members[seat.node]));
     members[seat.node].push_back(rank++);
@@ -42,7 +42,7 @@ std::pair<uint32_t, uint32_t> ClusterMap::nicsOf(uint32_t from, uint32_t to,
     return {first, kNone};
   // The lower rank picks the rail, and the higher stays on it if it can.
   bool staysOnRail = first < higher.nics() &&
-                     (!crossesRails ||
+                     (!mayCrossRails ||
                       std::ranges::count(higher.nearestNics(seats[to]), first));
   return {first, staysOnRail ? first : higher.nicOf(seats[to], channel)};
 }

@@ -18,6 +18,7 @@ public:
 
   const Cluster &cluster() const { return *described; }
   bool onDevice() const { return forGpus; }
+  bool crossesRails() const { return mayCrossRails; }
   uint32_t ranks() const { return sizeOf(seats); }
   uint32_t nodes() const { return sizeOf(members); }
   uint32_t nodeOf(uint32_t rank) const { return described->seats[rank].node; }
@@ -28,6 +29,9 @@ public:
   uint32_t seatOf(uint32_t rank) const { return seats[rank]; }
   /// Nodes whose machines and endpoints are the same share one.
   const NodeMap &mapOf(uint32_t node) const { return maps[mapOfNode[node]]; }
+
+  /// Each of those once, in the order of their first nodes.
+  const std::vector<NodeMap> &distinctMaps() const { return maps; }
 
   /// The NIC at each end of a connection between two nodes; kNone at an end
   /// whose node has none. Swapping the ranks swaps the result.
@@ -44,7 +48,7 @@ public:
 private:
   const Cluster *described;
   bool forGpus;
-  bool crossesRails;
+  bool mayCrossRails;
   std::vector<std::vector<uint32_t>> members;
   std::vector<uint32_t> seats;
   std::vector<NodeMap> maps;

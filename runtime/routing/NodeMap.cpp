@@ -35,19 +35,24 @@ NodeMap::NodeMap(const Topology &topology, std::vector<uint32_t> given,
 
   Paths paths(topology);
   std::vector<double> relayed(topology.wires.size());
-  for (uint32_t from : parts) {
-    for (uint32_t to : parts)
-      inside.push_back(routeBetween(paths, policy, from, to, relayed));
-    addNetworkRoutes(paths, policy, from);
+  for (uint32_t from = 0; from < placeCount; ++from) {
+    for (uint32_t to = 0; to < placeCount; ++to) {
+      uint32_t relay = to < from ? inside[to * placeCount + from].relay : kNone;
+      inside.push_back(
+          routeBetween(paths, policy, parts[from], parts[to], relay, relayed));
+    }
+    addNetworkRoutes(paths, policy, parts[from]);
   }
   std::map<std::vector<uint32_t>, uint32_t> sharers;
   for (uint32_t place : places)
     turns.push_back(sharers[nearest[place]]++);
 }
 
-/// `relayed` counts the relayed routes on each wire, so that they spread out.
+/// `relay` is that of the way back, if it has one yet: an order and its mirror
+/// image then load the wires alike. `relayed` counts the relayed routes on each
+/// wire, so that they spread out.
 Route NodeMap::routeBetween(const Paths &paths, const Policy &policy,
-                            uint32_t from, uint32_t to,
+                            uint32_t from, uint32_t to, uint32_t relay,
                             std::vector<double> &relayed) const {
   const Path &path = paths.direct(from, to);
   if (from == to || machine->parts[from].kind == PartKind::Cpu)
@@ -62,10 +67,12 @@ Route NodeMap::routeBetween(const Paths &paths, const Policy &policy,
     double width = detour->bytesPerSecond;
     for (uint32_t wire : detour->wires)
       width = std::min(width, widths[wire] / (relayed[wire] + 1));
-    if (width > widest) {
+    if (width > widest || seat == relay) {
       widest = width;
       best = {Medium::Relayed, detour->wires, seat};
     }
+    if (seat == relay)
+      break;
   }
   for (uint32_t wire : best.resources)
     ++relayed[wire];

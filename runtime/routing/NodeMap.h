@@ -29,7 +29,7 @@ struct Route {
   Medium medium = Medium::Memory;
   /// Indices into NodeMap::capacities. One may repeat.
   std::vector<uint32_t> resources;
-  /// The seat whose GPU relays.
+  /// The seat whose GPU relays. It is the same both ways.
   uint32_t relay = kNone;
 };
 
@@ -45,6 +45,10 @@ public:
   uint32_t seats() const { return sizeOf(endpoints); }
   uint32_t nics() const { return sizeOf(nicParts); }
   uint32_t partOf(uint32_t seat) const { return endpoints[seat]; }
+  /// Seats on one part share a place, and its routes. Places are numbered by
+  /// their first seats.
+  uint32_t placeOf(uint32_t seat) const { return places[seat]; }
+  uint32_t distinctPlaces() const { return placeCount; }
   /// In bytes a second: the topology's wires, and then each NIC's port, out and
   /// in.
   const std::vector<double> &capacities() const { return widths; }
@@ -69,7 +73,8 @@ public:
 
 private:
   Route routeBetween(const Paths &paths, const Policy &policy, uint32_t from,
-                     uint32_t to, std::vector<double> &relayed) const;
+                     uint32_t to, uint32_t relay,
+                     std::vector<double> &relayed) const;
   void addNetworkRoutes(const Paths &paths, const Policy &policy,
                         uint32_t part);
 
@@ -77,7 +82,6 @@ private:
   std::vector<uint32_t> endpoints;
   std::vector<uint32_t> nicParts;
   std::vector<double> widths;
-  /// Seats on one part share a place, and its routes.
   std::vector<uint32_t> places;
   uint32_t placeCount = 0;
   std::vector<Route> inside, outward, inward;

@@ -1,0 +1,110 @@
+#include "runtime/routing/NodeSearch.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace ccc::topo {
+namespace {
+
+/// The least gain that counts.
+constexpr double kGain = 1 + 1e-6;
+
+/// Greedy: next comes the order that leaves the fastest prefix, and among those
+/// the most even loads. An order moves only to a channel with the same NICs.
+void sortByPrefix(const NodeProblem &problem, Orders &orders) {
+  uint32_t channels = sizeOf(orders);
+  uint32_t period = problem.positions().front().usesNetwork()
+                        ? nicPeriodOf(problem.map(), channels)
+                        : 1;
+  std::vector<Load> loads = problem.noLoads();
+  for (uint32_t channel = 0; channel < channels; ++channel) {
+    std::pair<double, double> best;
+    for (uint32_t other = channel; other < channels; other += period) {
+      problem.book(orders[other], channel, 1, loads);
+      std::pair merit(problem.rateOf(loads, channel + 1), 0.0);
+      for (uint32_t i = 0; double width : problem.map().capacities()) {
+        double time = loads[i++] / width;
+        merit.second -= time * time;
+      }
+      problem.book(orders[other], channel, -1, loads);
+      if (other == channel || merit > best) {
+        best = merit;
+        std::swap(orders[channel], orders[other]);
+      }
+    }
+    problem.book(orders[channel], channel, 1, loads);
+  }
+}
+
+} // namespace
+
+uint32_t nicPeriodOf(const NodeMap &map, uint32_t most) {
+  uint64_t period = 1;
+  for (uint32_t seat = 0; seat < map.seats() && map.nics(); ++seat)
+    period = std::min<uint64_t>(std::lcm(period, map.nearestNics(seat).size()),
+                                most);
+  return period;
+}
+
+Orders searchNode(const NodeProblem &problem, const Order &start,
+                  uint32_t mostChannels, int64_t steps) {
+  Orders best{start};
+  double rate = problem.rateOf(best);
+  std::vector<double> bounds;
+  Pins none;
+  Packing packing(problem, none);
+  // Each round tries harder, and more channels. Few get the most effort, since
+  // many gain little.
+  bool isOpen = true;
+  for (int64_t effort = 256 * packing.stepsOfAnOrder(); isOpen; effort *= 3) {
+    isOpen = false;
+    for (uint32_t channels = 1; channels <= mostChannels; ++channels) {
+      if (bounds.size() < channels)
+        bounds.push_back(problem.bound(channels));
+      int64_t share = effort / std::max(channels, 8u);
+      while (packing.stepsTaken() < steps) {
+        double wanted = channels < best.size() ? rate : rate * kGain;
+        if (isFaster(wanted, bounds[channels - 1]) ||
+            (wanted == rate && channels >= best.size()))
+          break;
+        std::optional<Orders> found;
+        if (share >= 2 * channels * packing.stepsOfAnOrder())
+          found = packing.find(channels, wanted, best,
+                               std::min(share, steps - packing.stepsTaken()));
+        if (!found) {
+          isOpen = true;
+          break;
+        }
+        best = std::move(*found);
+        rate = problem.rateOf(best);
+      }
+    }
+  }
+  sortByPrefix(problem, best);
+  return best;
+}
+
+Orders searchPinned(const NodeProblem &problem, const Pins &pins,
+                    const Orders &hints, double enough, int64_t &steps) {
+  uint32_t channels = sizeOf(pins);
+  enough = std::min(enough, problem.bound(channels));
+  Packing packing(problem, pins);
+  int64_t least = 4 * packing.stepsOfAnOrder() * channels;
+  int64_t share = std::max(steps / 4, least);
+  std::optional<Orders> found = packing.find(channels, enough, hints, share);
+  if (!found)
+    found = packing.find(channels, 0, hints, least);
+  Orders best;
+  while (found) {
+    best = std::move(*found);
+    double rate = problem.rateOf(best);
+    if (rate <= 0 || !isFaster(enough, rate))
+      break;
+    found = packing.find(channels, rate * kGain, best,
+                         2 * share - packing.stepsTaken());
+  }
+  steps -= packing.stepsTaken();
+  return best;
+}
+
+} // namespace ccc::topo
