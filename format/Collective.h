@@ -63,7 +63,7 @@ struct CollectiveTraits {
   /// Of the larger buffer.
   constexpr uint32_t mostBlocks(uint32_t ranks) const {
     return isPerRank(input) || isPerRank(output) ? ranks
- : input != Blocks::None;
+                                                 : input != Blocks::None;
   }
   constexpr bool rooted() const { return isAtRoot(input) || isAtRoot(output); }
   /// Each pair of ranks has a length of its own. Such a call is never in place.

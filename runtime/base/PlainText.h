@@ -9,8 +9,8 @@
 
 namespace ccc {
 
-/// UTF-8 with plain line ends, blanks and quotes. An error is a clause to follow
-/// the file's name.
+/// UTF-8 with plain line ends, blanks and quotes. An error is a clause to
+/// follow the file's name.
 tl::expected<std::string, std::string> toPlainText(std::string bytes);
 
 } // namespace ccc

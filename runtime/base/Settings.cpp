@@ -120,7 +120,8 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
       "Forces the most KiB of a chunk that one slice holds, from 1 to 1024. A "
       "link's slots may hold less."},
      [](std::string_view text, Settings &settings) {
-       return store(settings.sliceKibibytes, parseInteger(text, 1, kMostSliceKibibytes));
+       return store(settings.sliceKibibytes,
+                    parseInteger(text, 1, kMostSliceKibibytes));
      }},
     {{"CCC_TUNING_FILE", "",
       "A file that `ccc tune` wrote. Its rules come before the cost model."},

@@ -5,7 +5,7 @@
 namespace ccc {
 
 static Result<bool> toResult(const Program &program,
-                      const tl::expected<bool, Diagnostic> &verdict) {
+                             const tl::expected<bool, Diagnostic> &verdict) {
   if (verdict)
     return *verdict;
   return makeError(cccInvalidUsage, "cannot tell whether ", program.name,

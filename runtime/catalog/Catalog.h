@@ -1,6 +1,6 @@
 // The schedules that one communicator can run, and what the user has said about
-// them. Every answer depends only on facts that all ranks share. One thread at a
-// time may use a catalog.
+// them. Every answer depends only on facts that all ranks share. One thread at
+// a time may use a catalog.
 
 #ifndef CCC_RUNTIME_CATALOG_CATALOG_H
 #define CCC_RUNTIME_CATALOG_CATALOG_H

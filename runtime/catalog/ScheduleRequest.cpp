@@ -34,7 +34,8 @@ bool equalIgnoringCase(std::string_view left, std::string_view right) {
 
 Result<ScheduleRequest> parseScheduleRequest(std::string_view entry) {
   auto malformed = [entry](const auto &...pieces) {
-    return makeError(cccInvalidUsage, "the schedule '", entry, "': ", pieces...);
+    return makeError(cccInvalidUsage, "the schedule '", entry,
+                     "': ", pieces...);
   };
   std::vector<std::string_view> fields = split(entry, ':');
   ScheduleRequest request{std::string(fields.front())};
@@ -77,7 +78,8 @@ parseScheduleRequests(std::string_view list) {
       continue;
     Result<ScheduleRequest> request = parseScheduleRequest(entry);
     if (!request)
-      return makeError(cccInvalidUsage, "cannot force ", request.error().message);
+      return makeError(cccInvalidUsage, "cannot force ",
+                       request.error().message);
     requests.push_back(std::move(*request));
   }
   return requests;

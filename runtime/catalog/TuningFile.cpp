@@ -47,8 +47,8 @@ Parsed<T> expecting(std::string_view what, std::string_view found,
 Parsed<void> readRange(std::string_view text, Rule &rule) {
   size_t dash = text.find('-');
   std::string_view first = text.substr(0, dash);
-  std::string_view last = dash == std::string_view::npos ? first
-                                                         : text.substr(dash + 1);
+  std::string_view last =
+      dash == std::string_view::npos ? first : text.substr(dash + 1);
   std::optional<uint64_t> least = parseSize(first);
   std::optional<uint64_t> most = last.empty() ? UINT64_MAX : parseSize(last);
   if (!least || !most || *least > *most)
@@ -94,7 +94,8 @@ Parsed<void> readOptions(std::string_view text, Rule &rule) {
   for (std::set<size_t> given; !text.empty();) {
     std::string_view word = takeWord(text);
     std::string_view name = word.substr(0, word.find('='));
-    std::string_view value = word.substr(std::min(name.size() + 1, word.size()));
+    std::string_view value =
+        word.substr(std::min(name.size() + 1, word.size()));
     Parsed<size_t> option =
         expecting("an option", name, setting::parseWord(name, kOptions));
     if (!option)
@@ -176,7 +177,8 @@ std::string plainName(std::string_view text) {
   while (!text.empty())
     plain += concat(takeWord(text), ' ');
   for (char &letter : plain)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    letter =
+        static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return plain;
 }
 
@@ -289,21 +291,29 @@ Status TuningFile::checkMachine() const {
 
 std::string TuningFile::rewritten(std::span<const Rule> measured,
                                   std::span<const std::string> names) const {
-  std::vector<bool> isDropped(lines.size());
-  for (const Rule &old : rules)
-    isDropped[old.line - 1] =
-        old.isMeasured && std::ranges::any_of(measured, [&](const Rule &rule) {
-          return old.scope == rule.scope && old.leastBytes <= rule.mostBytes &&
-                 rule.leastBytes <= old.mostBytes;
-        });
-  std::string text;
-  for (size_t i = 0; i < lines.size(); ++i)
-    text += isDropped[i] ? "" : lines[i] + '\n';
+  std::string added;
   for (const std::string &name : std::set(names.begin(), names.end()))
-    text += lists(name) ? "" : concat("machine ", name, '\n');
+    added += lists(name) ? "" : concat("machine ", name, '\n');
   for (const Rule &rule : measured)
-    text += rule.str() + '\n';
-  return text;
+    added += rule.str() + '\n';
+
+  auto holds = [&](const Rule &old, uint64_t bytes) {
+    return std::ranges::any_of(measured, [&](const Rule &rule) {
+      return rule.scope == old.scope && rule.leastBytes <= bytes &&
+             bytes <= rule.mostBytes;
+    });
+  };
+  std::vector<std::string> kept;
+  kept.reserve(lines.size());
+  for (const std::string &line : lines)
+    kept.push_back(line + '\n');
+  // New rules go before the old ones, which still count for other lengths.
+  for (const Rule &old : rules)
+    if (std::string &line = kept[old.line - 1]; old.isMeasured)
+      line =
+          std::exchange(added, "") +
+          (holds(old, old.leastBytes) && holds(old, old.mostBytes) ? "" : line);
+  return joined(kept, "") + added;
 }
 
 std::string nameThisMachine() {

@@ -64,7 +64,7 @@ struct TuningFile {
   bool lists(std::string_view machine) const;
   /// Whether it is for this one.
   Status checkMachine() const;
-  /// The file with `measured` in place of the measured rules that they overlap,
+  /// The file with `measured` in place of the measured rules that they cover,
   /// and with these machines added. All other lines stay as they are.
   std::string rewritten(std::span<const Rule> measured,
                         std::span<const std::string> names) const;

@@ -24,7 +24,8 @@ DevicePlans::DevicePlans(PlanCache &hostPlans, Fabric &fabric, Tables &tables,
       tables(tables), watch(watch),
       selector(hostPlans.makeSelector(
           model::Target::gpu(fabric.geography().map(/*onDevice=*/true),
-                             fabric.geography().transport(), fabric.facts()))) {}
+                             fabric.geography().transport(), fabric.facts()))) {
+}
 
 Result<const DevicePlan *> DevicePlans::find(const Signature &signature,
                                              bool registered) {
@@ -100,7 +101,8 @@ Function DevicePlans::findStraightKernel(const Candidate &candidate,
                                          const Shape &shape,
                                          const Table &table) const {
   if (!settings.straightKernels || shape.tuning != kLatencyTuning ||
-      shape.root != 0 || !shape.parameters.empty() || !shape.nodeOf.empty() || !shape.channelOrders.empty() ||
+      shape.root != 0 || !shape.parameters.empty() || !shape.nodeOf.empty() ||
+      !shape.channelOrders.empty() ||
       table.links.size() > kernel::kMostStraightLinks)
     return nullptr;
   for (const StraightKernel &straight : candidate.schedule().straightKernels)
@@ -122,8 +124,9 @@ DevicePlans::findCrossing(const Candidate &candidate, const Shape &shape,
   if (outline.forwards)
     outline.width = channels.front().width;
   Crossing crossing{
-      .slots = facts.networkSlotsFor(outline, shape.tuning.channels, depth,
-                                     facts.longestSlice(channels.front().fit, channels.front().width)),
+      .slots = facts.networkSlotsFor(
+          outline, shape.tuning.channels, depth,
+          facts.longestSlice(channels.front().fit, channels.front().width)),
       .isCollective = true};
   if (crossing.slots.bytes == 0)
     return makeError(
@@ -151,11 +154,13 @@ DevicePlans::findCrossing(const Candidate &candidate, const Shape &shape,
 Result<Table> DevicePlans::bindTable(const Candidate &candidate,
                                      const Shape &shape,
                                      std::span<const Plan> channels,
-                                     uint32_t depth, std::optional<uint32_t> sliceBytes) {
+                                     uint32_t depth,
+                                     std::optional<uint32_t> sliceBytes) {
   auto crossing = findCrossing(candidate, shape, channels, depth);
   if (!crossing)
     return tl::unexpected(crossing.error());
-  Result<Table> table = tables.bind(channels, depth, std::move(*crossing), sliceBytes);
+  Result<Table> table =
+      tables.bind(channels, depth, std::move(*crossing), sliceBytes);
   if (!table)
     return tl::unexpected(
         fabric.job().fail(cannotRun(candidate, table.error())));
@@ -181,7 +186,8 @@ DevicePlans::bindForwarder(const Candidate &candidate, const Shape &shape,
       });
 }
 
-Result<DevicePlan> DevicePlans::bind(const model::Choice &choice, const Shape &shape) {
+Result<DevicePlan> DevicePlans::bind(const model::Choice &choice,
+                                     const Shape &shape) {
   const Candidate &candidate = *choice.candidate;
   const Tuning &tuning = choice.tuning;
   Result<ProvenPlans> proven = hostPlans.prove(candidate, shape);
@@ -197,13 +203,13 @@ Result<DevicePlan> DevicePlans::bind(const model::Choice &choice, const Shape &s
     forwarder = std::move(*bound);
     proven->channels = std::move(passes.guarded);
   }
-  Result<Table> table =
-      bindTable(candidate, shape, proven->channels, proven->depth, choice.sliceBytes);
+  Result<Table> table = bindTable(candidate, shape, proven->channels,
+                                  proven->depth, choice.sliceBytes);
   if (!table)
     return tl::unexpected(table.error());
 
   if (!choice.sliceBytes)
- table->straight = findStraightKernel(candidate, shape, *table);
+    table->straight = findStraightKernel(candidate, shape, *table);
   DevicePlan plan{{choice, std::string(nameOf(tuning.protocol)),
                    /*onDevice=*/true},
                   std::move(*table),

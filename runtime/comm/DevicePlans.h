@@ -41,7 +41,8 @@ private:
                                                std::span<const Plan> channels,
                                                uint32_t depth);
   Result<Table> bindTable(const Candidate &candidate, const Shape &shape,
-                          std::span<const Plan> channels, uint32_t depth, std::optional<uint32_t> sliceBytes = {});
+                          std::span<const Plan> channels, uint32_t depth,
+                          std::optional<uint32_t> sliceBytes = {});
   Result<DeviceForwarder> bindForwarder(const Candidate &candidate,
                                         const Shape &shape,
                                         const ForwardingPasses &passes,

@@ -27,10 +27,9 @@ std::array<bool, 2> ReadyPlan::mayLend() const {
 PlanCache::PlanCache(Catalog catalog, Settings settings, Job &job,
                      LinkTable &links, const Geography &geography)
     : catalog(std::move(catalog)), given(std::move(settings)), job(job),
-      links(links),
-      selector(makeSelector(model::Target::host(geography.map(/*onDevice=*/false),
-                                   geography.transport(),
-                                   geography.smallestPool()))) {
+      links(links), selector(makeSelector(model::Target::host(
+                        geography.map(/*onDevice=*/false),
+                        geography.transport(), geography.smallestPool()))) {
   if (job.nodes() > 1)
     this->catalog.placeOn(job.nodeOf());
 }
@@ -45,12 +44,14 @@ Result<const ReadyPlan *> PlanCache::find(const Signature &signature) {
 Result<const ReadyPlan *> PlanCache::findLike(const ReadyPlan &model,
                                               const Signature &signature) {
   Result<model::Choice> usual = selector.choose(questionOf(signature));
-  if (model.isReproducible && usual && usual->candidate->schedule().reproducible)
+  if (model.isReproducible && usual &&
+      usual->candidate->schedule().reproducible)
     if (auto plan = find(*usual, signature.root);
         plan && (*plan)->isReproducible)
       return plan;
   // Each channel has its own order of ranks.
-  return find(selector.chooseLike(model, questionOf(signature)), signature.root);
+  return find(selector.chooseLike(model, questionOf(signature)),
+              signature.root);
 }
 
 Result<const ReadyPlan *> PlanCache::find(const model::Choice &choice,
@@ -109,10 +110,9 @@ Result<ReadyPlan> PlanCache::bind(const model::Choice &choice, Shape shape) {
         {execution.error().code, concat("cannot run ", candidate.program().name,
                                         ": ", execution.error().message)}));
 
-  ReadyPlan plan{
-      {choice, std::string(nameOf(choice.tuning.protocol))},
-      std::move(*execution),
-      std::move(shape)};
+  ReadyPlan plan{{choice, std::string(nameOf(choice.tuning.protocol))},
+                 std::move(*execution),
+                 std::move(shape)};
   const Plan &rows = proven->channels.front();
   plan.isReproducible = proven->reproducible;
   plan.treatsElementsAlike =

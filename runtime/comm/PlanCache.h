@@ -54,7 +54,8 @@ inline model::Question questionOf(const Signature &signature,
 
 class PlanCache {
 public:
-  PlanCache(Catalog catalog, Settings settings, Job &job, LinkTable &links, const Geography &geography);
+  PlanCache(Catalog catalog, Settings settings, Job &job, LinkTable &links,
+            const Geography &geography);
   PlanCache(const PlanCache &) = delete;
 
   /// The result lives as long as the cache. Allocates nothing if it has been
@@ -71,8 +72,8 @@ public:
   }
   /// It shares this cache's catalog.
   model::Selector makeSelector(std::unique_ptr<model::Target> target) {
- return {catalog, std::move(target), given};
- }
+    return {catalog, std::move(target), given};
+  }
   Result<ProvenPlans> prove(const Candidate &candidate, const Shape &shape);
 
 private:

@@ -46,8 +46,8 @@ RegionKey keyOf(const Candidate &candidate, const Shape &shape) {
 Proof runUnproven(const Schedule &schedule, const Shape &shape) {
   uint32_t nodes =
       shape.nodeOf.empty() ? 1 : std::ranges::max(shape.nodeOf) + 1;
-  bool canBeNamed = shape.tuning.channels == 1 &&
- shape.channelOrders.empty() && shape.parameters.empty();
+  bool canBeNamed = shape.tuning.channels == 1 && shape.channelOrders.empty() &&
+                    shape.parameters.empty();
   for (uint32_t rank = 0; uint32_t node : shape.nodeOf)
     canBeNamed &= node == nodeInBlocks(rank++, shape.ranks, nodes);
   log(LogLevel::Warn, schedule.program.name, " runs unproven on ",

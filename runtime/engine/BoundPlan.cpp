@@ -214,7 +214,7 @@ Result<std::vector<ConnectedEnd>> connectAll(const Plan &plan, uint32_t channel,
 
 Grid gridOf(const Plan &plan, const LinkTable &links) {
   return {plan.parts, plan.shares, plan.slices,
- hostSliceBytes(links.capacity(plan.fit), plan.width)};
+          hostSliceBytes(links.capacity(plan.fit), plan.width)};
 }
 
 } // namespace

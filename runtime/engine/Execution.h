@@ -37,7 +37,8 @@ public:
   /// for. `channels` has one plan for each channel. The result can be started
   /// many times. `sliceBytes` shortens the slices.
   static Result<std::unique_ptr<Execution>>
-  bind(std::span<const Plan> channels, const Proof &proof, LinkTable &links, std::optional<uint32_t> sliceBytes = {});
+  bind(std::span<const Plan> channels, const Proof &proof, LinkTable &links,
+       std::optional<uint32_t> sliceBytes = {});
   static Result<std::unique_ptr<Execution>>
   bind(const ForwardingPasses &passes, const Proof &proof, LinkTable &links);
   Execution();

@@ -54,7 +54,7 @@ Geography::survey(Job &job, const Settings &settings,
 Geography::Geography(Findings findings, uint32_t rank, const Settings &settings,
                      const Equipment &equipment)
     : found(std::move(findings.cluster)), rank(rank),
-      transportKind(equipment.transport),
+      poolBytes(findings.smallestPool), transportKind(equipment.transport),
       devicePolicy(policyForDevices(findings, settings)),
       hostMap(found, false, settings.routing),
       rails(matchRails(hostMap.mapOf(hostMap.nodeOf(rank)).topology(),

@@ -30,6 +30,7 @@ public:
   }
   /// Nothing in a job of one node.
   std::optional<TransportKind> transport() const { return transportKind; }
+  uint64_t smallestPool() const { return poolBytes; }
 
   /// Which of its transport's devices this rank takes for a connection.
   uint32_t railTo(uint32_t peer, uint32_t channel, bool onDevice) const;
@@ -48,6 +49,7 @@ private:
 
   topo::Cluster found;
   uint32_t rank;
+  uint64_t poolBytes;
   std::optional<TransportKind> transportKind;
   topo::Policy devicePolicy;
   topo::ClusterMap hostMap;

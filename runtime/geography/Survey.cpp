@@ -32,6 +32,7 @@ struct SurveyCard {
   uint64_t host = 0;
   uint32_t network = 0;
   uint32_t viewBytes = 0;
+  uint64_t poolBytes = 0;
   uint32_t cpu = 0, gpu = kNone;
   uint32_t hasStrayGpu = 0, hasStrayNic = 0;
   /// Last, since the zeros that end a message do not cross the network.
@@ -76,7 +77,8 @@ public:
   Surveyor(Job &job, const Settings &settings, const Equipment &equipment,
            Exchange exchange)
       : job(job), settings(settings), equipment(equipment), exchange(exchange),
-        own{.cores = equipment.cores} {
+        own{.poolBytes = uint64_t{settings.network.poolMebibytes} << 20,
+            .cores = equipment.cores} {
     for (uint32_t rank = 0; rank < job.ranks(); ++rank)
       if (job.nodeOf()[rank] == firsts.size())
         firsts.push_back(rank);
@@ -255,7 +257,8 @@ private:
       topo::dropNics(cluster);
     return {std::move(cluster),
             std::ranges::any_of(cards, &SurveyCard::hasStrayGpu),
-            std::ranges::any_of(cards, &SurveyCard::hasStrayNic)};
+            std::ranges::any_of(cards, &SurveyCard::hasStrayNic),
+            std::ranges::min(cards, {}, &SurveyCard::poolBytes).poolBytes};
   }
 
   Job &job;

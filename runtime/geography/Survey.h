@@ -33,6 +33,8 @@ struct Findings {
   /// Whether some rank has one that its topology lacked.
   bool hasStrayGpu = false;
   bool hasStrayNic = false;
+  /// The least that any rank has set CCC_NET_POOL to, in bytes.
+  uint64_t smallestPool = 0;
 };
 
 /// Every rank of the job calls it once. An error breaks the job.

@@ -41,7 +41,6 @@ enum DeviceRegion : uint64_t {
   kNetworkHeaders
 };
 
-
 struct BundleKernels {
   Function general = nullptr;
   /// Those for the job's rank count, by symbol.

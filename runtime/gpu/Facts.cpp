@@ -23,7 +23,7 @@ struct Scale {
 
 /// Estimates, from a block that moves about 50 GB/s and a row that costs about
 /// 2 us. One `ll` slot holds a pack for each thread of a block.
-constexpr Scale kHardware{                          .longestOnOneRail = 512 << 10,
+constexpr Scale kHardware{.longestOnOneRail = 512 << 10,
                           .perChannel = 32 << 10,
                           .llSlot = 16 << 10,
                           .ll128Slot = 32 << 10,
@@ -31,7 +31,7 @@ constexpr Scale kHardware{                          .longestOnOneRail = 512 << 1
                           .longestSlot = 512 << 10,
                           .mostChannels = limits::kChannels};
 /// Small, so that short messages meet every case.
-constexpr Scale kEmulator{                          .longestOnOneRail = 4 << 10,
+constexpr Scale kEmulator{.longestOnOneRail = 4 << 10,
                           .perChannel = 8 << 10,
                           .llSlot = 2 << 10,
                           .ll128Slot = 4 << 10,

@@ -95,7 +95,7 @@ struct Facts {
   uint64_t linkBytesPerChannel(const Outline &outline, Protocol protocol) const;
   /// The same with its scratch.
   uint64_t bytesPerChannel(const Outline &outline, Protocol protocol,
- uint32_t slices) const;
+                           uint32_t slices) const;
   Slots slotsFor(Protocol protocol, uint32_t width, uint32_t depth) const;
   /// For a collective's network links, which all fit the pool together. Chunks
   /// get room for `longestSlice`, or else less: none, if the pool is too small.

@@ -116,10 +116,12 @@ Result<Table> Tables::upload(std::span<ConnectedPlan> channels,
 }
 
 Result<Table> Tables::bind(std::span<const Plan> channels, uint32_t depth,
-                           std::optional<Crossing> crossing, std::optional<uint32_t> sliceBytes) {
+                           std::optional<Crossing> crossing,
+                           std::optional<uint32_t> sliceBytes) {
   const Plan &first = channels.front();
   Grid grid{first.parts, first.shares, first.slices,
-            std::min(fabric.facts().longestSlice(first.fit, first.width), sliceBytes.value_or(UINT32_MAX))};
+            std::min(fabric.facts().longestSlice(first.fit, first.width),
+                     sliceBytes.value_or(UINT32_MAX))};
   Wiring wiring{depth};
   if (crossing) {
     uint32_t room = kernel::chunkStride(crossing->slots.bytes, first.width);

@@ -57,7 +57,8 @@ public:
 
   /// Has no kernels yet. After an error the caller breaks the job.
   Result<Table> bind(std::span<const Plan> channels, uint32_t depth,
-                     std::optional<Crossing> crossing, std::optional<uint32_t> sliceBytes = {});
+                     std::optional<Crossing> crossing,
+                     std::optional<uint32_t> sliceBytes = {});
   /// Sends the input or receives the output or, if `peer` is this rank, copies
   /// the one to the other. Allocates nothing the second time. An error breaks
   /// the job unless every rank would get it.

@@ -78,7 +78,8 @@ private:
     if (std::string objection = target.objection(profile, tuning);
         !objection.empty()) {
       if (std::isinf(best.score) && best.objection.empty())
-        best = {{&candidate, tuning}, {INFINITY}, INFINITY, std::move(objection)};
+        best = {
+            {&candidate, tuning}, {INFINITY}, INFINITY, std::move(objection)};
       return;
     }
     const WireLoad &wires =
@@ -106,8 +107,8 @@ private:
   }
 
   double marginFor(const Choice &choice) const {
-    int novelties = int(!candidate.hasDefaults()) +
-                    int(choice.sliceBytes.has_value());
+    int novelties =
+        int(!candidate.hasDefaults()) + int(choice.sliceBytes.has_value());
     return novelties * kMarginForNovelty +
            std::min(kMarginForLink * profile.links * choice.tuning.channels /
                         (target.map.onDevice() ? kGpuLinksForOne : 1),
@@ -158,14 +159,25 @@ Appraisal Appraiser::appraise(const Candidate &candidate, uint64_t blockBytes,
                   knobs.channels.value_or(1)};
     if (knobs.protocol && target.has(*knobs.protocol))
       tuning.protocol = *knobs.protocol;
-    return {.choice = {&candidate, tuning},
-            .objection = "it cannot be planned: " + study.profile.error().str()};
+    return {.choice = {&candidate, tuning}, .objection = objectionTo({&candidate})};
   }
   Search search(target, candidate, *study.profile, blockBytes, registered,
                 knobs);
   if (!std::isinf(toBeat) && search.run(nullptr).score >= toBeat)
     return {{&candidate}};
   return search.run(&placementOf(candidate));
+}
+
+std::string Appraiser::objectionTo(const Choice &choice) {
+  const auto &profile = studyOf(*choice.candidate).profile;
+  return profile ? target.objection(*profile, choice.tuning)
+                 : "it cannot be planned: " + profile.error().str();
+}
+
+Grid Appraiser::gridOf(const Choice &choice) {
+  const Outline &outline = profileOf(*choice.candidate)->outline;
+  return {outline.parts, choice.tuning.channels, choice.tuning.slices,
+          choice.sliceBytes.value_or(target.longestSlice(outline, choice.tuning))};
 }
 
 Shape Appraiser::shapeOf(const Choice &choice, uint32_t root) {

@@ -46,6 +46,9 @@ public:
   const Profile *profileOf(const Candidate &candidate);
   /// With the channels' orders.
   Shape shapeOf(const Choice &choice, uint32_t root);
+  /// As in Appraisal.
+  std::string objectionTo(const Choice &choice);
+  Grid gridOf(const Choice &choice);
 
 private:
   struct Study {

@@ -37,11 +37,10 @@ Costs Costs::ofHost(std::optional<TransportKind> transport) {
                                  0.05 * kNanosecond};
   of(costs, Protocol::LL) = {200 * kNanosecond, 20 * kNanosecond,
                              0.35 * kNanosecond, 64.0 / 56};
-  costs.between = transport == TransportKind::Tcp
-                      ? LinkCosts{3 * kMicrosecond, 3 * kMicrosecond,
-                                  0.15 * kNanosecond}
-                      : LinkCosts{2 * kMicrosecond, 0.3 * kMicrosecond,
-                                  0.03 * kNanosecond};
+  costs.between =
+      transport == TransportKind::Tcp
+          ? LinkCosts{3 * kMicrosecond, 3 * kMicrosecond, 0.15 * kNanosecond}
+          : LinkCosts{2 * kMicrosecond, 0.3 * kMicrosecond, 0.03 * kNanosecond};
   return costs;
 }
 

@@ -140,9 +140,8 @@ private:
     const Plan &plan = sample.members[member].plan;
     Rank &rank = ranks[member];
     Walk &walk = rank.walks[lane];
-    if (walk.rows.empty() &&
-        !beginStep(plan, plan.lanes[lane].steps[walk.step], rank, walk,
-                   mustRun))
+    if (walk.rows.empty() && !beginStep(plan, plan.lanes[lane].steps[walk.step],
+                                        rank, walk, mustRun))
       return false;
     const Row &row = plan.rows[walk.rows[walk.done]];
     auto isAwaited = [&](const Operand &source) {

@@ -39,7 +39,8 @@ public:
     const Costs &costs = target.costs;
     double start = costs.call + costs.channel * grid.shares;
     double seconds = start + filling + steady.seconds;
-    return {seconds, 2 * steady.seconds > seconds ? steady.limit : Limit::Latency};
+    return {seconds,
+            2 * steady.seconds > seconds ? steady.limit : Limit::Latency};
   }
 
 private:
@@ -70,8 +71,9 @@ private:
                                                              : Limit::Latency);
     if (target.crowding() > 1)
       raise(most,
-            target.crowding() * (copies * prices.work(profile.mean) +
-                                 profile.waits * target.costs.yield / grid.slices),
+            target.crowding() *
+                (copies * prices.work(profile.mean) +
+                 profile.waits * target.costs.yield / grid.slices),
             Limit::Cores);
     raise(most, onWire(kWithin, wires.pass[kWithin]), Limit::Links);
     raise(most, onWire(kBetween, wires.pass[kBetween]), Limit::Network);

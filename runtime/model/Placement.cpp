@@ -17,9 +17,9 @@ uint32_t busiestNode(const Profile &profile, const Positions &positions) {
     if (uint32_t node = positions.nodeOf[each.own];
         node != positions.nodeOf[each.peer])
       crossing[node] += each.chunks;
-  return std::ranges::max_element(crossing, {}, [](const auto &entry) {
-           return entry.second;
-         })->first;
+  return std::ranges::max_element(
+             crossing, {}, [](const auto &entry) { return entry.second; })
+      ->first;
 }
 
 topo::Pattern patternOf(const Profile &profile, const Positions &positions,
@@ -142,9 +142,9 @@ WireLoad Placement::book(uint32_t channels) const {
         if (booked[i][reach] == 0)
           continue;
         own = std::max(own, booked[i][reach] / capacities[i]);
-        load.pass[reach] =
-            std::max(load.pass[reach],
-                     (booked[i][kWithin] + booked[i][kBetween]) / capacities[i]);
+        load.pass[reach] = std::max(load.pass[reach],
+                                    (booked[i][kWithin] + booked[i][kBetween]) /
+                                        capacities[i]);
       }
       for (const ByReach<double> &each : sent)
         mostSent = std::max(mostSent, each[reach]);

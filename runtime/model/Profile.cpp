@@ -133,7 +133,8 @@ private:
       uint32_t node = positions.nodeOf[end.peer];
       if (moved == 0 || (node == ownNode && end.direction != Direction::Send))
         continue;
-      int kind = node == ownNode ? -1 : int(node % 2) + (node < ownNode ? 2 : 0);
+      int kind =
+          node == ownNode ? -1 : int(node % 2) + (node < ownNode ? 2 : 0);
       merged
           .try_emplace({end.direction, positions.inNode(end.peer), kind},
                        Traffic{member.rank, end.peer, end.direction})

@@ -33,9 +33,10 @@ uint64_t Selector::nominalBytes(const Question &question) {
   if (traitsOf(question.collective).hidesCounts())
     return kHiddenBlockBytes;
   constexpr uint64_t kLeast = 8, kMost = uint64_t{1} << 40;
-  uint64_t above = std::bit_ceil(std::clamp(question.blockBytes, kLeast, kMost));
+  uint64_t above =
+      std::bit_ceil(std::clamp(question.blockBytes, kLeast, kMost));
   return question.blockBytes <= above / 4 * 3 && above > kLeast ? above / 4 * 3
-                                                               : above;
+                                                                : above;
 }
 
 Result<Selector::Demand> Selector::demandFor(const Question &question) const {
@@ -155,13 +156,13 @@ Result<std::vector<Verdict>> Selector::explain(const Question &question) {
     if (verdict.reason.empty())
       verdict.reason =
           demand.candidate ? fixed : whySlower(verdict.appraisal, winner);
-    verdicts.insert(std::ranges::upper_bound(
-                        verdicts.begin() + 1, verdicts.end(),
-                        verdict.appraisal.estimate.seconds, {},
-                        [](const Verdict &each) {
-                          return each.appraisal.estimate.seconds;
-                        }),
-                    std::move(verdict));
+    verdicts.insert(
+        std::ranges::upper_bound(verdicts.begin() + 1, verdicts.end(),
+                                 verdict.appraisal.estimate.seconds, {},
+                                 [](const Verdict &each) {
+                                   return each.appraisal.estimate.seconds;
+                                 }),
+        std::move(verdict));
   }
   return verdicts;
 }

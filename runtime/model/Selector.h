@@ -1,6 +1,7 @@
-// Decides what a call runs: what is forced, pinned or preferred, and for all the
-// rest what the cost model finds fastest. The answer depends only on facts that
-// all ranks share, and not on the calls before. One thread at a time may use it.
+// Decides what a call runs: what is forced, pinned or preferred, and for all
+// the rest what the cost model finds fastest. The answer depends only on facts
+// that all ranks share, and not on the calls before. One thread at a time may
+// use it.
 
 #ifndef CCC_RUNTIME_MODEL_SELECTOR_H
 #define CCC_RUNTIME_MODEL_SELECTOR_H
@@ -44,6 +45,11 @@ public:
   Shape shapeOf(const Choice &choice, uint32_t root) {
     return appraiser.shapeOf(choice, root);
   }
+  std::string objectionTo(const Choice &choice) {
+    return appraiser.objectionTo(choice);
+  }
+  /// There must be no objection to it.
+  Grid gridOf(const Choice &choice) { return appraiser.gridOf(choice); }
   /// The length that the model takes a call's blocks to have.
   static uint64_t nominalBytes(const Question &question);
 
@@ -56,8 +62,8 @@ private:
     const Pin *pin = nullptr;
     bool isForced = false;
   };
-  using Key =
-      std::tuple<Collective, uint64_t, const Candidate *, Knobs, bool, uint32_t>;
+  using Key = std::tuple<Collective, uint64_t, const Candidate *, Knobs, bool,
+                         uint32_t>;
 
   Result<Demand> demandFor(const Question &question) const;
   /// Its candidate is null if there is none.

@@ -37,8 +37,8 @@ public:
                         uint32_t /*slices*/) const override {
     // Each connection takes a descriptor and pinned memory.
     constexpr uint32_t kMostRails = 8, kMostStripedLinks = 512;
-    return std::clamp(kMostStripedLinks / std::max(outline.networkLinks, 1U), 1U,
-                      std::min(rails, kMostRails));
+    return std::clamp(kMostStripedLinks / std::max(outline.networkLinks, 1U),
+                      1U, std::min(rails, kMostRails));
   }
 
   uint64_t longestSlice(const Outline &outline,
@@ -61,8 +61,8 @@ public:
     uint64_t room = poolBytes / hostSlotBytes(Protocol::Simple, allRemote);
     if (buffers <= room)
       return {};
-    return concat("it needs about ", buffers, " network buffers, and the pool has ",
-                  room);
+    return concat("it needs about ", buffers,
+                  " network buffers, and the pool has ", room);
   }
 
 private:
@@ -101,8 +101,8 @@ public:
     uint32_t bytes = facts.longestSlice(tuning.protocol, outline.width);
     if (!facts.network)
       return bytes;
-    Slots slots =
-        facts.networkSlotsFor(outline, tuning.channels, tuning.slices + 1, bytes);
+    Slots slots = facts.networkSlotsFor(outline, tuning.channels,
+                                        tuning.slices + 1, bytes);
     return std::min(bytes, kernel::chunkStride(slots.bytes, outline.width));
   }
   uint32_t slots(Protocol protocol) const override {
@@ -158,13 +158,13 @@ std::unique_ptr<Target> Target::gpu(const topo::ClusterMap &map,
 Facts assumeFacts(const topo::ClusterMap &map, const Settings &settings) {
   constexpr uint32_t kResidentBlocks = 132;
   const topo::NodeMap &node = map.mapOf(0);
-  Facts facts{.ranks = map.ranks(),
-              .blocks = kResidentBlocks,
-              .linkBytes =
-                  uint64_t{settings.deviceMebibytes.value_or(kArenaMebibytes)}
-                  << 20,
-              .keepsLinesWhole =
-                  node.topology().parts[node.partOf(0)].name.starts_with("sm_")};
+  Facts facts{
+      .ranks = map.ranks(),
+      .blocks = kResidentBlocks,
+      .linkBytes = uint64_t{settings.deviceMebibytes.value_or(kArenaMebibytes)}
+                   << 20,
+      .keepsLinesWhole =
+          node.topology().parts[node.partOf(0)].name.starts_with("sm_")};
   for (uint32_t from = 0; from < node.seats(); ++from)
     for (uint32_t to = 0; to < node.seats(); ++to) {
       topo::Medium medium = node.between(from, to).medium;
@@ -175,10 +175,9 @@ Facts assumeFacts(const topo::ClusterMap &map, const Settings &settings) {
   if (facts.throughHost)
     facts.linkBytes /= kHostArenaDivisor;
   if (map.nodes() > 1)
-    facts.network = {node.seats(),
-                     map.ranks() - sizeOf(map.ranksOf(map.nodes() - 1)),
-                     railsOf(map),
-                     uint64_t{settings.network.poolMebibytes} << 20};
+    facts.network = {
+        node.seats(), map.ranks() - sizeOf(map.ranksOf(map.nodes() - 1)),
+        railsOf(map), uint64_t{settings.network.poolMebibytes} << 20};
   return facts;
 }
 

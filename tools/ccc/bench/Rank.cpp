@@ -40,8 +40,9 @@ uint64_t countWrong(std::span<const Workload> batch) {
 
 DefaultSelection::DefaultSelection() {
   moveFileSettingsToEnvironment();
-  for (const char *name : {"CCC_BUNDLES", "CCC_SCHEDULE", "CCC_PROTOCOL",
-                           "CCC_SLICES", "CCC_CHANNELS", "CCC_SLICE_KIB", "CCC_TUNING_FILE", "CCC_DEVICE"})
+  for (const char *name :
+       {"CCC_BUNDLES", "CCC_SCHEDULE", "CCC_PROTOCOL", "CCC_SLICES",
+        "CCC_CHANNELS", "CCC_SLICE_KIB", "CCC_TUNING_FILE", "CCC_DEVICE"})
     if (const char *value = std::getenv(name)) {
       hidden.emplace_back(name, value);
       unsetenv(name);
