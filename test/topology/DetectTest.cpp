@@ -113,6 +113,17 @@ TEST_F(Detect, AmdGpusOnThePciTree) {
   EXPECT_EQ(pathOf(node, "g2", "c1"), "PHB 12");
 }
 
+TEST_F(Detect, DevicesBelowTheirCpusIfHwlocFindsNothing) {
+  addPciTree();
+  addKfdGpu(0, 0x0500);
+  addKfdGpu(1, 0x8100);
+  setenv("HWLOC_COMPONENTS", "no_os,stop", 1);
+  Topology node = detected();
+  unsetenv("HWLOC_COMPONENTS");
+  EXPECT_EQ(partOf(node, "g0").parent, indexOf(node, "c0"));
+  EXPECT_EQ(partOf(node, "g1").parent, indexOf(node, "c1"));
+}
+
 TEST_F(Detect, PartitionsAreWhereTheirGpuIs) {
   addPciTree();
   for (uint32_t node = 0; uint32_t location : {0x8100, 0x8101, 0x20008100})
