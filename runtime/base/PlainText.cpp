@@ -14,14 +14,14 @@ using Text = tl::expected<std::string, std::string>;
 Text fromUtf16(std::string bytes) {
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<intptr_t>(converter) == -1)
-    return tl::unexpected(
+    return tl::unexpected<std::string>(
         "is UTF-16, which this system cannot convert; save it as UTF-8");
   std::unique_ptr<void, decltype(&iconv_close)> owner(converter, iconv_close);
   std::string text(2 * bytes.size(), '\0');
   char *from = bytes.data(), *to = text.data();
   size_t unread = bytes.size(), room = text.size();
   if (iconv(converter, &from, &unread, &to, &room) == SIZE_MAX)
-    return tl::unexpected(
+    return tl::unexpected<std::string>(
         "starts as UTF-16, but does not go on so; save it as UTF-8");
   return text.erase(text.size() - room);
 }
@@ -43,7 +43,7 @@ Text toPlainText(std::string bytes) {
   if (!text)
     return text;
   if (text->find('\0') != std::string::npos)
-    return tl::unexpected("has NUL bytes; save it as UTF-8 text");
+    return tl::unexpected<std::string>("has NUL bytes; save it as UTF-8 text");
   for (auto [from, to] : {std::pair("\uFEFF", ""),
                           {"\r\n", "\n"},
                           {"\r", "\n"},

@@ -159,7 +159,8 @@ Appraisal Appraiser::appraise(const Candidate &candidate, uint64_t blockBytes,
                   knobs.channels.value_or(1)};
     if (knobs.protocol && target.has(*knobs.protocol))
       tuning.protocol = *knobs.protocol;
-    return {.choice = {&candidate, tuning}, .objection = objectionTo({&candidate})};
+    return {.choice = {&candidate, tuning},
+            .objection = objectionTo({&candidate})};
   }
   Search search(target, candidate, *study.profile, blockBytes, registered,
                 knobs);
@@ -176,8 +177,9 @@ std::string Appraiser::objectionTo(const Choice &choice) {
 
 Grid Appraiser::gridOf(const Choice &choice) {
   const Outline &outline = profileOf(*choice.candidate)->outline;
-  return {outline.parts, choice.tuning.channels, choice.tuning.slices,
-          choice.sliceBytes.value_or(target.longestSlice(outline, choice.tuning))};
+  return {
+      outline.parts, choice.tuning.channels, choice.tuning.slices,
+      choice.sliceBytes.value_or(target.longestSlice(outline, choice.tuning))};
 }
 
 Shape Appraiser::shapeOf(const Choice &choice, uint32_t root) {

@@ -51,7 +51,9 @@ double LowerBound::across(const topo::Cut &cut, Collective collective) const {
     double fastest = std::max(cut.outBytesPerSecond, cut.inBytesPerSecond);
     bool isPerRank = traits.mostBlocks(map.ranks()) > 1;
     bool isNode = map.nodes() > 1 && map.ranks() == map.nodes() * inside;
-    return (!isPerRank ? 1 : isNode ? outside : std::min(inside, outside)) /
+    return (!isPerRank ? 1
+            : isNode   ? outside
+                       : std::min(inside, outside)) /
            fastest;
   }
   if (isPerRank(traits.input) && isPerRank(traits.output))

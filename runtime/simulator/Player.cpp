@@ -55,8 +55,8 @@ public:
       : script(script), target(target), staging(staging),
         prices(target.costs, staging.protocol, 0, 0),
         links(script.links.size()), lanes(script.lanes.size()),
-        workers(script.workers.size()),
-        freeAt(target.map.capacities().size()), busy(freeAt.size()) {
+        workers(script.workers.size()), freeAt(target.map.capacities().size()),
+        busy(freeAt.size()) {
     for (size_t i = 0; i < links.size(); ++i)
       links[i].slots.resize(size_t{staging.slots} *
                             std::max(script.links[i].copies, 1U));
@@ -98,9 +98,8 @@ private:
 
   HostState &hostOf(uint32_t worker) {
     const topo::ClusterMap &map = target.map;
-    return hosts[map.cluster()
-                     .nodes[map.nodeOf(script.workers[worker].rank)]
-                     .host];
+    return hosts
+        [map.cluster().nodes[map.nodeOf(script.workers[worker].rank)].host];
   }
 
   void askForThread(uint32_t worker) {
@@ -142,8 +141,9 @@ private:
     if (wait.previousTile && tile == 0)
       return true;
     const LaneState &other = lanes[wait.lane];
-    return other.tile == staging.tiles || std::pair(other.tile, other.step) >=
-           std::pair(tile - wait.previousTile, wait.steps);
+    return other.tile == staging.tiles ||
+           std::pair(other.tile, other.step) >=
+               std::pair(tile - wait.previousTile, wait.steps);
   }
 
   bool isReady(const Script::Row &row, const LaneState &lane) {
@@ -160,8 +160,9 @@ private:
     };
     return std::ranges::all_of(row.receives.of(script.uses), hasArrived) &&
            std::ranges::all_of(row.sends.of(script.uses), hasRoom) &&
-           std::ranges::all_of(row.after.of(script.after),
-                               [&](uint32_t other) { return lane.done[other]; });
+           std::ranges::all_of(row.after.of(script.after), [&](uint32_t other) {
+             return lane.done[other];
+           });
   }
 
   std::optional<Turn> findReadyIn(uint32_t index) {

@@ -25,9 +25,8 @@ struct Performance {
 };
 
 /// Nothing if the rows deadlock.
-std::optional<Performance> play(const Script &script,
-                                const model::Target &target,
-                                const Staging &staging);
+std::optional<Performance>
+play(const Script &script, const model::Target &target, const Staging &staging);
 
 } // namespace ccc::simulator
 

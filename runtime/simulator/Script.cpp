@@ -98,9 +98,9 @@ private:
   }
 
   bool runs(const Plan &plan, const Row &row) const {
-    return row.guard == kNone || (load.blockBytes >
-                                  plan.guards[row.guard].bytes) ==
-                                     plan.guards[row.guard].above;
+    return row.guard == kNone ||
+           (load.blockBytes > plan.guards[row.guard].bytes) ==
+               plan.guards[row.guard].above;
   }
 
   void addRows(const Plan &plan, const Step &step,
@@ -140,10 +140,11 @@ private:
 
 } // namespace
 
-Result<std::optional<Script>>
-writeScript(const model::Target &target, const Program &program,
-            const Shape &shape, const model::Load &load,
-            const Casting &casting) {
+Result<std::optional<Script>> writeScript(const model::Target &target,
+                                          const Program &program,
+                                          const Shape &shape,
+                                          const model::Load &load,
+                                          const Casting &casting) {
   /// From so many, the cost of all is projected.
   constexpr uint32_t kTellingRanks = 16;
   Writer writer(target, shape, load, casting);

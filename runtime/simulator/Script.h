@@ -67,9 +67,11 @@ struct Casting {
 
 /// Nothing if it would exceed the budget, or if the ranks that are played
 /// cannot stand for the others.
-Result<std::optional<Script>>
-writeScript(const model::Target &target, const Program &program,
-            const Shape &shape, const model::Load &load, const Casting &casting);
+Result<std::optional<Script>> writeScript(const model::Target &target,
+                                          const Program &program,
+                                          const Shape &shape,
+                                          const model::Load &load,
+                                          const Casting &casting);
 
 } // namespace ccc::simulator
 

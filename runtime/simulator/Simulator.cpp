@@ -51,12 +51,14 @@ private:
   /// Chunks may be uneven, and are played as if they were not.
   Staging stage() const {
     Geometry geometry(grid, load.blockBytes);
-    Staging staging{shape.tuning.protocol, geometry.tileCount(), {},
+    Staging staging{shape.tuning.protocol,
+                    geometry.tileCount(),
+                    {},
                     target.slots(shape.tuning.protocol)};
     double first = 0;
     for (uint32_t slice = 0; slice < grid.slices; ++slice)
-      first += staging.sliceBytes.emplace_back(
-          geometry.window(0, 0, slice).bytes);
+      first +=
+          staging.sliceBytes.emplace_back(geometry.window(0, 0, slice).bytes);
     double tile = double(load.blockBytes) / grid.parts / grid.shares /
                   double(staging.tiles);
     for (double &bytes : staging.sliceBytes)

@@ -1,11 +1,11 @@
 // `ccc bench`: its options, and the start of its ranks. On the host, each is
 // this command again with a hidden option. With --launched, it starts none.
 
-#include "format/Limits.h"
 #include "format/Text.h"
 #include "tools/ccc/Command.h"
 #include "tools/ccc/Launcher.h"
 #include "tools/ccc/LocalNodes.h"
+#include "tools/ccc/SharedOptions.h"
 #include "tools/ccc/bench/FailurePipe.h"
 #include "tools/ccc/bench/GpuJob.h"
 #include "tools/ccc/bench/Launched.h"
@@ -16,7 +16,6 @@
 
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
 #include <memory>
 
 namespace ccc {
@@ -35,47 +34,12 @@ constexpr const char *kBenchFooter = R"(Examples:
 
 Results are always checked, and a wrong element makes the exit status 1.)";
 
-void addJobOptions(CLI::App &parser, bench::Arguments &to) {
-  parser
-      .add_option("--ranks", to.ranks,
-                  "Ranks to start (required, unless --launched)")
-      ->option_text("N")
-      ->check(CLI::Range(1U, bench::kMostRanks));
-  CLI::Option *nodes =
-      parser
-          .add_option("--nodes", to.nodes,
-                      "Act as K nodes, which meet only over the network")
-          ->option_text("K")
-          ->check(CLI::Range(1U, bench::kMostRanks));
-  parser
-      .add_option("--transport", to.transport,
-                  "shm or, between nodes, tcp, verbs or plugin;\n"
-                  "without --nodes, those make every rank a node")
-      ->option_text("NAME")
-      ->transform(
-          CLI::IsMember({"shm", "tcp", "verbs", "plugin"}, CLI::ignore_case));
-  parser
-      .add_flag("--launched", to.launched,
-                "Be one rank of a job that mpirun, srun or torchrun started")
-      ->excludes(nodes);
-}
-
 void addWorkloadOptions(CLI::App &parser, bench::Arguments &to) {
   constexpr int32_t kMost = 1 << 30;
   parser.add_option("COLLECTIVE", to.collective, bench::listCollectives())
       ->option_text(" ")
       ->required();
-  parser
-      .add_option("-b,--minbytes", to.minBytes,
-                  "Smallest size, as 8, 4K or 1GiB [8]")
-      ->option_text("SIZE");
-  parser
-      .add_option("-e,--maxbytes", to.maxBytes,
-                  "Largest size [32M; on an emulator, 512K]")
-      ->option_text("SIZE");
-  parser.add_option("-f,--stepfactor", to.factor, "Factor between sizes [4]")
-      ->option_text("F")
-      ->check(CLI::Range(2, kMost));
+  addSizeOptions(parser, to);
   parser
       .add_option("-d,--datatype", to.type,
                   bench::listTypes() + ",\nor a name from nccl-tests [f32]")
@@ -103,68 +67,12 @@ void addWorkloadOptions(CLI::App &parser, bench::Arguments &to) {
   parser.add_flag("--json", to.json, "Print JSON in place of the table");
 }
 
-void addSelectionOptions(CLI::App &parser, bench::Arguments &to) {
-  parser
-      .add_option("--bundle", to.bundles,
-                  "Try this bundle's schedules first; may be repeated")
-      ->option_text("FILE")
-      ->allow_extra_args(false);
-  parser
-      .add_option("--schedule", to.schedule,
-                  "Force the schedule NAME or "
-                  "NAME_<collective>;\nNAME:param=value sets its parameters")
-      ->option_text("NAME");
-  parser
-      .add_option("--protocol", to.protocol,
-                  "Force a protocol: ll, simple or, on GPUs, ll128 or direct")
-      ->option_text("NAME")
-      ->check(
-          CLI::IsMember({"ll", "ll128", "simple", "direct"}, CLI::ignore_case));
-  parser.add_option("--slices", to.slices, "Force the slices in a tile")
-      ->option_text("K")
-      ->check(CLI::Range(1U, limits::kSlices));
-  parser.add_option("--channels", to.channels, "Force the number of channels")
-      ->option_text("K")
-      ->check(CLI::Range(1U, limits::kChannels));
-}
-
 void addDeviceOptions(CLI::App &parser, bench::Arguments &to) {
-  parser
-      .add_option("--device", to.device,
-                  "Where the buffers are: host, cuda, hip, emulator or\n"
-                  "emulator-hip; NAME:ORDINAL puts all ranks on one GPU [host]")
-      ->option_text("NAME");
+  addDeviceOption(parser, to);
   parser.add_flag("--graph", to.graph,
                   "Capture the calls in a graph, and time its replay");
   parser.add_flag("--register", to.registers,
                   "Register the buffers, so that peers may read them in place");
-}
-
-/// The command that was typed, for a rank to parse again.
-std::vector<std::string> repeatCommand(const CLI::App &parser) {
-  std::vector<std::string> command = {
-      std::filesystem::read_symlink("/proc/self/exe"), parser.get_name()};
-  for (const CLI::Option *option : parser.get_options())
-    for (const std::string &value : option->results())
-      if (!value.empty())
-        command.push_back(option->get_positional()
-                              ? value
-                              : concat(option->get_name(), '=', value));
-  return command;
-}
-
-/// For this process and the ranks that it starts.
-void forceSettings(const bench::Arguments &given) {
-  auto force = [](const char *name, const std::string &value) {
-    if (!value.empty())
-      setenv(name, value.c_str(), /*overwrite=*/1);
-  };
-  force("CCC_SCHEDULE", given.schedule);
-  force("CCC_PROTOCOL", given.protocol);
-  force("CCC_SLICES", given.slices > 0 ? concat(given.slices) : "");
-  force("CCC_CHANNELS", given.channels > 0 ? concat(given.channels) : "");
-  force("CCC_TRANSPORTS",
-        given.namesNetwork() ? "shm," + given.transport : given.transport);
 }
 
 int toExitStatus(const bench::Failure &failure) {

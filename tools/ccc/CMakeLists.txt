@@ -6,7 +6,9 @@ add_library(ccc-command-line OBJECT
   Bench.cpp
   Inspect.cpp
   Main.cpp
+  Model.cpp
   Run.cpp
+  SharedOptions.cpp
   Topo.cpp
 )
 target_compile_definitions(ccc-command-line PRIVATE
@@ -65,3 +67,18 @@ add_library(ccc-bench STATIC
 target_link_libraries(ccc-bench PUBLIC ccc-device ccc-format
                       PRIVATE ccc-runtime nlohmann_json::nlohmann_json)
 target_link_libraries(ccc PRIVATE ccc-bench)
+
+add_library(ccc-model-commands STATIC
+  model/Calibration.cpp
+  model/Choices.cpp
+  model/Contest.cpp
+  model/Explain.cpp
+  model/Scenario.cpp
+  model/Simulate.cpp
+  model/Trials.cpp
+  model/Tune.cpp
+)
+target_link_libraries(ccc-model-commands PUBLIC ccc-bench ccc-simulator
+                      PRIVATE ccc-geography ccc-launcher ccc-runtime
+                      nlohmann_json::nlohmann_json)
+target_link_libraries(ccc PRIVATE ccc-model-commands)

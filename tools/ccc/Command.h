@@ -40,6 +40,9 @@ int reportError(ExitStatus status, std::string_view message);
 Command addInspectCommand(CLI::App &app);
 Command addRunCommand(CLI::App &app);
 Command addBenchCommand(CLI::App &app);
+Command addExplainCommand(CLI::App &app);
+Command addSimulateCommand(CLI::App &app);
+Command addTuneCommand(CLI::App &app);
 Command addTopoCommand(CLI::App &app);
 Command addDrawCommand(CLI::App &app);
 

@@ -19,6 +19,7 @@ constexpr const char *kMainFooter = R"(Examples:
   ccc compile examples/recursive_doubling.mlir -o doubling.cccb
   ccc inspect doubling.cccb
   ccc bench allreduce --ranks 4 --bundle doubling.cccb
+  ccc explain allreduce --topology dgx-h100 --nodes 4
   ccc run -n 4 -- ./my_program
 
 `ccc SUBCOMMAND --help` describes a subcommand. The exit status is 0 on success,
@@ -34,6 +35,9 @@ std::vector<Command> addCommands(CLI::App &app) {
   commands.push_back(addBenchCommand(app));
   commands.push_back(addTopoCommand(app));
   commands.push_back(addDrawCommand(app));
+  commands.push_back(addExplainCommand(app));
+  commands.push_back(addSimulateCommand(app));
+  commands.push_back(addTuneCommand(app));
   return commands;
 }
 

@@ -87,8 +87,7 @@ runOnGpus(Options options, const SubjectMaker &makeSubject) {
                               options.arenaBytes(), given.graph);
     if (!side)
       return tl::unexpected(Failure{kExitFailure, side.error().message});
-    ranks.emplace_back(options, std::move(control), makeSubject(),
-                       std::move(*side));
+    ranks.emplace_back(options, control, makeSubject(), std::move(*side));
   }
   if (std::optional<Failure> failure = runAll(ranks))
     return tl::unexpected(*failure);

@@ -4,8 +4,7 @@
 #ifndef CCC_TOOLS_CCC_BENCH_LAUNCHED_H
 #define CCC_TOOLS_CCC_BENCH_LAUNCHED_H
 
-#include "tools/ccc/bench/FailurePipe.h"
-#include "tools/ccc/bench/Options.h"
+#include "tools/ccc/bench/Rank.h"
 
 #include <optional>
 
@@ -13,6 +12,12 @@ namespace ccc::bench {
 
 /// The arguments are checked here, once the job's size is known.
 std::optional<Failure> runLaunched(Arguments given);
+
+/// Its two halves. The first gives `given` the job's ranks. After a failure
+/// that is not shared, the second leaves `control` empty.
+tl::expected<Comm, Failure> joinLaunched(Arguments &given, cccNodeInfo_t &node);
+tl::expected<std::vector<Outcome>, Failure>
+runAsRank(Options options, Comm &control, uint32_t localRank);
 
 } // namespace ccc::bench
 

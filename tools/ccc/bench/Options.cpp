@@ -55,22 +55,6 @@ std::string normalize(std::string_view text) {
   return plain;
 }
 
-Checked<std::optional<Collective>> checkCollective(const std::string &text) {
-  // nccl-tests writes all_reduce, and NCCL ReduceScatter.
-  auto squeeze = [](std::string_view name) {
-    std::string letters = normalize(name);
-    std::erase_if(letters, [](char c) { return c == '_' || c == '-'; });
-    return letters;
-  };
-  if (squeeze(text) == kSendRecv)
-    return std::nullopt;
-  for (const CollectiveTraits &traits : kCollectives)
-    if (squeeze(text) == squeeze(traits.name))
-      return traits.collective;
-  return reject("unknown collective '", text, "'; choose from ",
-                listCollectives());
-}
-
 Checked<std::vector<ElementType>> checkTypes(const std::string &text) {
   std::string name = normalize(text);
   std::vector<ElementType> types;
@@ -95,28 +79,6 @@ Checked<std::vector<Operator>> checkOperators(const std::string &text) {
     return reject("unknown operator '", text, "'; choose from ",
                   listOperators());
   return operators;
-}
-
-Checked<std::vector<uint64_t>> checkSizes(const Arguments &given) {
-  for (const std::string &text : {given.minBytes, given.maxBytes})
-    if (!text.empty() && !parseSize(text))
-      return reject("'", text, "' is not a size; write it as 8, 4K or 32MiB");
-  auto min = parseSize(given.minBytes), max = parseSize(given.maxBytes);
-  // A default gives way to the other end.
-  uint64_t usual = isEmulated(normalize(given.device))
-                       ? kDefaultEmulatedMaxBytes
-                       : kDefaultMaxBytes;
-  uint64_t last = max.value_or(std::max(usual, min.value_or(0)));
-  uint64_t first = min.value_or(std::min(kDefaultMinBytes, last));
-  if (first > last)
-    return reject("the smallest size (-b ", given.minBytes,
-                  ") is above the largest (-e ", given.maxBytes, ")");
-  std::vector<uint64_t> sizes = {first};
-  if (first == 0 && last > 0)
-    sizes.push_back(1);
-  while (sizes.back() > 0 && sizes.back() <= last / given.factor)
-    sizes.push_back(sizes.back() * given.factor);
-  return sizes;
 }
 
 bool canRun(const Options &options, ElementType type, Operator op) {
@@ -198,7 +160,8 @@ std::string_view Options::name() const {
 }
 
 bool Options::runsInPlace() const {
-  return collective && movesData() && !traitsOf(*collective).pairsDiffer();
+  return !given.skipsInPlace && collective && movesData() &&
+         !traitsOf(*collective).pairsDiffer();
 }
 
 uint32_t Options::inputBlocks() const {
@@ -232,6 +195,44 @@ uint64_t Options::arenaBytes() const {
     largest =
         std::max(largest, (given.batch - 1) * strideOf(test) + bytesOf(test));
   return largest;
+}
+
+Checked<std::optional<Collective>> checkCollective(const std::string &text) {
+  // nccl-tests writes all_reduce, and NCCL ReduceScatter.
+  auto squeeze = [](std::string_view name) {
+    std::string letters = normalize(name);
+    std::erase_if(letters, [](char c) { return c == '_' || c == '-'; });
+    return letters;
+  };
+  if (squeeze(text) == kSendRecv)
+    return std::nullopt;
+  for (const CollectiveTraits &traits : kCollectives)
+    if (squeeze(text) == squeeze(traits.name))
+      return traits.collective;
+  return reject("unknown collective '", text, "'; choose from ",
+                listCollectives());
+}
+
+Checked<std::vector<uint64_t>> checkSizes(const Arguments &given) {
+  for (const std::string &text : {given.minBytes, given.maxBytes})
+    if (!text.empty() && !parseSize(text))
+      return reject("'", text, "' is not a size; write it as 8, 4K or 32MiB");
+  auto min = parseSize(given.minBytes), max = parseSize(given.maxBytes);
+  // A default gives way to the other end.
+  uint64_t usual = isEmulated(normalize(given.device))
+                       ? kDefaultEmulatedMaxBytes
+                       : kDefaultMaxBytes;
+  uint64_t last = max.value_or(std::max(usual, min.value_or(0)));
+  uint64_t first = min.value_or(std::min(kDefaultMinBytes, last));
+  if (first > last)
+    return reject("the smallest size (-b ", given.minBytes,
+                  ") is above the largest (-e ", given.maxBytes, ")");
+  std::vector<uint64_t> sizes = {first};
+  if (first == 0 && last > 0)
+    sizes.push_back(1);
+  while (sizes.back() > 0 && sizes.back() <= last / given.factor)
+    sizes.push_back(sizes.back() * given.factor);
+  return sizes;
 }
 
 Checked<Options> checkArguments(const Arguments &arguments) {

@@ -56,6 +56,7 @@ struct Arguments {
   bool registers = false;
   /// For a program that wants only the outcomes.
   bool silent = false;
+  bool skipsInPlace = false;
 
   bool namesNetwork() const { return !transport.empty() && transport != "shm"; }
 };
@@ -100,6 +101,11 @@ struct Options {
   uint64_t arenaBytes() const;
 };
 
+/// Empty for sendrecv.
+tl::expected<std::optional<Collective>, std::string>
+checkCollective(const std::string &text);
+tl::expected<std::vector<uint64_t>, std::string>
+checkSizes(const Arguments &given);
 tl::expected<Options, std::string> checkArguments(const Arguments &arguments);
 
 /// Whether the forcing list `forced` names `used`, a schedule of `collective`.

@@ -54,11 +54,11 @@ DefaultSelection::~DefaultSelection() {
     setenv(name, value.c_str(), /*overwrite=*/1);
 }
 
-Rank::Rank(const Options &options, Comm control,
+Rank::Rank(const Options &options, Comm &control,
            std::unique_ptr<Subject> subject, std::optional<GpuSide> gpu)
-    : options(options), control(std::move(control)), gpu(std::move(gpu)),
+    : options(options), control(control), gpu(std::move(gpu)),
       subject(std::move(subject)) {
-  cccCommUserRank(this->control.get(), &rank);
+  cccCommUserRank(control.get(), &rank);
 }
 
 void Rank::leave() {
@@ -323,7 +323,7 @@ int runRank(const Options &options, int failurePipe) {
   auto control = joinControl();
   if (!control)
     return report(control.error());
-  Rank rank(options, std::move(*control), makeCccSubject());
+  Rank rank(options, *control, makeCccSubject());
   // Before the communicators go, which would make the peers fail as well.
   return rank.run() ? kExitSuccess : report(rank.failure);
 }

@@ -31,8 +31,8 @@ private:
 class Rank {
 public:
   /// `control` is on the host, for the bench's own barriers and sums, which
-  /// nothing forced may disturb.
-  Rank(const Options &options, Comm control, std::unique_ptr<Subject> subject,
+  /// nothing forced may disturb. It must outlive the rank.
+  Rank(const Options &options, Comm &control, std::unique_ptr<Subject> subject,
        std::optional<GpuSide> gpu = std::nullopt);
 
   bool run() { return connect() && allocate() && lendBuffers() && runCases(); }
@@ -78,7 +78,7 @@ private:
   const Options &options;
   int rank = 0;
   Spread spread;
-  Comm control;
+  Comm &control;
   /// These outlive the subject, which may have registered their buffers.
   std::optional<GpuSide> gpu;
   Arena input{nullptr, std::free};
