@@ -13,7 +13,7 @@ namespace ccc::topo {
 namespace {
 
 /// For the searches of all nodes together, and as many again for the rails.
-constexpr int64_t kSearchSteps = 5'000'000;
+constexpr int64_t kSearchSteps = 3'000'000;
 constexpr uint32_t kMostChannelsSearched = 64;
 
 Order groupedSeats(const ClusterMap &map, uint32_t node) {

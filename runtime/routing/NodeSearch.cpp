@@ -9,6 +9,14 @@ namespace {
 /// The least gain that counts.
 constexpr double kGain = 1 + 1e-6;
 
+/// Many channels seldom gain much, so they get less of the effort. The fewest
+/// that could meet the bound get more.
+int64_t shareOf(int64_t effort, uint32_t channels, uint32_t promising) {
+  constexpr int64_t kFew = 8;
+  int64_t many = std::max<int64_t>(channels, kFew);
+  return effort * (channels == promising ? 8 : 1) * kFew * kFew / (many * many);
+}
+
 /// Greedy: next comes the order that leaves the fastest prefix, and among those
 /// the most even loads. An order moves only to a channel with the same NICs.
 void sortByPrefix(const NodeProblem &problem, Orders &orders) {
@@ -48,37 +56,41 @@ uint32_t nicPeriodOf(const NodeMap &map, uint32_t most) {
 
 Orders searchNode(const NodeProblem &problem, const Order &start,
                   uint32_t mostChannels, int64_t steps) {
-  Orders best{start};
-  double rate = problem.rateOf(best);
   std::vector<double> bounds;
+  for (uint32_t channels = 1; channels <= mostChannels; ++channels)
+    bounds.push_back(problem.bound(channels));
   Pins none;
   Packing packing(problem, none);
-  // Each round tries harder, and more channels. Few get the most effort, since
-  // many gain little.
-  bool isOpen = true;
-  for (int64_t effort = 256 * packing.stepsOfAnOrder(); isOpen; effort *= 3) {
-    isOpen = false;
-    for (uint32_t channels = 1; channels <= mostChannels; ++channels) {
-      if (bounds.size() < channels)
-        bounds.push_back(problem.bound(channels));
-      int64_t share = effort / std::max(channels, 8u);
-      while (packing.stepsTaken() < steps) {
-        double wanted = channels < best.size() ? rate : rate * kGain;
-        if (isFaster(wanted, bounds[channels - 1]) ||
-            (wanted == rate && channels >= best.size()))
-          break;
-        std::optional<Orders> found;
-        if (share >= 2 * channels * packing.stepsOfAnOrder())
-          found = packing.find(channels, wanted, best,
-                               std::min(share, steps - packing.stepsTaken()));
-        if (!found) {
-          isOpen = true;
-          break;
-        }
-        best = std::move(*found);
-        rate = problem.rateOf(best);
-      }
+  Orders best{start};
+  double rate = problem.rateOf(best);
+  // Fewer channels need only match the best rate; others must beat it.
+  auto improve = [&](uint32_t channels, int64_t share) {
+    bool isFewer = channels < best.size();
+    double wanted = isFewer ? rate : rate * kGain;
+    share = std::min(share, steps - packing.stepsTaken());
+    if (isFaster(wanted, bounds[channels - 1]) ||
+        (!isFewer && wanted == rate) ||
+        share < 2 * channels * packing.stepsOfAnOrder())
+      return false;
+    std::optional<Orders> found = packing.find(channels, wanted, best, share);
+    if (found) {
+      best = std::move(*found);
+      rate = problem.rateOf(best);
     }
+    return found.has_value();
+  };
+  // Each round tries harder, and with more channels. Once the bound is met, one
+  // more looks for fewer.
+  auto highest = std::ranges::find_if(bounds, [&](double bound) {
+    return !isFaster(std::ranges::max(bounds), bound);
+  });
+  uint32_t promising = highest - bounds.begin() + 1;
+  int64_t effort = 32 * packing.stepsOfAnOrder();
+  for (bool isLast = false; !isLast; effort *= 3) {
+    isLast = !isFaster(*highest, rate) || effort >= steps;
+    for (uint32_t channels = 1; channels <= mostChannels; ++channels)
+      while (improve(channels, shareOf(effort, channels, promising))) {
+      }
   }
   sortByPrefix(problem, best);
   return best;

@@ -17,6 +17,7 @@ struct Pin {
   uint32_t nic = kNone;
   bool shuns = false;
 
+  bool operator==(const Pin &) const = default;
   bool admits(const NodeMap &map, uint32_t seat, uint32_t channel) const {
     return nic == kNone || (map.nicOf(seat, channel) == nic) != shuns;
   }

@@ -43,7 +43,8 @@ public:
 
 private:
   uint32_t railAt(uint32_t node, uint32_t channel, uint32_t position) const;
-  std::vector<Pin> pinsOf(uint32_t node, uint32_t channel) const;
+  std::vector<Pin> pinsOf(uint32_t node, uint32_t channel, bool closes) const;
+  Orders obey(const NodeProblem &problem, const Pins &pins, const Orders &own);
   Orders solve(uint32_t node, const NodeSolution &solution);
 
   const ClusterMap &map;
@@ -65,7 +66,10 @@ uint32_t RailWalk::railAt(uint32_t node, uint32_t channel,
                            channel);
 }
 
-std::vector<Pin> RailWalk::pinsOf(uint32_t node, uint32_t channel) const {
+/// With `closes`, also those that bring the last node back to the first's
+/// rails.
+std::vector<Pin> RailWalk::pinsOf(uint32_t node, uint32_t channel,
+                                  bool closes) const {
   const NodeMap &own = map.mapOf(node);
   std::vector<Pin> pins(own.seats());
   if (node == 0 || own.nics() == 0)
@@ -80,7 +84,7 @@ std::vector<Pin> RailWalk::pinsOf(uint32_t node, uint32_t channel) const {
     if (flow.kind == Flow::Kind::Entering)
       pin(flow.to, railAt(node - 1, channel, flow.from));
   for (const Flow &flow : pattern.flows) {
-    if (flow.kind != Flow::Kind::Leaving)
+    if (flow.kind != Flow::Kind::Leaving || !closes)
       continue;
     uint32_t closing = railAt(0, channel, flow.to);
     if (node + 1 == map.nodes() || flow.from == flow.to)
@@ -95,14 +99,8 @@ std::vector<Pin> RailWalk::pinsOf(uint32_t node, uint32_t channel) const {
   return pins;
 }
 
-Orders RailWalk::solve(uint32_t node, const NodeSolution &solution) {
-  const NodeProblem &problem = solution.problem;
-  Pins pins;
-  Orders own;
-  for (uint32_t channel = 0; channel < channels; ++channel) {
-    pins.push_back(pinsOf(node, channel));
-    own.push_back(solution.orders[channel % solution.orders.size()]);
-  }
+Orders RailWalk::obey(const NodeProblem &problem, const Pins &pins,
+                      const Orders &own) {
   auto suits = [&](const Orders &orders) {
     return orders.front().size() == pattern.positions &&
            obeysPins(problem.map(), orders, pins) &&
@@ -116,13 +114,34 @@ Orders RailWalk::solve(uint32_t node, const NodeSolution &solution) {
     if (Orders mirrored = mirrorImageOf(known); suits(mirrored))
       return mirrored;
   }
-  if (suits(own))
-    return own;
-  Orders found = searchPinned(problem, pins, own, enough, steps);
-  if (found.empty())
-    return own;
-  enough = std::min(enough, problem.rateOf(found));
-  return found;
+  return suits(own) ? own : searchPinned(problem, pins, own, enough, steps);
+}
+
+Orders RailWalk::solve(uint32_t node, const NodeSolution &solution) {
+  const NodeProblem &problem = solution.problem;
+  Orders own;
+  for (uint32_t channel = 0; channel < channels; ++channel)
+    own.push_back(solution.orders[channel % solution.orders.size()]);
+  double unpinned = problem.rateOf(own);
+  Pins tried;
+  for (bool closes : {true, false}) {
+    Pins pins;
+    for (uint32_t channel = 0; channel < channels; ++channel)
+      pins.push_back(pinsOf(node, channel, closes));
+    if (pins == tried)
+      break;
+    tried = std::move(pins);
+    Orders found = obey(problem, tried, own);
+    if (found.empty())
+      continue;
+    // Where rails may be crossed, that is better than being slower.
+    double rate = problem.rateOf(found);
+    if (!map.crossesRails() || !isFaster(std::min(enough, unpinned), rate)) {
+      enough = std::min(enough, rate);
+      return found;
+    }
+  }
+  return own;
 }
 
 Layouts RailWalk::run(const Layouts &grouped) {
