@@ -13,7 +13,8 @@ namespace ccc::topo {
 namespace {
 
 /// For the searches of all nodes together, and as many again for the rails.
-constexpr int64_t kSearchSteps = 3'000'000;
+/// A million take under 10 ms.
+constexpr int64_t kStepsForGpus = 3'000'000, kStepsForHosts = 500'000;
 constexpr uint32_t kMostChannelsSearched = 64;
 
 Order groupedSeats(const ClusterMap &map, uint32_t node) {
@@ -101,8 +102,9 @@ Layouts groupedLayouts(const ClusterMap &map, uint32_t mostChannels) {
 }
 
 NodeSolutions solveNodes(const ClusterMap &map, const Pattern &pattern,
-                         const Layouts &grouped, uint32_t mostChannels) {
-  int64_t steps = kSearchSteps / sizeOf(map.distinctMaps());
+                         const Layouts &grouped, uint32_t mostChannels,
+                         int64_t steps) {
+  steps /= sizeOf(map.distinctMaps());
   NodeSolutions solutions;
   for (const auto &[node, orders] : grouped.distinct) {
     if (node->seats() != pattern.positions || solutions.contains(node))
@@ -174,8 +176,9 @@ Assignment assignChannels(const ClusterMap &map, const Pattern &given,
   RatedLayouts best = bestPrefixOf(map, pattern, grouped);
   if (std::isfinite(best.bytesPerSecond) && !isIndifferent(pattern) &&
       (map.onDevice() || mayIdleNics(map, pattern))) {
-    NodeSolutions solutions = solveNodes(map, pattern, grouped, mostChannels);
-    int64_t steps = kSearchSteps;
+    int64_t steps = map.onDevice() ? kStepsForGpus : kStepsForHosts;
+    NodeSolutions solutions =
+        solveNodes(map, pattern, grouped, mostChannels, steps);
     for (uint32_t channels : channelCounts(solutions, mostChannels)) {
       RatedLayouts rival = bestPrefixOf(
           map, pattern,

@@ -12,9 +12,9 @@ constexpr double kGain = 1 + 1e-6;
 /// Many channels seldom gain much, so they get less of the effort. The fewest
 /// that could meet the bound get more.
 int64_t shareOf(int64_t effort, uint32_t channels, uint32_t promising) {
-  constexpr int64_t kFew = 8;
-  int64_t many = std::max<int64_t>(channels, kFew);
-  return effort * (channels == promising ? 8 : 1) * kFew * kFew / (many * many);
+  constexpr uint32_t kFew = 8;
+  return effort * (channels == promising ? 4 : 1) * kFew /
+         std::max(channels, kFew);
 }
 
 /// Greedy: next comes the order that leaves the fastest prefix, and among those
@@ -86,7 +86,7 @@ Orders searchNode(const NodeProblem &problem, const Order &start,
   });
   uint32_t promising = highest - bounds.begin() + 1;
   int64_t effort = 32 * packing.stepsOfAnOrder();
-  for (bool isLast = false; !isLast; effort *= 3) {
+  for (bool isLast = false; !isLast; effort *= 2) {
     isLast = !isFaster(*highest, rate) || effort >= steps;
     for (uint32_t channels = 1; channels <= mostChannels; ++channels)
       while (improve(channels, shareOf(effort, channels, promising))) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 namespace ccc::topo {
 namespace {
@@ -13,6 +14,14 @@ uint32_t seatsOnRail(const NodeMap &map, uint32_t nic, uint32_t channel) {
   for (uint32_t seat = 0; seat < map.seats() && map.nics(); ++seat)
     count += map.nicOf(seat, channel) == nic;
   return count;
+}
+
+bool hasOnePlaceOnRail(const NodeMap &map, uint32_t nic, uint32_t channel) {
+  std::set<uint32_t> places;
+  for (uint32_t seat = 0; seat < map.seats() && map.nics(); ++seat)
+    if (map.nicOf(seat, channel) == nic)
+      places.insert(map.placeOf(seat));
+  return places.size() == 1;
 }
 
 bool obeysPins(const NodeMap &map, const Orders &orders, const Pins &pins) {
@@ -89,11 +98,11 @@ std::vector<Pin> RailWalk::pinsOf(uint32_t node, uint32_t channel,
     uint32_t closing = railAt(0, channel, flow.to);
     if (node + 1 == map.nodes() || flow.from == flow.to)
       pin(flow.from, closing);
-    // The last node must leave by that rail. If only one of its seats is on it,
+    // The last node must leave by that rail. If only one of its GPUs is on it,
     // it must be entered by another.
     else if (node + 2 == map.nodes() && pins[flow.from].nic == kNone &&
-             own.seats() > 2 &&
-             seatsOnRail(map.mapOf(node + 1), closing, channel) == 1)
+             own.distinctPlaces() > 2 &&
+             hasOnePlaceOnRail(map.mapOf(node + 1), closing, channel))
       pins[flow.from] = {closing, true};
   }
   return pins;
