@@ -100,8 +100,9 @@ void NodeMap::addNetworkRoutes(const Paths &paths, const Policy &policy,
     uint32_t port = sizeOf(machine->wires) + 2 * number;
     outward.push_back({medium, wiresVia(paths, part, via, nic)});
     outward.back().resources.push_back(port);
-    inward.push_back({medium, wiresVia(paths, nic, via, part)});
-    inward.back().resources.push_back(port + 1);
+    std::vector<uint32_t> entry = wiresVia(paths, nic, via, part);
+    entry.insert(entry.begin(), port + 1);
+    inward.push_back({medium, std::move(entry)});
     if (distanceTo(nic) ==
         distanceTo(std::ranges::min(nicParts, {}, distanceTo)))
       near.push_back(number);

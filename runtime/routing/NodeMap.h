@@ -27,7 +27,7 @@ enum class Medium : uint8_t {
 
 struct Route {
   Medium medium = Medium::Memory;
-  /// Indices into NodeMap::capacities. One may repeat.
+  /// Indices into NodeMap::capacities, in the order crossed. One may repeat.
   std::vector<uint32_t> resources;
   /// The seat whose GPU relays. It is the same both ways.
   uint32_t relay = kNone;
