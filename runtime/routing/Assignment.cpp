@@ -12,8 +12,8 @@
 namespace ccc::topo {
 namespace {
 
-/// For the searches of all nodes together, and as many again for the rails.
-/// A million take under 10 ms.
+/// For the first kind of node, for all others together, and for the rails. A
+/// million take under 10 ms.
 constexpr int64_t kStepsForGpus = 3'000'000, kStepsForHosts = 500'000;
 constexpr uint32_t kMostChannelsSearched = 64;
 
@@ -104,13 +104,23 @@ Layouts groupedLayouts(const ClusterMap &map, uint32_t mostChannels) {
 NodeSolutions solveNodes(const ClusterMap &map, const Pattern &pattern,
                          const Layouts &grouped, uint32_t mostChannels,
                          int64_t steps) {
-  steps /= sizeOf(map.distinctMaps());
   NodeSolutions solutions;
+  // Nodes seldom differ much, so the first gets most of the steps, and the
+  // others start from its orders.
+  Orders first;
   for (const auto &[node, orders] : grouped.distinct) {
     if (node->seats() != pattern.positions || solutions.contains(node))
       continue;
     NodeProblem problem(*node, pattern);
-    Orders found = searchNode(problem, orders.front(), mostChannels, steps);
+    Orders start{orders.front()};
+    if (!first.empty() &&
+        isFaster(problem.rateOf(first), problem.rateOf(start)))
+      start = first;
+    Orders found =
+        searchNode(problem, std::move(start), mostChannels,
+                   first.empty() ? steps : steps / sizeOf(map.distinctMaps()));
+    if (first.empty())
+      first = found;
     solutions.emplace(node, NodeSolution{std::move(problem), std::move(found)});
   }
   return solutions;

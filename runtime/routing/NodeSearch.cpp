@@ -54,14 +54,14 @@ uint32_t nicPeriodOf(const NodeMap &map, uint32_t most) {
   return period;
 }
 
-Orders searchNode(const NodeProblem &problem, const Order &start,
+Orders searchNode(const NodeProblem &problem, Orders start,
                   uint32_t mostChannels, int64_t steps) {
   std::vector<double> bounds;
   for (uint32_t channels = 1; channels <= mostChannels; ++channels)
     bounds.push_back(problem.bound(channels));
   Pins none;
   Packing packing(problem, none);
-  Orders best{start};
+  Orders best = std::move(start);
   double rate = problem.rateOf(best);
   // Fewer channels need only match the best rate; others must beat it.
   auto improve = [&](uint32_t channels, int64_t share) {

@@ -11,8 +11,8 @@ namespace ccc::topo {
 uint32_t nicPeriodOf(const NodeMap &map, uint32_t most);
 
 /// The fewest orders that reach the best rate found, with the fastest prefixes
-/// that it finds. That is `start` alone unless others beat it.
-Orders searchNode(const NodeProblem &problem, const Order &start,
+/// that it finds. That is `start` unless others beat it.
+Orders searchNode(const NodeProblem &problem, Orders start,
                   uint32_t mostChannels, int64_t steps);
 
 /// One order for each channel of `pins`, which they obey. It stops at the rate

@@ -7,7 +7,7 @@ namespace ccc::topo {
 namespace {
 
 /// How many times its first try an order may take before others make way.
-constexpr int64_t kTriesOfAnOrder = 15;
+constexpr int64_t kTriesOfAnOrder = 6;
 constexpr uint32_t kMostEvicted = 3;
 constexpr double kDoesNotFit = -1;
 

@@ -113,6 +113,14 @@ TEST(AcrossNodes, NodesMayDiffer) {
   EXPECT_DOUBLE_EQ(checkedRings({mixed, true, {}}).bytesPerSecond, 48 * kGB);
 }
 
+TEST(AcrossNodes, EachNodeMayHaveItsOwnDescription) {
+  Cluster cluster = fullNodes(loadNode("mi300x"), 100);
+  cluster.machines.resize(100, Topology(cluster.machines[0]));
+  for (uint32_t node = 0; node < 100; ++node)
+    cluster.nodes[node].machine = node;
+  expectFullAlignedRings(cluster);
+}
+
 TEST(AcrossNodes, AnUnevenNodeKeepsItsOrderAndCounts) {
   Cluster cluster =
       onGpus(loadNode("dgx-h100"), {firstRanks(8), firstRanks(8), {0, 1, 2}});
