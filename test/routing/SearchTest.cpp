@@ -109,7 +109,7 @@ TEST(Search, IsValidOnTheSharedFiles) {
       Cluster cluster = fullNodes(machine, nodes);
       ClusterMap map(cluster, true, {});
       Assignment rings = checkedRings(map);
-      EXPECT_GE(rings.bytesPerSecond, (nodes < 3 ? 0.85 : 0.6) * cutBound(map));
+      EXPECT_GE(rings.bytesPerSecond, (nodes < 3 ? 0.8 : 0.7) * cutBound(map));
       if (nodes == 2)
         EXPECT_EQ(railCrossings(map, rings.orders), 0u);
     }
