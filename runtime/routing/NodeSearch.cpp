@@ -8,13 +8,13 @@ namespace {
 
 /// The least gain that counts.
 constexpr double kGain = 1 + 1e-6;
+constexpr uint32_t kFewChannels = 8;
 
 /// Many channels seldom gain much, so they get less of the effort. The fewest
 /// that could meet the bound get more.
 int64_t shareOf(int64_t effort, uint32_t channels, uint32_t promising) {
-  constexpr uint32_t kFew = 8;
-  return effort * (channels == promising ? 4 : 1) * kFew /
-         std::max(channels, kFew);
+  return effort * (channels == promising ? 4 : 1) * kFewChannels /
+         std::max(channels, kFewChannels);
 }
 
 /// Greedy: next comes the order that leaves the fastest prefix, and among those
@@ -61,6 +61,10 @@ Orders searchNode(const NodeProblem &problem, Orders start,
     bounds.push_back(problem.bound(channels));
   Pins none;
   Packing packing(problem, none);
+  // A small problem has little to find.
+  constexpr int64_t kMostTriesOfAChannel = 600;
+  steps = std::min(steps, kMostTriesOfAChannel * packing.stepsOfAnOrder() *
+                              std::min(mostChannels, kFewChannels));
   Orders best = std::move(start);
   double rate = problem.rateOf(best);
   // Fewer channels need only match the best rate; others must beat it.
