@@ -12,8 +12,9 @@
 namespace ccc::topo {
 namespace {
 
-/// For the searches of all nodes together, and as many again for the rails.
-constexpr int64_t kSearchSteps = 5'000'000;
+/// For the first kind of node, for all others together, and for the rails. A
+/// million take under 10 ms.
+constexpr int64_t kStepsForGpus = 3'000'000, kStepsForHosts = 500'000;
 constexpr uint32_t kMostChannelsSearched = 64;
 
 Order groupedSeats(const ClusterMap &map, uint32_t node) {
@@ -101,14 +102,25 @@ Layouts groupedLayouts(const ClusterMap &map, uint32_t mostChannels) {
 }
 
 NodeSolutions solveNodes(const ClusterMap &map, const Pattern &pattern,
-                         const Layouts &grouped, uint32_t mostChannels) {
-  int64_t steps = kSearchSteps / sizeOf(map.distinctMaps());
+                         const Layouts &grouped, uint32_t mostChannels,
+                         int64_t steps) {
   NodeSolutions solutions;
+  // Nodes seldom differ much, so the first gets most of the steps, and the
+  // others start from its orders.
+  Orders first;
   for (const auto &[node, orders] : grouped.distinct) {
     if (node->seats() != pattern.positions || solutions.contains(node))
       continue;
     NodeProblem problem(*node, pattern);
-    Orders found = searchNode(problem, orders.front(), mostChannels, steps);
+    Orders start{orders.front()};
+    if (!first.empty() &&
+        isFaster(problem.rateOf(first), problem.rateOf(start)))
+      start = first;
+    Orders found =
+        searchNode(problem, std::move(start), mostChannels,
+                   first.empty() ? steps : steps / sizeOf(map.distinctMaps()));
+    if (first.empty())
+      first = found;
     solutions.emplace(node, NodeSolution{std::move(problem), std::move(found)});
   }
   return solutions;
@@ -174,8 +186,9 @@ Assignment assignChannels(const ClusterMap &map, const Pattern &given,
   RatedLayouts best = bestPrefixOf(map, pattern, grouped);
   if (std::isfinite(best.bytesPerSecond) && !isIndifferent(pattern) &&
       (map.onDevice() || mayIdleNics(map, pattern))) {
-    NodeSolutions solutions = solveNodes(map, pattern, grouped, mostChannels);
-    int64_t steps = kSearchSteps;
+    int64_t steps = map.onDevice() ? kStepsForGpus : kStepsForHosts;
+    NodeSolutions solutions =
+        solveNodes(map, pattern, grouped, mostChannels, steps);
     for (uint32_t channels : channelCounts(solutions, mostChannels)) {
       RatedLayouts rival = bestPrefixOf(
           map, pattern,
