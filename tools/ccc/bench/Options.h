@@ -56,6 +56,7 @@ struct Arguments {
   bool registers = false;
   /// For a program that wants only the outcomes.
   bool silent = false;
+  bool skipsInPlace = false;
 
   bool namesNetwork() const { return !transport.empty() && transport != "shm"; }
 };
@@ -100,10 +101,12 @@ struct Options {
   uint64_t arenaBytes() const;
 };
 
+/// Empty for sendrecv.
+tl::expected<std::optional<Collective>, std::string>
+checkCollective(const std::string &text);
+tl::expected<std::vector<uint64_t>, std::string>
+checkSizes(const Arguments &given);
 tl::expected<Options, std::string> checkArguments(const Arguments &arguments);
-
-/// "8", "4K", "32mb", "1GiB": all multiples are of 1024.
-std::optional<uint64_t> parseSize(std::string_view text);
 
 /// Whether the forcing list `forced` names `used`, a schedule of `collective`.
 bool namesSchedule(std::string_view forced, std::string_view used,
