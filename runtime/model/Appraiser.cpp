@@ -7,7 +7,8 @@
 namespace ccc::model {
 namespace {
 
-/// What a choice must gain for each way in which it is unusual.
+/// What a choice must gain for each way in which it is unusual, and for each
+/// doubling of its channels.
 constexpr double kMarginForNovelty = 0.02;
 /// A link takes memory, and a descriptor or cache lines.
 constexpr double kMarginForLink = 0.001, kMostMarginForLinks = 0.25;
@@ -107,8 +108,9 @@ private:
   }
 
   double marginFor(const Choice &choice) const {
-    int novelties =
-        int(!candidate.hasDefaults()) + int(choice.sliceBytes.has_value());
+    int novelties = int(!candidate.hasDefaults()) +
+                    int(choice.sliceBytes.has_value()) +
+                    int(std::bit_width(choice.tuning.channels - 1));
     return novelties * kMarginForNovelty +
            std::min(kMarginForLink * profile.links * choice.tuning.channels /
                         (target.map.onDevice() ? kGpuLinksForOne : 1),
@@ -152,7 +154,7 @@ Placement &Appraiser::placementOf(const Candidate &candidate) {
 
 Appraisal Appraiser::appraise(const Candidate &candidate, uint64_t blockBytes,
                               bool registered, const Knobs &knobs,
-                              double toBeat) {
+                              Wires wires) {
   Study &study = studyOf(candidate);
   if (!study.profile) {
     Tuning tuning{Protocol::Simple, knobs.slices.value_or(1),
@@ -164,9 +166,7 @@ Appraisal Appraiser::appraise(const Candidate &candidate, uint64_t blockBytes,
   }
   Search search(target, candidate, *study.profile, blockBytes, registered,
                 knobs);
-  if (!std::isinf(toBeat) && search.run(nullptr).score >= toBeat)
-    return {{&candidate}};
-  return search.run(&placementOf(candidate));
+  return search.run(wires == Wires::Real ? &placementOf(candidate) : nullptr);
 }
 
 std::string Appraiser::objectionTo(const Choice &choice) {

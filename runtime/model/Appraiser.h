@@ -37,11 +37,11 @@ public:
   explicit Appraiser(const Target &target)
       : target(target), positions(target.map), assigner(target.map) {}
 
-  /// If the score cannot be below `toBeat`, it may skip the channel search and
-  /// leave the score infinite.
+  /// Free wires need no channel search, and give a bound on the score.
+  enum class Wires : uint8_t { Real, Free };
   Appraisal appraise(const Candidate &candidate, uint64_t blockBytes,
                      bool registered, const Knobs &knobs,
-                     double toBeat = INFINITY);
+                     Wires wires = Wires::Real);
   /// Null if the schedule cannot be planned.
   const Profile *profileOf(const Candidate &candidate);
   /// With the channels' orders.

@@ -26,7 +26,8 @@ Costs Costs::ofHost(std::optional<TransportKind> transport) {
   Costs costs{.call = 60 * kNanosecond,
               .channel = 20 * kNanosecond,
               .step = 10 * kNanosecond,
-              .row = 20 * kNanosecond,
+              .row = 12 * kNanosecond,
+              .chunk = 4 * kNanosecond,
               .oneWayByte = 0.03 * kNanosecond,
               .yield = 1 * kMicrosecond};
   constexpr std::array kLocal = {0.01, 0.015, 0.015, 0.015, 0.015, 0.02, 0.03,
@@ -50,9 +51,10 @@ Costs Costs::ofGpu(std::optional<TransportKind> transport, bool emulated) {
     return (emulated ? 32 : 1) * kNanosecond / rate;
   };
   Costs costs{.call = 4 * kMicrosecond,
-              .channel = 0.03 * kMicrosecond,
+              .channel = 0.05 * kMicrosecond,
               .step = 0.3 * kMicrosecond,
-              .row = 0.05 * kMicrosecond};
+              .row = 0.05 * kMicrosecond,
+              .chunk = 5 * kNanosecond};
   // A block that copies 50 GB/s reads and writes that much.
   costs.localByte.points.fill(atGigabytesASecond(100));
   of(costs, Protocol::LL) = {0.7 * kMicrosecond, 0.02 * kMicrosecond,
@@ -66,6 +68,9 @@ Costs Costs::ofGpu(std::optional<TransportKind> transport, bool emulated) {
   // The proxy stands at both ends.
   costs.between = {(transport == TransportKind::Tcp ? 30 : 6) * kMicrosecond,
                    0.3 * kMicrosecond, atGigabytesASecond(100)};
+  costs.proxyMessage =
+      (transport == TransportKind::Tcp ? 3 : 0.25) * kMicrosecond;
+  costs.proxyByte = transport == TransportKind::Tcp ? 0.15 * kNanosecond : 0;
   return costs;
 }
 
@@ -77,6 +82,9 @@ Prices::Prices(const Costs &costs, Protocol protocol, double sliceBytes,
 
 double Prices::overhead(const Effort &effort) const {
   return effort.steps * costs->step + effort.rows * costs->row +
+         (effort.localChunks + effort.linkChunks[kWithin] +
+          effort.linkChunks[kBetween]) *
+             costs->chunk +
          effort.messages[kWithin] * links[kWithin]->message +
          effort.messages[kBetween] * links[kBetween]->message;
 }

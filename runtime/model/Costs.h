@@ -35,12 +35,16 @@ struct Costs {
   double channel = 0;
   double step = 0;
   double row = 0;
+  /// For each chunk of each operand.
+  double chunk = 0;
   Curve localByte;
   /// For each Protocol.
   std::array<LinkCosts, kProtocolNames.size()> within;
   /// On top of `byte`, where Effort::oneWayChunks applies.
   double oneWayByte = 0;
   LinkCosts between;
+  /// What a GPU's one proxy thread spends at each end of a network message.
+  double proxyMessage = 0, proxyByte = 0;
   /// To hand a hardware thread to another rank.
   double yield = 0;
 

@@ -19,7 +19,8 @@ public:
         slice(double(load.blockBytes) / grid.parts / grid.shares / grid.slices /
               tiles),
         prices(target.costs, protocol, slice, load.bufferBytes),
-        copies(target.map.onDevice() ? 1 : grid.shares) {}
+        copies(target.map.onDevice() ? 1 : grid.shares),
+        slots(target.slots(protocol)) {}
 
   /// Slices follow each other through the rows as through a pipeline.
   Estimate run() const {
@@ -77,6 +78,17 @@ private:
             Limit::Cores);
     raise(most, onWire(kWithin, wires.pass[kWithin]), Limit::Links);
     raise(most, onWire(kBetween, wires.pass[kBetween]), Limit::Network);
+    const Effort &proxied = profile.mostNetworked;
+    raise(most,
+          grid.shares *
+              (proxied.messages[kBetween] * target.costs.proxyMessage +
+               proxied.linkChunks[kBetween] * slice * target.costs.proxyByte),
+          Limit::Proxy);
+    // A slot is free again only after a round trip.
+    for (Reach reach : {kWithin, kBetween})
+      raise(most,
+            profile.onOneLink[reach] * 2 * prices.link(reach).latency / slots,
+            Limit::Latency);
     return most;
   }
 
@@ -90,6 +102,7 @@ private:
   Prices prices;
   /// On the host, one thread does the work of all channels.
   double copies;
+  uint32_t slots;
 };
 
 } // namespace

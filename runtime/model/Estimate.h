@@ -11,9 +11,9 @@
 
 namespace ccc::model {
 
-enum class Limit : uint8_t { Latency, Copying, Links, Network, Cores };
-inline constexpr std::array<std::string_view, 5> kLimitNames = {
-    "latency", "copying", "links", "network", "cores"};
+enum class Limit : uint8_t { Latency, Copying, Links, Network, Cores, Proxy };
+inline constexpr std::array<std::string_view, 6> kLimitNames = {
+    "latency", "copying", "links", "network", "cores", "the proxy"};
 
 struct Estimate {
   double seconds = 0;

@@ -81,6 +81,14 @@ private:
       considerBusiest(positions.onDevice ? ofLane : ofRank);
     }
     profile.mean.add(ofRank, share);
+    if (ofRank.messages[kBetween] > profile.mostNetworked.messages[kBetween])
+      profile.mostNetworked = ofRank;
+    std::vector<uint32_t> messages(plan.links.size());
+    for (const Operand &operand : plan.operands)
+      if (operand.isLink()) {
+        uint32_t &most = profile.onOneLink[efforts.reachOf(operand.link)];
+        most = std::max(most, ++messages[operand.link]);
+      }
     profile.links += share * sizeOf(plan.links);
     profile.networkSends = std::max(profile.networkSends, sends);
     profile.networkReceives = std::max(profile.networkReceives, receives);

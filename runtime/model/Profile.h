@@ -26,6 +26,10 @@ struct Profile {
   std::array<CriticalPath, 2> paths;
   /// Of the ranks, or on a GPU of the lanes, those that may be the busiest.
   std::vector<Effort> busiest;
+  /// The rank with the most messages between nodes.
+  Effort mostNetworked;
+  /// The most messages on one link.
+  ByReach<uint32_t> onOneLink{};
   /// The next three are for an average rank.
   Effort mean;
   /// The steps that receive.

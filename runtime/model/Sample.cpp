@@ -8,11 +8,13 @@
 namespace ccc::model {
 namespace {
 
-/// Budgets are in planner instructions. Each of the three phases has this much.
+/// Budgets are in planner instructions. Each phase has this much.
 uint64_t budgetFor(uint32_t ranks) { return 40'000 + 250 * uint64_t{ranks}; }
 constexpr uint64_t kInstructionsForOperand = 10;
-/// Nodes whose ranks are all planned, if the budget lasts.
-constexpr uint32_t kMostWholeNodes = 4;
+/// If the budget lasts, so many nodes and so small a job are planned whole.
+constexpr uint32_t kMostWholeNodes = 4, kMostRanksOfWholeJob = 256;
+/// Once one chain of waits is whole, others are followed for so many ranks.
+constexpr size_t kRanksOnSideChains = 48;
 
 /// The peers that a lane waits for before it has sent anything, in order.
 void addAwaited(const Plan &plan, const Lane &lane,
@@ -50,8 +52,9 @@ public:
     for (uint32_t node : {1U, nodes - 1, nodes / 2})
       if (node < nodes && sample.nodeStarts.size() < kMostWholeNodes)
         planNode(node);
-    for (uint32_t rank = 0; rank < shape.ranks && isAffordable(); ++rank)
-      plan(rank);
+    if (shape.ranks <= kMostRanksOfWholeJob)
+      for (uint32_t rank = 0; rank < shape.ranks && isAffordable(); ++rank)
+        plan(rank);
     if (failure)
       return tl::unexpected(*failure);
     return std::move(sample);
@@ -101,7 +104,9 @@ private:
     std::vector<uint32_t> stack{start};
     std::vector<bool> visited(shape.ranks);
     bool reachedAnEnd = false;
-    while (!stack.empty() && isAffordable()) {
+    size_t enough = sample.members.size() + kRanksOnSideChains;
+    while (!stack.empty() && isAffordable() &&
+           !(reachedAnEnd && sample.members.size() >= enough)) {
       uint32_t rank = stack.back();
       stack.pop_back();
       if (visited[rank])

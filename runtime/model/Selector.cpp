@@ -18,7 +18,7 @@ std::string whySlower(const Appraisal &loser, const Appraisal &winner) {
                   kLimitNames[static_cast<size_t>(loser.estimate.limit)]);
   return loser.score > winner.score
              ? "gains too little for its links, or for a proof of its own"
-             : "no faster, and later in its bundle";
+             : "no faster";
 }
 
 } // namespace
@@ -58,28 +58,36 @@ Result<Selector::Demand> Selector::demandFor(const Question &question) const {
       });
 }
 
-std::string Selector::whyBarred(const Candidate &candidate, uint32_t root) {
-  if (std::string reason = catalog.whyBarred(candidate, root); !reason.empty())
-    return reason;
+bool Selector::forwards(const Candidate &candidate) {
   const Profile *profile = appraiser.profileOf(candidate);
-  return profile && profile->outline.forwards
-             ? "it forwards, which pays only if blocks are known to be short"
-             : "";
+  return profile && profile->outline.forwards;
 }
 
 Choice Selector::compete(const Question &question, uint32_t root) {
-  Appraisal best;
-  for (const Candidate *candidate : catalog.candidates(question.collective)) {
-    if (!whyBarred(*candidate, root).empty())
-      continue;
-    Appraisal appraisal =
-        appraiser.appraise(*candidate, nominalBytes(question),
-                           question.registered, forcedKnobs, best.score);
-    // If none can run, binding the first says why.
-    if (appraisal.score < best.score || !best.choice.candidate)
+  auto appraise = [&](const Candidate &candidate, Appraiser::Wires wires) {
+    return appraiser.appraise(candidate, nominalBytes(question),
+                              question.registered, forcedKnobs, wires);
+  };
+  // One that forwards is the last resort: it pays only if blocks are short.
+  auto standingOf = [&](const Appraisal &appraisal) {
+    return std::tuple(std::isinf(appraisal.score),
+                      forwards(*appraisal.choice.candidate), appraisal.score);
+  };
+  std::multimap<std::tuple<bool, bool, double>, const Candidate *> byBound;
+  for (const Candidate *candidate : catalog.candidates(question.collective))
+    if (catalog.whyBarred(*candidate, root).empty())
+      byBound.emplace(standingOf(appraise(*candidate, Appraiser::Wires::Free)),
+                      candidate);
+  // If none can run, binding the first says why.
+  std::optional<Appraisal> best;
+  for (const auto &[bound, candidate] : byBound) {
+    if (best && bound >= standingOf(*best))
+      break;
+    if (Appraisal appraisal = appraise(*candidate, Appraiser::Wires::Real);
+        !best || standingOf(appraisal) < standingOf(*best))
       best = std::move(appraisal);
   }
-  return best.choice;
+  return best ? best->choice : Choice{};
 }
 
 const Choice &Selector::recall(const Question &question, const Demand &demand,
@@ -148,11 +156,15 @@ Result<std::vector<Verdict>> Selector::explain(const Question &question) {
   for (const Candidate *candidate : catalog.candidates(question.collective)) {
     if (candidate == choice->candidate)
       continue;
-    Verdict verdict{{{candidate}}, whyBarred(*candidate, question.root)};
+    Verdict verdict{{{candidate}},
+                    catalog.whyBarred(*candidate, question.root)};
     if (candidate->applies(question.root).value_or(false))
       verdict.appraisal = appraise(*candidate, forcedKnobs);
     if (verdict.reason.empty())
       verdict.reason = verdict.appraisal.objection;
+    if (verdict.reason.empty() && forwards(*candidate) &&
+        !forwards(*choice->candidate))
+      verdict.reason = "it forwards, which pays only if blocks are short";
     if (verdict.reason.empty())
       verdict.reason =
           demand.candidate ? fixed : whySlower(verdict.appraisal, winner);

@@ -70,7 +70,7 @@ private:
   const Choice &recall(const Question &question, const Demand &demand,
                        uint32_t root);
   Choice compete(const Question &question, uint32_t root);
-  std::string whyBarred(const Candidate &candidate, uint32_t root);
+  bool forwards(const Candidate &candidate);
   std::string whyChosen(const Demand &demand) const;
 
   Catalog &catalog;

@@ -8,7 +8,8 @@ namespace ccc::simulator {
 namespace {
 
 struct LinkState {
-  /// When each slot's message arrives or, if it has none, when it was emptied.
+  /// When each slot's message arrives or, if it has none, when the sender
+  /// learns that.
   std::vector<double> slots;
   uint64_t sent = 0, received = 0;
 
@@ -56,7 +57,7 @@ public:
         prices(target.costs, staging.protocol, 0, 0),
         links(script.links.size()), lanes(script.lanes.size()),
         workers(script.workers.size()), freeAt(target.map.capacities().size()),
-        busy(freeAt.size()) {
+        busy(freeAt.size()), proxyFreeAt(target.map.ranks()) {
     for (size_t i = 0; i < links.size(); ++i)
       links[i].slots.resize(size_t{staging.slots} *
                             std::max(script.links[i].copies, 1U));
@@ -204,6 +205,18 @@ private:
     return until;
   }
 
+  /// Through the proxies, if there are any, and the network.
+  double cross(const Script::Link &link, double bytes, double from) {
+    auto relay = [&](uint32_t worker, double time) {
+      double seconds =
+          target.costs.proxyMessage + bytes * target.costs.proxyByte;
+      double &free = proxyFreeAt[script.workers[worker].rank];
+      return seconds == 0 ? time : free = std::max(free, time) + seconds;
+    };
+    double posted = relay(link.sender, from);
+    return std::max(book(link, bytes, posted), relay(link.receiver, from));
+  }
+
   void start(uint32_t worker, Turn turn, double delay) {
     const Step &step = stepOf(turn.lane);
     const Script::Row &row = script.rows[step.rows.first + turn.position];
@@ -218,13 +231,15 @@ private:
       const Script::Link &link = script.links[use.link];
       double arrival =
           prices.link(link.reach).latency +
-          (link.reach == model::kWithin ? end : book(link, bytes, end));
+          (link.reach == model::kWithin ? end : cross(link, bytes, end));
       links[use.link].slot(links[use.link].sent++) = arrival;
       wake(link.receiver, arrival);
     }
     for (Script::Use use : row.receives.of(script.uses)) {
-      links[use.link].slot(links[use.link].received++) = end;
-      wake(script.links[use.link].sender, end);
+      const Script::Link &link = script.links[use.link];
+      double credited = end + prices.link(link.reach).latency;
+      links[use.link].slot(links[use.link].received++) = credited;
+      wake(link.sender, credited);
     }
     workers[worker].running = turn;
     events.push({end, false, worker});
@@ -262,6 +277,8 @@ private:
   std::vector<HostState> hosts;
   /// These two are for each resource.
   std::vector<double> freeAt, busy;
+  /// For each rank.
+  std::vector<double> proxyFreeAt;
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events;
   double now = 0;
 };

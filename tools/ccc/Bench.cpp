@@ -63,6 +63,7 @@ void addWorkloadOptions(CLI::App &parser, bench::Arguments &to) {
                   "Make N calls at a time, each on its own buffers [1]")
       ->option_text("N")
       ->check(CLI::Range(1U, bench::kLargestBatch));
+  parser.add_flag("--out-of-place", to.skipsInPlace, "Make no calls in place");
   parser.add_flag("--group", to.grouped, "Make each batch as one group");
   parser.add_flag("--json", to.json, "Print JSON in place of the table");
 }
