@@ -12,6 +12,7 @@ add_library(ccc-runtime SHARED
   DeviceChoice.cpp
   DevicePlans.cpp
   Diagnosis.cpp
+  Explore.cpp
   ExtentChecker.cpp
   Group.cpp
   GroupApi.cpp
