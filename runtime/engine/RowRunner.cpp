@@ -36,7 +36,10 @@ void announce([[maybe_unused]] std::span<std::byte *const> sources,
 uint64_t streamingThreshold(uint32_t ranks) {
   static const long kLastCache = sysconf(_SC_LEVEL3_CACHE_SIZE);
   constexpr uint64_t kLeast = 4 << 20, kMost = 8 << 20;
-  // A virtual machine reports a cache that it shares with other guests.
+  // A larger cache spans a whole socket: it is slow, and others fill it too.
+  constexpr long kLargestOwnCache = 64 << 20;
+  if (kLastCache > kLargestOwnCache)
+    return kLeast;
   return std::clamp(static_cast<uint64_t>(std::max(kLastCache, 0L)) / 2 / ranks,
                     kLeast, kMost);
 }

@@ -23,24 +23,26 @@ double Curve::at(double bufferBytes) const {
 }
 
 Costs Costs::ofHost(std::optional<TransportKind> transport) {
+  bool isTcp = transport == TransportKind::Tcp;
+  // A rank that waits for TCP makes system calls before it gives way.
   Costs costs{.call = 60 * kNanosecond,
               .channel = 20 * kNanosecond,
               .step = 10 * kNanosecond,
               .row = 12 * kNanosecond,
               .chunk = 4 * kNanosecond,
-              .oneWayByte = 0.03 * kNanosecond,
-              .yield = 1 * kMicrosecond};
-  constexpr std::array kLocal = {0.01, 0.015, 0.015, 0.015, 0.015, 0.02, 0.03,
-                                 0.04, 0.05,  0.06,  0.06,  0.06,  0.06};
+              .oneWayByte = 0.02 * kNanosecond,
+              .yield = (isTcp ? 2.6 : 1.3) * kMicrosecond};
+  constexpr std::array kLocal = {0.03, 0.03, 0.03, 0.03, 0.03, 0.033, 0.048,
+                                 0.07, 0.09, 0.09, 0.09, 0.09, 0.09};
   for (size_t i = 0; i < Curve::kPoints; ++i)
     costs.localByte.points[i] = kLocal[i] * kNanosecond;
-  of(costs, Protocol::Simple) = {350 * kNanosecond, 40 * kNanosecond,
-                                 0.05 * kNanosecond};
-  of(costs, Protocol::LL) = {200 * kNanosecond, 20 * kNanosecond,
+  of(costs, Protocol::Simple) = {400 * kNanosecond, 60 * kNanosecond,
+                                 0.068 * kNanosecond};
+  of(costs, Protocol::LL) = {300 * kNanosecond, 25 * kNanosecond,
                              0.35 * kNanosecond, 64.0 / 56};
   costs.between =
-      transport == TransportKind::Tcp
-          ? LinkCosts{3 * kMicrosecond, 3 * kMicrosecond, 0.15 * kNanosecond}
+      isTcp
+          ? LinkCosts{3 * kMicrosecond, 3.5 * kMicrosecond, 0.22 * kNanosecond}
           : LinkCosts{2 * kMicrosecond, 0.3 * kMicrosecond, 0.03 * kNanosecond};
   return costs;
 }

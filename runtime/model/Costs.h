@@ -10,7 +10,8 @@
 
 namespace ccc::model {
 
-/// Seconds a byte, which grow as a rank's buffers outgrow the caches.
+/// Seconds a byte, which grow as the buffers that a hardware thread works on
+/// outgrow the caches.
 struct Curve {
   static constexpr uint64_t kLeastBytes = 32 << 10;
   static constexpr size_t kPoints = 13;

@@ -18,7 +18,8 @@ public:
         tiles(double(Geometry(grid, load.blockBytes).tileCount())),
         slice(double(load.blockBytes) / grid.parts / grid.shares / grid.slices /
               tiles),
-        prices(target.costs, protocol, slice, load.bufferBytes),
+        prices(target.costs, protocol, slice,
+               load.bufferBytes * target.crowding()),
         copies(target.map.onDevice() ? 1 : grid.shares),
         slots(target.slots(protocol)) {}
 

@@ -17,7 +17,8 @@ public:
          const model::Load &load, const Casting &casting)
       : map(target.map), load(load), played(casting.ranks),
         nodeOf(map.cluster().nodeOf()),
-        prices(target.costs, shape.tuning.protocol, 1, load.bufferBytes),
+        prices(target.costs, shape.tuning.protocol, 1,
+               load.bufferBytes * target.crowding()),
         playedResources(played == map.ranks()
                             ? sizeOf(map.capacities())
                             : map.firstResourceOf(map.nodeOf(played))) {}

@@ -16,7 +16,7 @@ public:
 
   model::Selector &selector() { return *ownSelector; }
   const topo::ClusterMap &map() const { return *routes; }
-  /// Only before the first question.
+  /// Changing them does not revise the choices that have been made.
   model::Costs &costs() { return *ownCosts; }
   /// Whether the ranks run on this machine's processors.
   bool isLocal() const { return local; }
