@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints docs/catalogue.md, from the headers and clauses of the files in schedules/."""
+"""Prints docs/catalogue.md, from the headers of the files in schedules/."""
 
 import re
 import sys
@@ -22,11 +22,7 @@ is a message on the longest path through one tile. Logarithms are to the base `r
 they and quotients of counts round up. `test/format/CostTest.cpp` checks the hops and bytes
 of every schedule's rows.
 
-A call [runs](c-api.md#selection) the first schedule in its collective's numbered list whose
-condition holds. The thresholds come from counting hops and bytes, not from a cluster.
-The other schedules run only if forced. [Reproducible mode](numerics.md) passes over all
-whose sums are not reproducible; if that leaves none of the list, it runs the last
-reproducible one of the table.\
+A cost model [selects](selection.md) among them, from their rows and the machine.\
 """
 
 HEADER = re.compile(r"(?P<idea>.+?) Cost: (?P<cost>.+?) Wins (?P<wins>.+)")
@@ -41,18 +37,6 @@ class Schedule(NamedTuple):
     idea: str
     cost: str
     wins: str
-    prefer: str | None
-
-
-def clause(keyword: str, clauses: str) -> str | None:
-    """What stands between the keyword's brackets."""
-    _, found, rest = clauses.partition(f" {keyword}(")
-    depth = 1
-    for end, letter in enumerate(rest if found else ""):
-        depth += (letter == "(") - (letter == ")")
-        if depth == 0:
-            return rest[:end]
-    return None
 
 
 def read(path: str) -> Schedule:
@@ -71,7 +55,6 @@ def read(path: str) -> Schedule:
         header["idea"],
         header["cost"],
         header["wins"],
-        clause("prefer", signature["clauses"]),
     )
 
 
@@ -88,11 +71,7 @@ def row(schedule: Schedule) -> str:
 
 def section(collective: str, schedules: list[Schedule]) -> str:
     lines = [f"## {collective}", "", "| Schedule | Idea | Cost | Wins |", "|---|---|---|---|"]
-    lines += [*map(row, schedules), "", "Selection:", ""]
-    choices = [f"`{each.short_name}` if `{each.prefer}`" for each in schedules if each.prefer]
-    choices.append(f"`{next(each for each in schedules if not each.prefer).short_name}`")
-    lines += [f"{number}. {choice}" for number, choice in enumerate(choices, 1)]
-    return "\n".join(lines)
+    return "\n".join([*lines, *map(row, schedules)])
 
 
 def main() -> None:

@@ -217,7 +217,7 @@ Result<DevicePlan> DevicePlans::bind(const model::Choice &choice,
   plan.forwarder = std::move(forwarder);
   if (tuning.protocol == Protocol::Direct && fabric.facts().lends)
     plan.mayLend = findLending(program, shape, Protocol::Direct);
-  plan.announce(fabric.job().rank(),
+  plan.announce(fabric.job().rank(), shape,
                 concat("kernels for ", fabric.device().info().target));
   return plan;
 }

@@ -24,7 +24,7 @@ struct Selection : model::Choice {
   bool onDevice = false;
 
   /// Logs it. `code` says what runs it.
-  void announce(uint32_t rank, std::string_view code) const;
+  void announce(uint32_t rank, const Shape &shape, std::string_view code) const;
 };
 
 struct ReadyPlan : Selection {

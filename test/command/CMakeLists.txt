@@ -1,6 +1,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-ccc_add_test(bench-parts SOURCES BenchPartsTest.cpp LIBRARIES ccc-bench)
+ccc_add_test(bench-parts SOURCES BenchPartsTest.cpp ContestTest.cpp
+             LIBRARIES ccc-model-commands)
 
 add_library(faulty-allreduce MODULE FaultyAllReduce.cpp)
 set_target_properties(faulty-allreduce PROPERTIES LIBRARY_OUTPUT_DIRECTORY
@@ -16,7 +17,9 @@ add_test(NAME compare COMMAND Python3::Interpreter
 set_tests_properties(compare PROPERTIES TIMEOUT 60 ENVIRONMENT
                      "PYTHONPATH=${PROJECT_SOURCE_DIR}/bench")
 
-add_test(NAME topo-command COMMAND Python3::Interpreter
-         ${CMAKE_CURRENT_SOURCE_DIR}/test_topo.py)
-set_tests_properties(topo-command PROPERTIES TIMEOUT 300 ENVIRONMENT
-                     "CCC=$<TARGET_FILE:ccc>")
+foreach(name topo model)
+  add_test(NAME ${name}-command COMMAND Python3::Interpreter
+           ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+  set_tests_properties(${name}-command PROPERTIES TIMEOUT 300 ENVIRONMENT
+                       "CCC=$<TARGET_FILE:ccc>")
+endforeach()

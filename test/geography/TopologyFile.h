@@ -3,13 +3,8 @@
 #ifndef CCC_TEST_GEOGRAPHY_TOPOLOGYFILE_H
 #define CCC_TEST_GEOGRAPHY_TOPOLOGYFILE_H
 
-#include "format/Text.h"
+#include "test/runtime/TextFile.h"
 
-#include <gtest/gtest.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <fstream>
 #include <vector>
 
 namespace ccc::test {
@@ -45,17 +40,9 @@ inline std::string cpuXml(int number, std::string_view affinity,
                 "</cpu>");
 }
 
-class TopologyFile {
-public:
-  explicit TopologyFile(const std::string &cpus) {
-    static std::atomic<int> count;
-    path = concat(testing::TempDir(), "ccc-topo-", getpid(), '-', count++);
-    std::ofstream(path) << "<system version='1'>" << cpus << "</system>";
-  }
-  TopologyFile(const TopologyFile &) = delete;
-  ~TopologyFile() { std::remove(path.c_str()); }
-
-  std::string path;
+struct TopologyFile : TextFile {
+  explicit TopologyFile(const std::string &cpus)
+      : TextFile(concat("<system version='1'>", cpus, "</system>")) {}
 };
 
 } // namespace ccc::test

@@ -99,5 +99,24 @@ TEST_F(Chain, FallsBackToTheHostIfTheDriverRefusesTheRelay) {
   EXPECT_THAT(logOfASend(0), HasSubstr("rank 0 sends to rank 2 through host"));
 }
 
+// The ranks' own order would take the diagonals, which have no link.
+TEST(Square, RunsEveryCollectiveInOrdersThatFollowItsSides) {
+  CCC_NEEDS_EMULATOR("be wired at will");
+  TopologyFile file(cpuXml(0, "1", gpuXml(0, {2, 3}) + gpuXml(1, {2, 3}) + gpuXml(2) + gpuXml(3)));
+  ScopedVariable setting("CCC_TOPO_FILE", file.path);
+  ScopedVariable channels("CCC_CHANNELS", "2"), slice("CCC_SLICE_KIB", "1");
+  ScopedVariable distance("CCC_PEER_DISTANCE", "nvl"), level("CCC_LOG", "info");
+  testing::internal::CaptureStderr();
+  onGpu(4, {.schedule = "ring,chain", .gpus = 4}, [](GpuComm &comm) {
+    for (const CollectiveTraits &traits : kCollectives)
+      EXPECT_TRUE(runs(comm, {.collective = traits.collective,
+                              .count = 5003,
+                              .root = traits.rooted() ? 1 : 0}));
+  });
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::ContainsRegex("runs ring_allreduce [^\n]*at most 1024 bytes, "
+                                     "2 channels in searched orders"));
+}
+
 } // namespace
 } // namespace ccc::test

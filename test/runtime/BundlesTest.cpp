@@ -65,6 +65,14 @@ TEST(Selection, TriesTheConfigsBundlesBeforeTheEnvironments) {
   });
 }
 
+TEST(Selection, LetsSchedulesWithoutAPreferenceCompeteIfAsked) {
+  ScopedVariable competing("CCC_COMPETE", "1");
+  onRanks(2, {.bundles = kCustom}, [](Comm &comm) {
+    EXPECT_EQ(scheduleOf(comm, {.count = 25}), "overwriting");
+    EXPECT_EQ(scheduleOf(comm, {.count = 26}), "one_shot_allreduce");
+  });
+}
+
 TEST(UserSchedule, RunsRight) {
   struct Run {
     const char *schedule;

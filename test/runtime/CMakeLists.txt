@@ -40,7 +40,8 @@ ccc_add_test(runtime-api-test LABELS runtime
   SOURCES ArgumentsTest.cpp BundlesTest.cpp CommunicatorsTest.cpp
           FailuresTest.cpp FromC.c GroupsTest.cpp NonBlockingTest.cpp
           OperatorsTest.cpp PackingTest.cpp RemoteFailuresTest.cpp
-          RequestsTest.cpp SplitTest.cpp TaggedTest.cpp UnevenTest.cpp
+          RequestsTest.cpp SplitTest.cpp TaggedTest.cpp TuningTest.cpp
+          UnevenTest.cpp
   LIBRARIES runtime-fixture)
 # Its time goes into compiling, not into running.
 target_compile_options(runtime-api-test PRIVATE -O0)

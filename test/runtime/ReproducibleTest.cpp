@@ -28,18 +28,13 @@ TEST_F(Reproducible, ChannelsDoNotChangeTheOrder) {
   onRanks(6, [](Comm &comm) { expectCanonicalSums(comm, {301, 20011}); });
 }
 
-TEST_F(Reproducible, HoldsWhereNoSuchScheduleIsPreferred) {
+TEST_F(Reproducible, HoldsOnManyRanks) {
   onRanks(17, [](Comm &comm) { expectCanonicalSums(comm, {20011}); });
 }
 
-TEST_F(Reproducible, ShortSumsOverNodesGoThroughOneRank) {
-  onRanks(4, {.nodeOf = {0, 0, 1, 1}}, [](Comm &comm) {
-    for (auto [count, schedule] : {std::pair{32768U, "central_allreduce"},
-                                   {32769U, "two_shot_allreduce"}}) {
-      EXPECT_TRUE(runs(comm, {.count = count}));
-      EXPECT_STREQ(comm.lastCall().schedule, schedule);
-    }
-  });
+TEST_F(Reproducible, HoldsWhereRanksAreReorderedByNode) {
+  onRanks(4, {.nodeOf = {0, 1, 0, 1}},
+          [](Comm &comm) { expectCanonicalSums(comm, {301, 40009}); });
 }
 
 TEST(ReproducibleSums, AreNotWhatARingGives) {

@@ -9,7 +9,6 @@
 
 #include <atomic>
 #include <cstring>
-#include <numeric>
 #include <random>
 
 namespace ccc::test {
@@ -113,6 +112,7 @@ TEST_P(Representative, RunsWithEveryTuning) {
       ScopedVariable first("CCC_PROTOCOL", protocol);
       ScopedVariable second("CCC_SLICES", concat(slices));
       ScopedVariable third("CCC_CHANNELS", concat(channels));
+      ScopedVariable fourth("CCC_SLICE_KIB", slices == 3 ? "3" : "");
       onEach(isQuick() ? std::vector{4} : std::vector{2, 5}, [&](Comm &comm) {
         SCOPED_TRACE(concat(protocol, ", ", slices, " x ", channels));
         runAwkwardCases(comm, program().collective, /*stride=*/7);
@@ -238,31 +238,21 @@ std::string selectedFor(Comm &comm, Collective collective, uint64_t count) {
   return comm.lastCall().schedule;
 }
 
-TEST(UnforcedSchedules, AreLogarithmicOverManyRanks) {
+TEST(UnforcedSchedules, RunOnManyRanksHoweverTheyAreDealtOut) {
   if (isQuick())
     GTEST_SKIP() << "CCC_TEST_QUICK is set";
-  onRanks(17, [](Comm &comm) {
-    using enum Collective;
-    EXPECT_EQ(selectedFor(comm, AllReduce, 8), "tree_allreduce");
-    EXPECT_EQ(selectedFor(comm, AllReduce, 50000), "double_tree_allreduce");
-    EXPECT_EQ(selectedFor(comm, AllReduce, 300000), "ring_allreduce");
-    EXPECT_EQ(selectedFor(comm, Gather, 8), "knomial_gather");
-    EXPECT_EQ(selectedFor(comm, Scatter, 8), "knomial_scatter");
-    EXPECT_EQ(selectedFor(comm, Broadcast, 50000), "chain_broadcast");
-    EXPECT_EQ(selectedFor(comm, AllGather, 8), "sparbit_allgather");
-    EXPECT_EQ(selectedFor(comm, AllGather, 600), "ring_allgather");
-    EXPECT_EQ(selectedFor(comm, ReduceScatter, 8), "sparbit_reduce_scatter");
-    EXPECT_EQ(selectedFor(comm, AllToAll, 8), "bruck_alltoall");
-    EXPECT_EQ(selectedFor(comm, AllToAll, 600), "all_pairs_alltoall");
-  });
-  Options apart{.nodeOf = std::vector<int>(17)};
-  std::iota(apart.nodeOf.begin(), apart.nodeOf.end(), 0);
-  onRanks(17, apart, [](Comm &comm) {
-    using enum Collective;
-    EXPECT_EQ(selectedFor(comm, Broadcast, 50000), "double_tree_broadcast");
-    EXPECT_EQ(selectedFor(comm, Reduce, 50000), "double_tree_reduce");
-    EXPECT_EQ(selectedFor(comm, Barrier, 0), "dissemination_barrier");
-  });
+  for (int nodes : {1, 3, 17}) {
+    Options dealt;
+    for (int rank = 0; rank < 17; ++rank)
+      dealt.nodeOf.push_back(rank % nodes);
+    onRanks(17, dealt, [](Comm &comm) {
+      for (const CollectiveTraits &traits : kCollectives)
+        for (uint64_t count : {8, 5000})
+          EXPECT_TRUE(runs(comm, {.collective = traits.collective,
+                                  .count = count,
+                                  .root = traits.rooted() ? 5 : 0}));
+    });
+  }
 }
 
 // An entry that earlier ones leave without effect is an error, so a short name
