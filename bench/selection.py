@@ -1,7 +1,8 @@
 """Times the untuned and the tuned choice against every forced schedule, and checks the simulator.
 
-Each contender runs all sizes in turn, several times over, and its median counts. The settings
-with a slow link need root, or `unshare --map-root-user`.
+One run of every schedule finds the three fastest at each size. Those, the untuned and the tuned
+choice then take turns for several rounds, and their medians count. The settings with a slow link
+need root, or `unshare --map-root-user`.
 """
 
 import argparse
@@ -73,39 +74,49 @@ def by_size(report: str, time_of: Callable[[Any], float]) -> dict[int, float]:
     return {row["size"]: time_of(row) for row in json.loads(report)["results"]}
 
 
+def list_schedules(ccc: str, setting: Setting, collective: str) -> list[str]:
+    explained = json.loads(output_of([ccc, "explain", collective, "--json", *setting.described()]))
+    candidates = explained["results"][0]["candidates"]
+    return [each["schedule"] for each in candidates if each["predicted_us"] is not None]
+
+
+def medians(runs: Sequence[Mapping[int, float]]) -> dict[int, float]:
+    return {size: statistics.median(run[size] for run in runs) for size in runs[0]}
+
+
 def measure(ccc: str, setting: Setting, collective: str, rounds: int) -> dict[str, Any]:
     call = [collective, "-b", "16", "-e", setting.largest, "--json"]
-    explained = json.loads(output_of([ccc, "explain", collective, "--json", *setting.described()]))
-    contenders: dict[str, dict[str, str]] = {
-        each["schedule"]: {"CCC_SCHEDULE": each["schedule"]}
-        for each in explained["results"][0]["candidates"]
-        if each["predicted_us"] is not None
-    }
-    runs: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-    simulated: dict[int, list[float]] = defaultdict(list)
+    runs: dict[str, list[dict[int, float]]] = defaultdict(list)
+    simulated = []
     with launcher(ccc, setting) as launch, tempfile.TemporaryDirectory() as folder:
+
+        def time(settings: Mapping[str, str]) -> dict[int, float]:
+            report = launch(["bench", *call, "--out-of-place"], settings)
+            return by_size(report, lambda row: row["out_of_place"]["time_us"])
+
         tuning = str(Path(folder) / "ccc.tuning")
         launch(["tune", *call, "-o", tuning], {})
+        first = {
+            name: time({"CCC_SCHEDULE": name}) for name in list_schedules(ccc, setting, collective)
+        }
+        finalists = {
+            size: [name for _, name in sorted((first[name][size], name) for name in first)[:3]]
+            for size in next(iter(first.values()))
+        }
+        contenders = {name: {"CCC_SCHEDULE": name} for best in finalists.values() for name in best}
         contenders |= {UNTUNED: {}, TUNED: {"CCC_TUNING_FILE": tuning}}
-        for _ in range(rounds):
+        for number in range(rounds):
             for name, settings in contenders.items():
-                report = launch(["bench", *call, "--out-of-place"], settings)
-                for size, time in by_size(report, lambda r: r["out_of_place"]["time_us"]).items():
-                    runs[name][size].append(time)
-            report = output_of([ccc, "simulate", *call, *setting.described()])
-            for size, time in by_size(report, lambda row: row["time_us"]).items():
-                simulated[size].append(time)
-    times = {
-        name: {size: statistics.median(each) for size, each in sizes.items()}
-        for name, sizes in runs.items()
-    }
-    return summarise(times, {size: statistics.median(each) for size, each in simulated.items()})
+                runs[name].append(time(settings))
+            if number % 2 == 0:
+                report = output_of([ccc, "simulate", *call, *setting.described()])
+                simulated.append(by_size(report, lambda row: row["time_us"]))
+    times = {name: medians(each) for name, each in runs.items()}
+    best = {size: min(times[name][size] for name in names) for size, names in finalists.items()}
+    return summarise(times, best, medians(simulated))
 
 
-def summarise(times: Times, simulated: dict[int, float]) -> dict[str, Any]:
-    forced = [sizes for name, sizes in times.items() if name not in (UNTUNED, TUNED)]
-    best = {size: min(each[size] for each in forced) for size in times[UNTUNED]}
-
+def summarise(times: Times, best: dict[int, float], simulated: dict[int, float]) -> dict[str, Any]:
     def over_best(name: str) -> float:
         return statistics.geometric_mean(times[name][size] / best[size] for size in best)
 
@@ -132,7 +143,7 @@ def main() -> int:
     parser.add_argument("--ccc", default=str(built), help="default: %(default)s")
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--collectives", nargs="+", default=COLLECTIVES)
-    parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=5, help="default: %(default)s")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write all times there")
     arguments = parser.parse_args()
     print(f"{'':<24}{'untuned':>8}{'tuned':>8}  simulated over measured, from 64 KiB")

@@ -79,7 +79,7 @@ struct SourceFile {
 struct Bundle {
   /// The version of the compiler that built it.
   std::string producer;
-  /// In the order that selection tries them.
+  /// In the order in which a user's are tried.
   std::vector<Schedule> schedules;
   std::vector<CodeObject> codeObjects;
   /// With `options`, enough to build the bundle again.

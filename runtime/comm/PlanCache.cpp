@@ -10,12 +10,14 @@
 
 namespace ccc {
 
-void Selection::announce(uint32_t rank, const Shape &shape, std::string_view code) const {
+void Selection::announce(uint32_t rank, const Shape &shape,
+                         std::string_view code) const {
   log(rank == 0 ? LogLevel::Info : LogLevel::Debug, "rank ", rank, " runs ",
       candidate->name(), " with protocol ", protocolName, ", ",
       counted(tuning.slices, "slice"),
       sliceBytes ? concat(" of at most ", *sliceBytes, " bytes") : "", ", ",
-      counted(tuning.channels, "channel"), shape.channelOrders.empty() ? "" : " in searched orders", " and ", code);
+      counted(tuning.channels, "channel"),
+      shape.channelOrders.empty() ? "" : " in searched orders", " and ", code);
 }
 
 std::array<bool, 2> ReadyPlan::mayLend() const {
@@ -118,7 +120,8 @@ Result<ReadyPlan> PlanCache::bind(const model::Choice &choice, Shape shape) {
   plan.treatsElementsAlike =
       plan.isReproducible ||
       (rows.parts == 1 && rows.shares == 1 && rows.guards.empty());
-  plan.announce(job.rank(), plan.shape, concat("movers for ", candidate.bundle().target()));
+  plan.announce(job.rank(), plan.shape,
+                concat("movers for ", candidate.bundle().target()));
   return plan;
 }
 

@@ -12,6 +12,9 @@ namespace {
 constexpr double kMarginForNovelty = 0.02;
 /// A link takes memory, and a descriptor or cache lines.
 constexpr double kMarginForLink = 0.001, kMostMarginForLinks = 0.25;
+/// Of two that take as long, the one that works less leaves more for the next
+/// call and for the application.
+constexpr double kShareOfWork = 0.2;
 /// Besides the whole slot, slices of these fractions of it are tried.
 constexpr std::array<uint32_t, 2> kSliceDivisors = {4, 16};
 constexpr uint64_t kShortestTriedSlice = 4 << 10;
@@ -94,7 +97,8 @@ private:
                 std::min(bytes, whole)};
       Estimate time =
           estimate(target, profile, wires, tuning.protocol, grid, load);
-      if (double score = time.seconds * (1 + marginFor(choice));
+      if (double score =
+              time.seconds * (1 + marginFor(choice)) + kShareOfWork * time.work;
           score < best.score)
         best = {choice, time, score};
     };

@@ -25,7 +25,7 @@ struct Appraisal {
   Choice choice;
   Estimate estimate{INFINITY};
   /// The estimate, plus a few percent for what a choice costs besides time:
-  /// links, and a proof and a plan of its own. The least wins.
+  /// work, links, and a proof and a plan of its own. The least wins.
   double score = INFINITY;
   /// Why it cannot run; empty if it can.
   std::string objection;

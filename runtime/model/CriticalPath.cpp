@@ -44,8 +44,10 @@ struct Walk {
 class PathFinder {
 public:
   PathFinder(const Sample &sample, std::span<const uint32_t> nodeOf,
-             const Prices &prices, const ByReach<double> &wireChunk)
-      : sample(sample), prices(prices), wireChunk(wireChunk),
+             const Prices &prices, const ByReach<double> &wireChunk,
+             bool lanesShareThread)
+      : lanesShareThread(lanesShareThread), sample(sample), prices(prices),
+        wireChunk(wireChunk),
         crossingShare(static_cast<double>(nodeOf.back() + 1) /
                       static_cast<double>(nodeOf.size())) {
     for (const Sample::Member &member : sample.members)
@@ -73,6 +75,8 @@ private:
     /// For each link; null if the peer is no member.
     std::vector<Mailbox *> mailboxes;
     std::vector<Walk> walks;
+    /// When the rows that can run from the start are done.
+    Moment opening;
   };
 
   void addRank(const Sample::Member &member, std::span<const uint32_t> nodeOf) {
@@ -154,8 +158,17 @@ private:
       return false;
 
     receive(plan, row, rank, walk);
+    // Later rows of different lanes may meet too, but need not.
+    bool opens =
+        lanesShareThread && walk.step == 0 &&
+        plan.lanes[lane].steps.front().waits.count == 0 &&
+        std::ranges::none_of(row.sources.of(plan.operands), &Operand::isLink);
+    if (opens)
+      walk.now.raiseTo(rank.opening);
     Moment start = walk.now;
     spend(walk.now, rank.efforts.of(row));
+    if (opens)
+      rank.opening = walk.now;
     for (const Operand &destination : row.destinations.of(plan.operands))
       if (destination.isLink()) {
         if (!walk.firstSend)
@@ -221,6 +234,7 @@ private:
     return {whole.effort, loop.effort};
   }
 
+  bool lanesShareThread;
   const Sample &sample;
   const Prices &prices;
   ByReach<double> wireChunk;
@@ -237,8 +251,9 @@ private:
 CriticalPath findCriticalPath(const Sample &sample,
                               std::span<const uint32_t> nodeOf,
                               const Prices &prices,
-                              const ByReach<double> &wireChunk) {
-  return PathFinder(sample, nodeOf, prices, wireChunk).run();
+                              const ByReach<double> &wireChunk,
+                              bool lanesShareThread) {
+  return PathFinder(sample, nodeOf, prices, wireChunk, lanesShareThread).run();
 }
 
 } // namespace ccc::model

@@ -21,7 +21,8 @@ struct CriticalPath {
 CriticalPath findCriticalPath(const Sample &sample,
                               std::span<const uint32_t> nodeOf,
                               const Prices &prices,
-                              const ByReach<double> &wireChunk);
+                              const ByReach<double> &wireChunk,
+                              bool lanesShareThread);
 
 } // namespace ccc::model
 

@@ -41,8 +41,11 @@ public:
     const Costs &costs = target.costs;
     double start = costs.call + costs.channel * grid.shares;
     double seconds = start + filling + steady.seconds;
+    double work = target.map.onDevice() ? 0
+                                        : tiles * grid.slices * copies *
+                                              prices.work(profile.mean);
     return {seconds,
-            2 * steady.seconds > seconds ? steady.limit : Limit::Latency};
+            2 * steady.seconds > seconds ? steady.limit : Limit::Latency, work};
   }
 
 private:

@@ -19,6 +19,8 @@ struct Estimate {
   double seconds = 0;
   /// What takes most of the time.
   Limit limit = Limit::Latency;
+  /// How long an average rank on the host works, as opposed to waiting.
+  double work = 0;
 };
 
 /// The length of a call.

@@ -30,7 +30,8 @@ public:
       profile.paths[i] =
           findCriticalPath(sample, positions.nodeOf, prices[i],
                            {slice * kReferenceSecondsAByte[kWithin],
-                            slice * kReferenceSecondsAByte[kBetween]});
+                            slice * kReferenceSecondsAByte[kBetween]},
+                           !positions.onDevice);
       if (sample.isCutShort)
         profile.paths[i].whole =
             Effort().add(profile.paths[i].whole, 1 / shareOfJobSampled());

@@ -17,7 +17,7 @@ std::string whySlower(const Appraisal &loser, const Appraisal &winner) {
                   ", held back by ",
                   kLimitNames[static_cast<size_t>(loser.estimate.limit)]);
   return loser.score > winner.score
-             ? "gains too little for its links, or for a proof of its own"
+             ? "as fast, but dearer in work, links or proofs"
              : "no faster";
 }
 

@@ -56,8 +56,9 @@ public:
       : script(script), target(target), staging(staging),
         prices(target.costs, staging.protocol, 0, 0),
         links(script.links.size()), lanes(script.lanes.size()),
-        workers(script.workers.size()), freeAt(target.map.capacities().size()),
-        busy(freeAt.size()), proxyFreeAt(target.map.ranks()) {
+        workers(script.workers.size()),
+        freeAt(target.map.capacities().size(), -INFINITY), busy(freeAt.size()),
+        proxyFreeAt(target.map.ranks()) {
     for (size_t i = 0; i < links.size(); ++i)
       links[i].slots.resize(size_t{staging.slots} *
                             std::max(script.links[i].copies, 1U));
@@ -199,7 +200,11 @@ private:
       double seconds = bytes * prices.link(link.reach).inflation /
                        target.map.capacities()[resource];
       busy[resource] += seconds;
-      freeAt[resource] = std::max(freeAt[resource], from) + seconds;
+      double saved =
+          link.reach == model::kBetween
+              ? staging.burstBytes / target.map.capacities()[resource]
+              : 0;
+      freeAt[resource] = std::max(freeAt[resource], from - saved) + seconds;
       until = std::max(until, freeAt[resource]);
     }
     return until;

@@ -16,6 +16,8 @@ struct Staging {
   std::vector<double> sliceBytes;
   /// The messages that a link holds.
   uint32_t slots = 1;
+  /// As in Conditions.
+  double burstBytes = 0;
 };
 
 struct Performance {

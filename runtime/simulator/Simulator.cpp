@@ -16,8 +16,8 @@ constexpr uint64_t kPatience = 10;
 class Simulator {
 public:
   Simulator(model::Selector &selector, const model::Question &question,
-            const model::Choice &choice, const Budgets &budgets)
-      : target(selector.target()), budgets(budgets),
+            const model::Choice &choice, const Conditions &conditions)
+      : target(selector.target()), conditions(conditions),
         program(choice.candidate->program()),
         shape(selector.shapeOf(choice, question.root)),
         load(model::Load::of(question.collective, shape.ranks,
@@ -26,11 +26,11 @@ public:
 
   Result<Simulation> run() const {
     const topo::ClusterMap &map = target.map;
-    std::vector<Casting> castings{{map.ranks(), budgets.planning}};
+    std::vector<Casting> castings{{map.ranks(), conditions.planning}};
     if (map.nodes() > kFoldedNodes && map.ranks() % map.nodes() == 0)
       castings.push_back({kFoldedNodes * map.ranks() / map.nodes(),
-                          kPatience * budgets.planning});
-    castings.push_back({map.ranks(), kPatience * budgets.planning});
+                          kPatience * conditions.planning});
+    castings.push_back({map.ranks(), kPatience * conditions.planning});
     for (const Casting &casting : castings) {
       auto script = writeScript(target, program, shape, load, casting);
       if (!script)
@@ -54,7 +54,8 @@ private:
     Staging staging{shape.tuning.protocol,
                     geometry.tileCount(),
                     {},
-                    target.slots(shape.tuning.protocol)};
+                    target.slots(shape.tuning.protocol),
+                    conditions.burstBytes};
     double first = 0;
     for (uint32_t slice = 0; slice < grid.slices; ++slice)
       first +=
@@ -79,7 +80,7 @@ private:
     Staging staging = stage();
     auto tiles = double(staging.tiles);
     uint64_t affordable = std::max<uint64_t>(
-        budgets.playing / std::max<size_t>(script.rows.size(), 1) / 3, 2);
+        conditions.playing / std::max<size_t>(script.rows.size(), 1) / 3, 2);
     bool extrapolates = staging.tiles > 3 * affordable;
     if (extrapolates)
       staging.tiles = 2 * affordable;
@@ -98,13 +99,14 @@ private:
                  std::max((seconds - half->seconds) / (played / 2), busiest);
     }
     seconds += target.costs.call + target.costs.channel * grid.shares;
+    seconds = std::max(seconds, busiest * tiles);
     return Simulation{.seconds = seconds,
                       .utilisation = busiest * tiles / seconds,
                       .isExtrapolated = extrapolates};
   }
 
   const model::Target &target;
-  const Budgets &budgets;
+  const Conditions &conditions;
   const Program &program;
   Shape shape;
   model::Load load;
@@ -116,11 +118,11 @@ private:
 Result<Simulation> simulate(model::Selector &selector,
                             const model::Question &question,
                             const model::Choice &choice,
-                            const Budgets &budgets) {
+                            const Conditions &conditions) {
   if (std::string objection = selector.objectionTo(choice); !objection.empty())
     return makeError(cccInvalidUsage, "cannot simulate ",
                      choice.candidate->name(), ": ", objection);
-  return Simulator(selector, question, choice, budgets).run();
+  return Simulator(selector, question, choice, conditions).run();
 }
 
 } // namespace ccc::simulator

@@ -7,8 +7,12 @@
 
 namespace ccc::simulator {
 
-/// Beyond these it takes short cuts.
-struct Budgets {
+struct Conditions {
+  /// If positive, the network is a token bucket that saves up so much while it
+  /// idles, and the time is that of a call among many.
+  double burstBytes = 0;
+
+  // Beyond these it takes short cuts.
   /// Planner instructions, with a hundred for each row that is kept.
   uint64_t planning = 300'000'000;
   /// Rows that are played, over all tiles.
@@ -30,7 +34,7 @@ struct Simulation {
 Result<Simulation> simulate(model::Selector &selector,
                             const model::Question &question,
                             const model::Choice &choice,
-                            const Budgets &budgets = {});
+                            const Conditions &conditions = {});
 
 } // namespace ccc::simulator
 

@@ -102,7 +102,8 @@ TEST_F(Chain, FallsBackToTheHostIfTheDriverRefusesTheRelay) {
 // The ranks' own order would take the diagonals, which have no link.
 TEST(Square, RunsEveryCollectiveInOrdersThatFollowItsSides) {
   CCC_NEEDS_EMULATOR("be wired at will");
-  TopologyFile file(cpuXml(0, "1", gpuXml(0, {2, 3}) + gpuXml(1, {2, 3}) + gpuXml(2) + gpuXml(3)));
+  TopologyFile file(cpuXml(
+      0, "1", gpuXml(0, {2, 3}) + gpuXml(1, {2, 3}) + gpuXml(2) + gpuXml(3)));
   ScopedVariable setting("CCC_TOPO_FILE", file.path);
   ScopedVariable channels("CCC_CHANNELS", "2"), slice("CCC_SLICE_KIB", "1");
   ScopedVariable distance("CCC_PEER_DISTANCE", "nvl"), level("CCC_LOG", "info");
@@ -113,9 +114,10 @@ TEST(Square, RunsEveryCollectiveInOrdersThatFollowItsSides) {
                               .count = 5003,
                               .root = traits.rooted() ? 1 : 0}));
   });
-  EXPECT_THAT(testing::internal::GetCapturedStderr(),
-              testing::ContainsRegex("runs ring_allreduce [^\n]*at most 1024 bytes, "
-                                     "2 channels in searched orders"));
+  EXPECT_THAT(
+      testing::internal::GetCapturedStderr(),
+      testing::ContainsRegex("runs ring_allreduce [^\n]*at most 1024 bytes, "
+                             "2 channels in searched orders"));
 }
 
 } // namespace

@@ -75,10 +75,14 @@ TEST(DeviceMemory, AllBuiltinCallsFitTheDefaultArenaTogether) {
     uint32_t ranks;
     topo::Distance peerAccess = topo::Distance::AcrossCpus;
   };
-  for (auto [name, ranks, peerAccess] :
-       {Node{"dgx-h100", 2}, {"dgx-h100", 3}, {"dgx-h100", 4}, {"dgx-h100", 8},
-        {"dgx-h100", 24}, {"dgx-h100", 8, topo::Distance::Same}, {"dgx-1", 8},
-        {"mi300x", 8}}) {
+  for (auto [name, ranks, peerAccess] : {Node{"dgx-h100", 2},
+                                         {"dgx-h100", 3},
+                                         {"dgx-h100", 4},
+                                         {"dgx-h100", 8},
+                                         {"dgx-h100", 24},
+                                         {"dgx-h100", 8, topo::Distance::Same},
+                                         {"dgx-1", 8},
+                                         {"mi300x", 8}}) {
     Settings settings = defaultSettings();
     settings.routing.peerAccess = peerAccess;
     topo::Cluster cluster =
@@ -91,7 +95,8 @@ TEST(DeviceMemory, AllBuiltinCallsFitTheDefaultArenaTogether) {
       use.addCalls(job, traits);
     // The rest is for tables and the work of large groups.
     EXPECT_LE(use.bytes(), facts.linkBytes * 7 / 8)
-        << ranks << " ranks of " << name << ", through the host: " << facts.throughHost;
+        << ranks << " ranks of " << name
+        << ", through the host: " << facts.throughHost;
   }
 }
 
@@ -146,8 +151,7 @@ TEST(DeviceMemory, ARingKeepsItsLongSlotsInALargeJob) {
   uint32_t channels = facts.mostChannels(ring, Protocol::Simple, 2);
   EXPECT_EQ(channels, 16U);
   uint32_t slice = facts.slotsFor(Protocol::Simple, 1, 1).bytes;
-  EXPECT_EQ(facts.networkSlotsFor(ring, channels, 2, slice).bytes,
-            128U << 10);
+  EXPECT_EQ(facts.networkSlotsFor(ring, channels, 2, slice).bytes, 128U << 10);
 }
 
 } // namespace

@@ -59,10 +59,12 @@ TEST(Profile, CountsOneHopInEightOfARingAsCrossing) {
 }
 
 TEST(Profile, TellsAPipelineFromARoundTrip) {
-  EXPECT_EQ(hopsOf(profileOf("chain", Collective::Broadcast, 16, 1).paths[0].loop),
-            0);
-  EXPECT_EQ(hopsOf(profileOf("ring", Collective::AllGather, 16, 1).paths[0].loop),
-            15);
+  EXPECT_EQ(
+      hopsOf(profileOf("chain", Collective::Broadcast, 16, 1).paths[0].loop),
+      0);
+  EXPECT_EQ(
+      hopsOf(profileOf("ring", Collective::AllGather, 16, 1).paths[0].loop),
+      15);
 }
 
 TEST(Profile, AddsUpWhatLeavesANodeWhoseRanksAreNotAllPlanned) {

@@ -16,7 +16,8 @@ using testing::StartsWith;
 constexpr uint64_t kLong = 256 << 20;
 
 /// The rank after each, on one channel.
-std::map<uint32_t, uint32_t> successorsOn(const Shape &shape, uint32_t channel) {
+std::map<uint32_t, uint32_t> successorsOn(const Shape &shape,
+                                          uint32_t channel) {
   const std::vector<uint32_t> &order = shape.orderOn(channel);
   std::map<uint32_t, uint32_t> next;
   for (size_t i = 0; i < order.size(); ++i)
@@ -32,7 +33,8 @@ TEST(Selector, LaysSixRingsOnTheCubeMesh) {
   Shape shape = job.selector.shapeOf(choice, 0);
   for (uint32_t channel = 0; channel < choice.tuning.channels; ++channel)
     for (auto [from, to] : successorsOn(shape, channel))
-      EXPECT_EQ(job.map.mapOf(0).between(from, to).medium, topo::Medium::GpuLink);
+      EXPECT_EQ(job.map.mapOf(0).between(from, to).medium,
+                topo::Medium::GpuLink);
 }
 
 TEST(Selector, KeepsTheShapesThatBundlesProveWhereNoOrderIsBetter) {
@@ -40,8 +42,9 @@ TEST(Selector, KeepsTheShapesThatBundlesProveWhereNoOrderIsBetter) {
        {gpuCluster("dgx-h100"), topo::Cluster::of(plainNode(), 8, 1)}) {
     DescribedJob job(cluster);
     for (uint64_t bytes : {uint64_t{8}, kLong})
-      EXPECT_THAT(job.selector.shapeOf(job.choose(AllReduce, bytes), 0).channelOrders,
-                  testing::IsEmpty());
+      EXPECT_THAT(
+          job.selector.shapeOf(job.choose(AllReduce, bytes), 0).channelOrders,
+          testing::IsEmpty());
   }
 }
 
@@ -90,7 +93,8 @@ TEST(Selector, DoesNotDependOnEarlierCalls) {
   std::vector<uint64_t> sizes{8, 5000, 1 << 20, kLong};
   auto choices = [&](std::vector<uint64_t> order) {
     DescribedJob job(gpuCluster("dgx-1", 2));
-    std::map<uint64_t, std::tuple<std::string, Shape, std::optional<uint32_t>>> all;
+    std::map<uint64_t, std::tuple<std::string, Shape, std::optional<uint32_t>>>
+        all;
     for (uint64_t bytes : order) {
       Choice choice = job.choose(ReduceScatter, bytes);
       all[bytes] = {choice.candidate->name(), job.selector.shapeOf(choice, 0),
@@ -120,7 +124,8 @@ TEST(Selector, TakesOnlyReproducibleSumsIfAsked) {
   DescribedJob job(topo::Cluster::of(plainNode(1e9), 24, 3), settings);
   for (Collective collective : {AllReduce, Reduce, ReduceScatter})
     for (uint64_t bytes : {uint64_t{96}, uint64_t{1} << 18, kLong})
-      EXPECT_TRUE(job.choose(collective, bytes).candidate->schedule().reproducible);
+      EXPECT_TRUE(
+          job.choose(collective, bytes).candidate->schedule().reproducible);
 }
 
 TEST(Selector, ExplainsEveryCandidate) {
@@ -144,7 +149,8 @@ TEST(Selector, PassesOverWhatThePoolCannotHold) {
   EXPECT_THAT(job.nameFor(AllToAll, kLong), StartsWith("pairwise"));
   EXPECT_THAT(job.selector.explain(job.ask(AllToAll, kLong)).value(),
               testing::Contains(testing::Field(
-                  &Verdict::reason, HasSubstr("network buffers, and the pool has 32"))));
+                  &Verdict::reason,
+                  HasSubstr("network buffers, and the pool has 32"))));
 }
 
 void expectProven(DescribedJob &job, Collective collective, uint64_t bytes) {
@@ -160,7 +166,8 @@ void expectProven(DescribedJob &job, Collective collective, uint64_t bytes) {
 }
 
 TEST(Choices, AreProvenWithTheirOrders) {
-  for (auto [name, nodes] : {std::pair{"dgx-1", 1}, {"mi300x", 1}, {"dgx-h100", 3}}) {
+  for (auto [name, nodes] :
+       {std::pair{"dgx-1", 1}, {"mi300x", 1}, {"dgx-h100", 3}}) {
     DescribedJob job(gpuCluster(name, nodes));
     for (const CollectiveTraits &traits : kCollectives)
       for (uint64_t bytes : {uint64_t{4096}, kLong})
@@ -184,13 +191,15 @@ TEST(Choices, ExistOnEveryPublicTopology) {
 
 TEST(Choices, AreLogarithmicForShortCallsOnThousandsOfRanks) {
   DescribedJob job(gpuCluster("dgx-h100", 512));
-  for (Collective collective : {AllReduce, Broadcast, AllGather, AllToAll, Barrier}) {
+  for (Collective collective :
+       {AllReduce, Broadcast, AllGather, AllToAll, Barrier}) {
     Choice choice = job.choose(collective, 4096);
     EXPECT_EQ(job.selector.objectionTo(choice), "");
     const Candidate &chosen = *choice.candidate;
-    Profile profile = makeProfile(chosen.program(), chosen.parameters(),
-                                  Positions(job.map), job.selector.target().costs)
-                          .value();
+    Profile profile =
+        makeProfile(chosen.program(), chosen.parameters(), Positions(job.map),
+                    job.selector.target().costs)
+            .value();
     EXPECT_LE(profile.paths[0].whole.hops[kBetween], 12) << chosen.name();
   }
 }

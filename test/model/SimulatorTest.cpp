@@ -1,14 +1,14 @@
 // The simulator against times that can be worked out by hand, against the lower
 // bound, and against its own short cuts.
 
-#include "runtime/simulator/LowerBound.h"
 #include "runtime/simulator/Simulator.h"
+#include "runtime/simulator/LowerBound.h"
 #include "test/model/DescribedJob.h"
 
 namespace ccc::model {
 namespace {
 
-using simulator::Budgets;
+using simulator::Conditions;
 using simulator::LowerBound;
 using simulator::Simulation;
 
@@ -16,9 +16,9 @@ constexpr double kNicRate = 1e9;
 constexpr uint64_t kMebibyte = 1 << 20;
 
 Simulation simulateOn(DescribedJob &job, Collective collective, uint64_t bytes,
-                      const Budgets &budgets = {}) {
+                      const Conditions &conditions = {}) {
   return simulator::simulate(job.selector, job.ask(collective, bytes),
-                             job.choose(collective, bytes), budgets)
+                             job.choose(collective, bytes), conditions)
       .value();
 }
 
@@ -33,9 +33,11 @@ double secondsOnWires(const char *schedule, Collective collective,
 TEST(Simulator, TakesAsLongAsTheBusiestWire) {
   double once = 8 * kMebibyte / kNicRate;
   auto expectTimes = [&](double times, const char *schedule,
-                         Collective collective, uint32_t ranks, uint32_t nodes) {
-    EXPECT_NEAR(secondsOnWires(schedule, collective, ranks, nodes, 8 * kMebibyte),
-                times * once, 0.02 * times * once)
+                         Collective collective, uint32_t ranks,
+                         uint32_t nodes) {
+    EXPECT_NEAR(
+        secondsOnWires(schedule, collective, ranks, nodes, 8 * kMebibyte),
+        times * once, 0.02 * times * once)
         << schedule;
   };
   expectTimes(1.5, "ring", Collective::AllReduce, 4, 4);
@@ -54,6 +56,16 @@ TEST(Simulator, AddsTheLatencyOfEachHop) {
   EXPECT_NEAR(simulateOn(job, Collective::Broadcast, 8).seconds, 5e-3, 1e-6);
 }
 
+TEST(Simulator, LetsATokenBucketSaveUpWhileTheOtherWayIsBusy) {
+  DescribedJob job(topo::Cluster::of(plainNode(kNicRate), 2, 2),
+                   defaultSettings("central"), Costs{});
+  auto with = [&](double burstBytes) {
+    return simulateOn(job, Collective::AllReduce, 1000, {burstBytes}).seconds;
+  };
+  EXPECT_NEAR(with(0), 2e-6, 1e-8);
+  EXPECT_NEAR(with(4000), 1e-6, 1e-8);
+}
+
 TEST(Simulator, MakesRanksShareTheThreadsThatThereAre) {
   auto secondsWith = [](uint32_t threads) {
     Costs costs;
@@ -70,8 +82,9 @@ TEST(Simulator, MakesRanksShareTheThreadsThatThereAre) {
 TEST(Simulator, ShortCutsChangeLittle) {
   for (const char *schedule : {"ring", "hierarchical"}) {
     DescribedJob job(gpuCluster("dgx-a100", 4), defaultSettings(schedule));
-    auto with = [&](const Budgets &budgets) {
-      return simulateOn(job, Collective::AllGather, 512 * kMebibyte, budgets);
+    auto with = [&](const Conditions &conditions) {
+      return simulateOn(job, Collective::AllGather, 512 * kMebibyte,
+                        conditions);
     };
     Simulation whole = with({}), folded = with({.planning = 1'000'000}),
                extrapolated = with({.playing = 1});
@@ -110,22 +123,25 @@ TEST(LowerBound, IsKnownForTheCubeMeshAndForANetwork) {
 
 // The estimate reads a few ranks' rows, and the simulator plays them all.
 TEST(Estimates, PickWhatTheSimulatorFindsNearlyFastestAndNeverBeatTheBound) {
-  for (auto [name, nodes] : {std::pair{"dgx-1", 1}, {"dgx-h100", 2}, {"mi300x", 1}}) {
+  for (auto [name, nodes] :
+       {std::pair{"dgx-1", 1}, {"dgx-h100", 2}, {"mi300x", 1}}) {
     DescribedJob job(gpuCluster(name, nodes));
     LowerBound bound(job.selector.target());
     for (Collective collective :
          {Collective::AllReduce, Collective::AllGather, Collective::Broadcast})
       for (uint64_t bytes : {uint64_t{8192}, kMebibyte, 64 * kMebibyte}) {
-        SCOPED_TRACE(concat(traitsOf(collective).name, " of ", bytes, " on ", name));
+        SCOPED_TRACE(
+            concat(traitsOf(collective).name, " of ", bytes, " on ", name));
         Question question = job.ask(collective, bytes);
         std::vector<double> seconds;
         std::vector<Verdict> verdicts = job.selector.explain(question).value();
         for (const Verdict &verdict : verdicts) {
-          seconds.push_back(
-              simulator::simulate(job.selector, question, verdict.appraisal.choice)
-                  .value()
-                  .seconds);
-          EXPECT_GE(seconds.back(), bound.seconds(collective, question.blockBytes));
+          seconds.push_back(simulator::simulate(job.selector, question,
+                                                verdict.appraisal.choice)
+                                .value()
+                                .seconds);
+          EXPECT_GE(seconds.back(),
+                    bound.seconds(collective, question.blockBytes));
         }
         EXPECT_LE(seconds.front(), 1.3 * std::ranges::min(seconds));
       }

@@ -67,7 +67,8 @@ TEST(TuningFile, NamesTheLineAndTheCauseOfAnError) {
   EXPECT_EQ(rulesIn("ccc-tuning 2").at(0),
             "t:1: it has version 2, and this ccc reads up to version 1");
   for (const char *text : {"", "{}", "pin allreduce 0- ring"})
-    EXPECT_THAT(rulesIn(text).at(0), testing::HasSubstr("this is no tuning file"));
+    EXPECT_THAT(rulesIn(text).at(0),
+                testing::HasSubstr("this is no tuning file"));
 }
 
 TEST(TuningFile, IsForTheMachinesThatItLists) {
@@ -76,8 +77,9 @@ TEST(TuningFile, IsForTheMachinesThatItLists) {
   };
   EXPECT_TRUE(check(""));
   EXPECT_TRUE(check("machine Z80\nmachine " + nameThisMachine()));
-  EXPECT_THAT(check("machine Z80").error().message,
-              testing::StartsWith("t:2: this file is for another machine, 'Z80'"));
+  EXPECT_THAT(
+      check("machine Z80").error().message,
+      testing::StartsWith("t:2: this file is for another machine, 'Z80'"));
 }
 
 TEST(TuningFile, IsRewrittenAroundWhatIsNotMeasuredAgain) {

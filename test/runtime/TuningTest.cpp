@@ -57,14 +57,16 @@ TEST(Tuning, GivesWayToSettings) {
     EXPECT_EQ(comm.lastCall().slices, 4);
   });
   ScopedVariable reproducible("CCC_REPRODUCIBLE", "1");
-  onRanks(3, [](Comm &comm) { EXPECT_NE(runsFloats(comm, 10), "ring_allreduce"); });
+  onRanks(
+      3, [](Comm &comm) { EXPECT_NE(runsFloats(comm, 10), "ring_allreduce"); });
 }
 
 TEST(Tuning, SaysWhatIsWrongWithAFile) {
   for (auto [lines, message] : {
            std::pair{"machine Z80", ":2: this file is for another machine"},
            {"\npin allreduce 0- rng", ":3: cannot use the schedule 'rng'"},
-           {"pin reduce 0- ring", "no bundle has it; the schedules are chain_reduce"},
+           {"pin reduce 0- ring",
+            "no bundle has it; the schedules are chain_reduce"},
            {"pin allreduce 0- tree:width=2", "it has no parameter 'width'"},
        }) {
     Tuned tuned(lines);

@@ -10,9 +10,13 @@ namespace ccc {
 namespace {
 
 /// How many leaders each round after the first takes up.
-constexpr std::array<size_t, 6> kLeadersInRound = {4, 2, 5, 4, 3, 2};
+constexpr std::array<size_t, 7> kLeadersInRound = {4, 2, 5, 4, 3, 2, 2};
 /// The round, among those, that varies the tuning.
 constexpr size_t kVaryingRound = 1;
+/// A winner has been timed so often, and takes less than this share of the
+/// favourite's time.
+constexpr size_t kFewestTimings = 3;
+constexpr double kClearGain = 0.96;
 /// The first rule starts at 0 if no size up to this is missing.
 constexpr uint64_t kTinyBytes = 1024;
 
@@ -39,7 +43,10 @@ void Contest::record(const Contestant &entrant, SizeSet which,
         entrant.knobs.over({parseProtocol(measured.protocol),
                             static_cast<uint32_t>(measured.slices),
                             static_cast<uint32_t>(measured.channels)});
-    times[std::countr_zero(which)][whole].push_back(measured.seconds);
+    size_t size = std::countr_zero(which);
+    times[size][whole].push_back(measured.seconds);
+    if (!incumbents[size] && entrant.schedule == favourites[size])
+      incumbents[size] = whole;
     which &= which - 1;
   }
 }
@@ -95,7 +102,21 @@ Contest::Heat Contest::nextHeat(size_t round) const {
         if (!times[size].contains(other))
           heat[other] |= SizeSet{1} << size;
     }
+  for (size_t size = 0; size < sizes.size(); ++size)
+    if (incumbents[size])
+      heat[*incumbents[size]] |= SizeSet{1} << size;
   return heat;
+}
+
+std::optional<Contestant> Contest::winnerAt(size_t size) const {
+  const std::optional<Contestant> &incumbent = incumbents[size];
+  for (const Contestant &leader : leaders(size, SIZE_MAX))
+    if (const std::vector<double> &own = times[size].at(leader);
+        own.size() >= kFewestTimings &&
+        (!incumbent ||
+         median(own) < kClearGain * median(times[size].at(*incumbent))))
+      return leader;
+  return incumbent;
 }
 
 std::optional<bench::Failure> Contest::hold(Heat entrants, const Run &run,
@@ -118,8 +139,8 @@ std::optional<bench::Failure> Contest::hold(Heat entrants, const Run &run,
 std::vector<Rule> Contest::rules() const {
   std::vector<Rule> all;
   for (size_t size = 0; size < sizes.size(); ++size) {
-    std::vector<Contestant> winner = leaders(size, 1);
-    if (winner.empty())
+    std::optional<Contestant> winner = winnerAt(size);
+    if (!winner)
       continue;
     uint64_t bytes = sizes[size];
     Rule rule{.isMeasured = true,
@@ -130,8 +151,8 @@ std::vector<Rule> Contest::rules() const {
               .mostBytes = size + 1 < sizes.size()
                                ? halfway(bytes, sizes[size + 1])
                                : 2 * bytes,
-              .schedule = *parseScheduleRequest(winner.front().schedule),
-              .knobs = winner.front().knobs};
+              .schedule = *parseScheduleRequest(winner->schedule),
+              .knobs = winner->knobs};
     if (!all.empty() && all.back().mostBytes + 1 == rule.leastBytes &&
         all.back().schedule.str() == rule.schedule.str() &&
         all.back().knobs == rule.knobs)

@@ -20,9 +20,13 @@ public:
   /// From 0 to 1.
   using Progress = std::function<void(double)>;
 
-  /// `sizes` rise, and are those of the larger buffer.
-  Contest(std::vector<uint64_t> sizes, const Scope &scope)
-      : sizes(std::move(sizes)), scope(scope), times(this->sizes.size()) {}
+  /// `sizes` rise, and are those of the larger buffer. `favourites` has the
+  /// cost model's schedule for each, which stays unless it is clearly beaten.
+  Contest(std::vector<uint64_t> sizes, std::vector<std::string> favourites,
+          const Scope &scope)
+      : sizes(std::move(sizes)), favourites(std::move(favourites)),
+        scope(scope), incumbents(this->sizes.size()),
+        times(this->sizes.size()) {}
 
   /// `entrants` has the sizes for each schedule.
   std::optional<bench::Failure> hold(std::map<Contestant, SizeSet> entrants,
@@ -40,9 +44,13 @@ private:
   std::vector<Contestant> variationsOf(const Contestant &contestant,
                                        uint64_t bytes) const;
   Heat nextHeat(size_t round) const;
+  std::optional<Contestant> winnerAt(size_t size) const;
 
   std::vector<uint64_t> sizes;
+  std::vector<std::string> favourites;
   Scope scope;
+  /// For each size, the favourite as it first ran.
+  std::vector<std::optional<Contestant>> incumbents;
   /// For each size, in seconds.
   std::vector<std::map<Contestant, std::vector<double>>> times;
 };

@@ -13,6 +13,8 @@ namespace ccc {
 namespace {
 
 constexpr int kScheduleWidth = 34;
+/// Between the nodes of one machine, only a traffic shaper limits the rate.
+constexpr double kLocalBurstBytes = 256 << 10;
 
 struct Played {
   model::Question question;
@@ -96,8 +98,9 @@ int runSimulate(const ModelArguments &given) {
   nlohmann::ordered_json report = toJson(scenario);
   report.update({{"simulated", true}, {"calibrated", calibrates}});
   for (Played &played : *all) {
-    auto simulation = simulator::simulate(scenario.selector(), played.question,
-                                          played.choice);
+    auto simulation =
+        simulator::simulate(scenario.selector(), played.question, played.choice,
+                            {scenario.isLocal() ? kLocalBurstBytes : 0});
     if (!simulation)
       return reportError(kExitUsage, simulation.error().message);
     played.simulation = *simulation;

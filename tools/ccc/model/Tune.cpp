@@ -85,8 +85,13 @@ void showProgress(double done, std::string_view collective) {
                kIsTerminal && percent < 100 ? "" : "\n");
 }
 
-Attempted<std::map<Contestant, SizeSet>>
-findEntrants(const bench::Options &workload, const Scope &scope) {
+struct Field {
+  std::map<Contestant, SizeSet> entrants;
+  std::vector<std::string> favourites;
+};
+
+Attempted<Field> findEntrants(const bench::Options &workload,
+                              const Scope &scope) {
   ModelArguments described{workload.given};
   described.job.nodes = *scope.nodes;
   described.job.transport =
@@ -100,49 +105,51 @@ findEntrants(const bench::Options &workload, const Scope &scope) {
   }
   if (!scenario)
     return misused(scenario.error().message);
-  std::map<Contestant, SizeSet> entrants;
+  Field field;
   for (SizeSet size = 1; const bench::Case &test : workload.cases) {
     auto verdicts = (*scenario)->selector().explain(
         {scope.collective, 0, test.count * traitsOf(test.type).bytes});
     if (!verdicts)
       return misused(verdicts.error().message);
+    field.favourites.push_back(
+        verdicts->front().appraisal.choice.candidate->name());
     double best = INFINITY;
     for (const auto &[appraisal, reason] : *verdicts)
       best = std::min(best, appraisal.estimate.seconds);
     for (const auto &[appraisal, reason] : *verdicts)
       if (appraisal.estimate.seconds <= kHopelessRatio * best)
-        entrants[{appraisal.choice.candidate->name()}] |= size;
+        field.entrants[{appraisal.choice.candidate->name()}] |= size;
     size <<= 1;
   }
-  return entrants;
+  return field;
 }
 
 Attempted<std::vector<Rule>> holdContests(Trials &trials, Scope scope) {
-  std::vector<std::map<Contestant, SizeSet>> entrants;
+  std::vector<Field> fields;
   // Before a trial forces anything.
   for (const bench::Options &workload : trials.all()) {
     scope.collective = *workload.collective;
     auto found = findEntrants(workload, scope);
     if (!found)
       return tl::unexpected(found.error());
-    entrants.push_back(std::move(*found));
+    fields.push_back(std::move(*found));
   }
   std::vector<Rule> rules;
-  for (size_t index = 0; index < entrants.size(); ++index) {
+  for (size_t index = 0; index < fields.size(); ++index) {
     const bench::Options &workload = trials.all()[index];
     scope.collective = *workload.collective;
     std::vector<uint64_t> sizes;
     sizes.reserve(workload.cases.size());
     for (const bench::Case &test : workload.cases)
       sizes.push_back(workload.bytesOf(test));
-    Contest contest(std::move(sizes), scope);
+    Contest contest(std::move(sizes), fields[index].favourites, scope);
     if (auto failure = contest.hold(
-            entrants[index],
+            fields[index].entrants,
             [&](const Contestant &contestant, SizeSet which) {
               return trials.run(index, contestant, which);
             },
             [&](double done) {
-              showProgress((double(index) + done) / double(entrants.size()),
+              showProgress((double(index) + done) / double(fields.size()),
                            workload.name());
             }))
       return tl::unexpected(*failure);
