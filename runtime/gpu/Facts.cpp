@@ -29,7 +29,7 @@ constexpr Scale kHardware{.longestOnOneRail = 512 << 10,
                           .ll128Slot = 32 << 10,
                           .shortestSlot = 16 << 10,
                           .longestSlot = 512 << 10,
-                          .mostChannels = limits::kChannels};
+                          .mostChannels = 32};
 /// Small, so that short messages meet every case.
 constexpr Scale kEmulator{.longestOnOneRail = 4 << 10,
                           .perChannel = 8 << 10,

@@ -8,16 +8,19 @@ namespace ccc::model {
 namespace {
 
 /// What a choice must gain for each way in which it is unusual, and for each
-/// doubling of its channels.
+/// doubling of its channels or of a GPU's blocks.
 constexpr double kMarginForNovelty = 0.02;
 /// A link takes memory, and a descriptor or cache lines.
 constexpr double kMarginForLink = 0.001, kMostMarginForLinks = 0.25;
 /// Of two that take as long, the one that works less leaves more for the next
 /// call and for the application.
 constexpr double kShareOfWork = 0.2;
-/// Besides the whole slot, slices of these fractions of it are tried.
+/// A straight-line kernel reads no tables, and has one barrier.
+constexpr double kShareOfStraightKernel = 0.6;
+/// Besides the whole slot, slices of these fractions of it are tried, if they
+/// are long enough to be lent.
 constexpr std::array<uint32_t, 2> kSliceDivisors = {4, 16};
-constexpr uint64_t kShortestTriedSlice = 4 << 10;
+constexpr uint64_t kShortestTriedSlice = 16 << 10;
 
 } // namespace
 
@@ -61,13 +64,26 @@ private:
     return {1, 2};
   }
 
+  /// Links stay once they are made. Other roots, and on one node other channel
+  /// counts, move a schedule's roles, so in time it may link all ranks of a
+  /// node.
+  Outline outlineOverTime() const {
+    Outline outline = profile.outline;
+    if (outline.localLinks > 1 &&
+        (traitsOf(collective).rooted() || target.map.nodes() == 1))
+      outline.localLinks =
+          std::max(outline.localLinks,
+                   outline.lanes * (target.map.mapOf(0).seats() - 1));
+    return outline;
+  }
+
   /// Powers of two, and such multiples of the orders and of the rails, so that
   /// few shapes need a proof.
   std::set<uint32_t> channelCounts(Protocol protocol, uint32_t slices,
                                    const Placement *placement) const {
     if (knobs.channels)
       return {*knobs.channels};
-    uint32_t most = target.mostChannels(profile.outline, protocol, slices);
+    uint32_t most = target.mostChannels(outlineOverTime(), protocol, slices);
     uint32_t rails =
         profile.outline.networkLinks > 0 ? target.map.mapOf(0).nics() : 0;
     std::set<uint32_t> counts;
@@ -97,6 +113,8 @@ private:
                 std::min(bytes, whole)};
       Estimate time =
           estimate(target, profile, wires, tuning.protocol, grid, load);
+      if (runsStraight(choice, grid, placement))
+        time.seconds *= kShareOfStraightKernel;
       if (double score =
               time.seconds * (1 + marginFor(choice)) + kShareOfWork * time.work;
           score < best.score)
@@ -111,10 +129,23 @@ private:
         trySlice(bytes);
   }
 
+  bool runsStraight(const Choice &choice, const Grid &grid,
+                    const Placement *placement) const {
+    return target.map.onDevice() && target.map.nodes() == 1 &&
+           choice.tuning == kLatencyTuning && !choice.sliceBytes &&
+           candidate.hasDefaults() &&
+           Geometry(grid, load.blockBytes).tileCount() == 1 &&
+           std::ranges::count(candidate.schedule().straightKernels,
+                              target.map.ranks(), &StraightKernel::ranks) &&
+           (!placement || placement->keepsOrder(1));
+  }
+
   double marginFor(const Choice &choice) const {
+    uint32_t workers = choice.tuning.channels *
+                       (target.map.onDevice() ? profile.outline.lanes : 1);
     int novelties = int(!candidate.hasDefaults()) +
                     int(choice.sliceBytes.has_value()) +
-                    int(std::bit_width(choice.tuning.channels - 1));
+                    int(std::bit_width(workers - 1));
     return novelties * kMarginForNovelty +
            std::min(kMarginForLink * profile.links * choice.tuning.channels /
                         (target.map.onDevice() ? kGpuLinksForOne : 1),
@@ -152,7 +183,7 @@ Placement &Appraiser::placementOf(const Candidate &candidate) {
   Study &study = studyOf(candidate);
   if (!study.placement)
     study.placement.emplace(*study.profile, positions, target.map, assigner,
-                            traitsOf(candidate.program().collective).rooted());
+                            candidate.program());
   return *study.placement;
 }
 

@@ -50,26 +50,26 @@ Costs Costs::ofHost(std::optional<TransportKind> transport) {
 Costs Costs::ofGpu(std::optional<TransportKind> transport, bool emulated) {
   // The emulator's slots are short, and short messages should meet every case.
   auto atGigabytesASecond = [emulated](double rate) {
-    return (emulated ? 32 : 1) * kNanosecond / rate;
+    return (emulated ? 4 : 1) * kNanosecond / rate;
   };
   Costs costs{.call = 4 * kMicrosecond,
               .channel = 0.05 * kMicrosecond,
               .step = 0.3 * kMicrosecond,
               .row = 0.05 * kMicrosecond,
               .chunk = 5 * kNanosecond};
-  // A block that copies 50 GB/s reads and writes that much.
+  // For one block. With these, it passes about 17 GB/s round a ring.
   costs.localByte.points.fill(atGigabytesASecond(100));
   of(costs, Protocol::LL) = {0.7 * kMicrosecond, 0.02 * kMicrosecond,
-                             atGigabytesASecond(15), 2};
+                             atGigabytesASecond(10), 2};
   of(costs, Protocol::LL128) = {1.5 * kMicrosecond, 0.03 * kMicrosecond,
-                                atGigabytesASecond(50), 8.0 / 7};
+                                atGigabytesASecond(30), 8.0 / 7};
   of(costs, Protocol::Simple) = {3 * kMicrosecond, 0.05 * kMicrosecond,
-                                 atGigabytesASecond(100)};
-  of(costs, Protocol::Direct) = {4 * kMicrosecond, 0.05 * kMicrosecond,
-                                 atGigabytesASecond(200)};
+                                 atGigabytesASecond(40)};
+  of(costs, Protocol::Direct) = {3 * kMicrosecond, 0.1 * kMicrosecond,
+                                 atGigabytesASecond(60)};
   // The proxy stands at both ends.
   costs.between = {(transport == TransportKind::Tcp ? 30 : 6) * kMicrosecond,
-                   0.3 * kMicrosecond, atGigabytesASecond(100)};
+                   0.3 * kMicrosecond, atGigabytesASecond(60)};
   costs.proxyMessage =
       (transport == TransportKind::Tcp ? 3 : 0.25) * kMicrosecond;
   costs.proxyByte = transport == TransportKind::Tcp ? 0.15 * kNanosecond : 0;

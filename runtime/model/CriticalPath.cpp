@@ -213,6 +213,7 @@ private:
     walk.hasSent[reach] = true;
     walk.queued[reach] += width;
     walk.lastSend = walk.now;
+    walk.lastSend.effort.hopChunks[reach] += width;
     walk.lastSend.effort.wireChunks[reach] += walk.queued[reach];
     walk.lastSend.seconds += walk.queued[reach] * wireChunk[reach];
     if (Mailbox *box = rank.mailboxes[link]) {

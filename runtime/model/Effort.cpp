@@ -13,6 +13,7 @@ Effort &Effort::add(const Effort &other, double times) {
     messages[reach] += times * other.messages[reach];
     linkChunks[reach] += times * other.linkChunks[reach];
     hops[reach] += times * other.hops[reach];
+    hopChunks[reach] += times * other.hopChunks[reach];
     wireChunks[reach] += times * other.wireChunks[reach];
   }
   return *this;

@@ -26,9 +26,10 @@ struct Effort {
   ByReach<double> linkChunks{};
   /// Those within the node whose peer sends nothing back.
   double oneWayChunks = 0;
-  /// On a path through several ranks: the messages that it waits for, and the
-  /// chunks that must cross before they have arrived.
+  /// On a path through several ranks: the messages that it waits for, their
+  /// chunks, and those with all that their steps sent before them.
   ByReach<double> hops{};
+  ByReach<double> hopChunks{};
   ByReach<double> wireChunks{};
 
   Effort &add(const Effort &other, double times = 1);

@@ -60,7 +60,9 @@ private:
     for (Reach reach : {kWithin, kBetween})
       seconds += path.hops[reach] * (prices.link(reach).latency + turn);
     auto crossing = [&](Reach reach) {
-      return path.wireChunks[reach] * onWire(reach, wires.chunk[reach]);
+      return onWire(reach,
+                    std::max(path.wireChunks[reach] * wires.chunk[reach],
+                             path.hopChunks[reach] * wires.loneChunk[reach]));
     };
     // Within a node, the copy is what crosses the wire.
     return seconds + crossing(kBetween) +

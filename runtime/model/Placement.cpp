@@ -63,6 +63,44 @@ topo::Pattern patternOf(const Profile &profile, const Positions &positions,
   return pattern;
 }
 
+struct Booking {
+  ByReach<double> chunks{};
+  /// The pairs of a position and a channel that use the resource, and the last.
+  ByReach<double> users{};
+  ByReach<uint64_t> lastUser{UINT64_MAX, UINT64_MAX};
+
+  void add(Reach reach, double more, uint64_t user) {
+    chunks[reach] += more;
+    users[reach] += std::exchange(lastUser[reach], user) == user ? 0 : 1;
+  }
+};
+
+/// Adds one node, from the chunks on each of its resources and those that each
+/// of its positions sends on one channel.
+void include(WireLoad &load, Reach reach, std::span<const Booking> booked,
+             std::span<const double> capacities,
+             std::span<const ByReach<double>> sent) {
+  double busiest = 0, lone = 0;
+  for (size_t i = 0; i < booked.size(); ++i) {
+    const ByReach<double> &all = booked[i].chunks;
+    double seconds = (all[kWithin] + all[kBetween]) / capacities[i];
+    if (all[reach] > 0 && seconds > busiest) {
+      busiest = seconds;
+      lone = booked[i].users[reach] / capacities[i];
+    }
+  }
+  double chunks = 0, senders = 0;
+  for (const ByReach<double> &each : sent) {
+    chunks += each[reach];
+    senders += each[reach] > 0 ? 1 : 0;
+  }
+  if (chunks > 0 && (load.chunk[reach] == 0 || busiest > load.pass[reach])) {
+    load.chunk[reach] = busiest * senders / chunks;
+    load.loneChunk[reach] = lone;
+  }
+  load.pass[reach] = std::max(load.pass[reach], busiest);
+}
+
 } // namespace
 
 const topo::Assignment &Assigner::assign(const topo::Pattern &pattern) {
@@ -74,17 +112,24 @@ const topo::Assignment &Assigner::assign(const topo::Pattern &pattern) {
 
 Placement::Placement(const Profile &profile, const Positions &positions,
                      const topo::ClusterMap &map, Assigner &assigner,
-                     bool isRooted)
+                     const Program &program)
     : profile(&profile), positions(&positions), map(&map),
+      isRooted(traitsOf(program.collective).rooted()),
+      usesNodes(program.usesNodes),
       assignment(
-          &assigner.assign(patternOf(profile, positions, map, isRooted))) {}
+          &assigner.assign(patternOf(profile, positions, map, isRooted))),
+      startsSorted(std::ranges::is_sorted(assignment->orders.front())) {}
+
+bool Placement::keepsOrder(uint32_t channels) const {
+  // On one node, where no order is better, the schedule's own rotation spreads
+  // the roles. On several it would take ranks off their rails.
+  return startsSorted &&
+         (channels == 1 || (map->nodes() == 1 && orders() == 1));
+}
 
 uint32_t Placement::rankAt(uint32_t position, uint32_t channel,
                            uint32_t channels) const {
-  // Where one order is as good as any, the schedule's own rotation spreads the
-  // roles, and is what bundles have proofs for.
-  if (map->nodes() == 1 && orders() == 1 &&
-      std::ranges::is_sorted(assignment->orders.front()))
+  if (keepsOrder(channels))
     return (position + rotationOf(channel, channels, map->ranks())) %
            map->ranks();
   return assignment->orders[channel % orders()][position];
@@ -92,15 +137,15 @@ uint32_t Placement::rankAt(uint32_t position, uint32_t channel,
 
 void Placement::arrange(Shape &shape) const {
   uint32_t channels = shape.tuning.channels;
-  shape.channelOrders.assign(channels, std::vector<uint32_t>(shape.ranks));
-  for (uint32_t channel = 0; channel < channels; ++channel)
-    for (uint32_t position = 0; position < shape.ranks; ++position)
-      shape.channelOrders[channel][(position + rotationOf(channel, channels,
-                                                          shape.ranks)) %
-                                   shape.ranks] =
-          rankAt(position, channel, channels);
-  if (std::ranges::all_of(shape.channelOrders, std::ranges::is_sorted))
-    shape.channelOrders.clear();
+  if (keepsOrder(channels))
+    return;
+  for (uint32_t channel = 0; channel < channels; ++channel) {
+    // The schedule's rotation undoes this one.
+    std::vector<uint32_t> &order = shape.channelOrders.emplace_back(
+        assignment->orders[channel % orders()]);
+    std::ranges::rotate(order, order.end() -
+                                   rotationOf(channel, channels, shape.ranks));
+  }
 }
 
 const WireLoad &Placement::loadWith(uint32_t channels) {
@@ -110,48 +155,60 @@ const WireLoad &Placement::loadWith(uint32_t channels) {
   return entry->second;
 }
 
+/// A rooted schedule counts from the root, wherever an order puts it: through
+/// the whole job or, if it knows of nodes, within the root's.
+std::vector<uint32_t> Placement::ranksOfTraffic(uint32_t channel,
+                                                uint32_t channels) const {
+  uint32_t root = 0;
+  while (isRooted && rankAt(root, channel, channels) != 0)
+    ++root;
+  uint32_t span = usesNodes ? sizeOf(map->ranksOf(0)) : map->ranks();
+  std::vector<uint32_t> ranks;
+  ranks.reserve(2 * profile->traffic.size());
+  for (const Traffic &each : profile->traffic)
+    for (uint32_t position : {each.own, each.peer})
+      ranks.push_back(
+          rankAt(position < span ? (position + root) % span : position, channel,
+                 channels));
+  return ranks;
+}
+
 WireLoad Placement::book(uint32_t channels) const {
-  WireLoad load;
-  // Traffic is listed node by node, and each books only its own resources.
-  for (std::span<const Traffic> rest = profile->traffic; !rest.empty();) {
-    uint32_t node = positions->nodeOf[rest.front().own];
-    uint32_t first = map->firstResourceOf(node);
-    const std::vector<double> &capacities = map->mapOf(node).capacities();
-    std::vector<ByReach<double>> booked(capacities.size());
-    std::vector<ByReach<double>> sent(map->ranksOf(node).size());
-    std::vector<uint32_t> resources;
-    for (; !rest.empty() && positions->nodeOf[rest.front().own] == node;
-         rest = rest.subspan(1)) {
-      const Traffic &each = rest.front();
+  // By node.
+  struct Ledger {
+    std::vector<Booking> resources;
+    std::vector<ByReach<double>> seats;
+  };
+  std::map<uint32_t, Ledger> ledgers;
+  std::vector<uint32_t> resources;
+  for (uint32_t channel = 0; channel < channels; ++channel) {
+    std::vector<uint32_t> ranks = ranksOfTraffic(channel, channels);
+    for (auto rank = ranks.begin(); const Traffic &each : profile->traffic) {
+      uint32_t own = *rank++, peer = *rank++, node = map->nodeOf(own);
       bool sends = each.direction == Direction::Send;
-      Reach reach = positions->nodeOf[each.peer] == node ? kWithin : kBetween;
-      sent[positions->inNode(each.own)][reach] += sends ? each.chunks : 0;
-      for (uint32_t channel = 0; channel < channels; ++channel) {
-        uint32_t own = rankAt(each.own, channel, channels);
-        uint32_t peer = rankAt(each.peer, channel, channels);
-        resources.clear();
-        map->route(sends ? own : peer, sends ? peer : own, channel, resources);
-        for (uint32_t resource : resources)
-          if (resource - first < booked.size())
-            booked[resource - first][reach] += each.chunks;
-      }
-    }
-    for (Reach reach : {kWithin, kBetween}) {
-      double own = 0, mostSent = 0;
-      for (size_t i = 0; i < booked.size(); ++i) {
-        if (booked[i][reach] == 0)
-          continue;
-        own = std::max(own, booked[i][reach] / capacities[i]);
-        load.pass[reach] = std::max(load.pass[reach],
-                                    (booked[i][kWithin] + booked[i][kBetween]) /
-                                        capacities[i]);
-      }
-      for (const ByReach<double> &each : sent)
-        mostSent = std::max(mostSent, each[reach]);
-      if (mostSent > 0 && (load.chunk[reach] == 0 || own >= load.pass[reach]))
-        load.chunk[reach] = own / mostSent;
+      Reach reach = map->nodeOf(peer) == node ? kWithin : kBetween;
+      if (reach == kWithin && !sends)
+        continue;
+      Ledger &ledger = ledgers[node];
+      ledger.resources.resize(map->mapOf(node).capacities().size());
+      ledger.seats.resize(map->ranksOf(node).size());
+      ledger.seats[positions->inNode(each.own) % ledger.seats.size()][reach] +=
+          sends ? each.chunks / channels : 0;
+      resources.clear();
+      map->route(sends ? own : peer, sends ? peer : own, channel, resources);
+      // The other node's are booked if it is among those listed.
+      for (uint32_t resource : resources)
+        if (resource -= map->firstResourceOf(node);
+            resource < ledger.resources.size())
+          ledger.resources[resource].add(reach, each.chunks,
+                                         uint64_t{channel} << 32 | each.own);
     }
   }
+  WireLoad load;
+  for (const auto &[node, ledger] : ledgers)
+    for (Reach reach : {kWithin, kBetween})
+      include(load, reach, ledger.resources, map->mapOf(node).capacities(),
+              ledger.seats);
   return load;
 }
 

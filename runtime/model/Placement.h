@@ -15,8 +15,10 @@ namespace ccc::model {
 struct WireLoad {
   /// What one slice of all the rows takes of the busiest resource.
   ByReach<double> pass{};
-  /// What one chunk of the busiest sender takes.
+  /// What one chunk of an average sender takes, if all send at once.
   ByReach<double> chunk{};
+  /// The same, if it is for the busiest resource and no other wire helps.
+  ByReach<double> loneChunk{};
 };
 
 /// Runs the channel search once for each pattern. The map must outlive it.
@@ -36,22 +38,30 @@ private:
 class Placement {
 public:
   Placement(const Profile &profile, const Positions &positions,
-            const topo::ClusterMap &map, Assigner &assigner, bool isRooted);
+            const topo::ClusterMap &map, Assigner &assigner,
+            const Program &program);
 
   /// How many different channels the search found.
   uint32_t orders() const { return sizeOf(assignment->orders); }
+  /// Whether the ranks stay as a bundle's proofs and kernels have them.
+  bool keepsOrder(uint32_t channels) const;
   const WireLoad &loadWith(uint32_t channels);
   /// Sets the orders for the shape's channels.
   void arrange(Shape &shape) const;
 
 private:
   uint32_t rankAt(uint32_t position, uint32_t channel, uint32_t channels) const;
+  /// Two for each entry of the profile's traffic.
+  std::vector<uint32_t> ranksOfTraffic(uint32_t channel,
+                                       uint32_t channels) const;
   WireLoad book(uint32_t channels) const;
 
   const Profile *profile;
   const Positions *positions;
   const topo::ClusterMap *map;
+  bool isRooted, usesNodes;
   const topo::Assignment *assignment;
+  bool startsSorted;
   std::map<uint32_t, WireLoad> loads;
 };
 

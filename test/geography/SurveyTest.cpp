@@ -152,7 +152,7 @@ TEST(Survey, TellsAllRanksOfOneBadFile) {
     for (auto &outcome : trySurvey({{}, {node, "<cpu"}, {}}))
       expectError(outcome, cccInvalidArgument,
                   testing::ContainsRegex(
-                      "rank 1 .*CCC_TOPO_FILE: .*ccc-topo-[-0-9]+:1:[0-9]+: "));
+                      "rank 1 .*CCC_TOPO_FILE: .*ccc-text-[-0-9]+:1:[0-9]+: "));
 }
 
 TEST(Survey, EndsIfARankAbortsInstead) {

@@ -143,7 +143,7 @@ TEST_F(Failure, AnAbortWhileKernelsSpin) {
                     Case{.count = 63}, Case{.count = 10001},
                     Case{Collective::Broadcast,
                          8 * tileBytes({.channels = isEmulated() ? 1 : 8})}}) {
-    Scenario scenario{.schedule = call.count == 10001 ? "tree" : "",
+    Scenario scenario{.schedule = call.count == 10001 ? "tree" : "chain",
                       .timeout = 600};
     onGpu(4, scenario, [&](GpuComm &comm) {
       ASSERT_TRUE(runs(comm, call));

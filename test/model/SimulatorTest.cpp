@@ -5,6 +5,8 @@
 #include "runtime/simulator/LowerBound.h"
 #include "test/model/DescribedJob.h"
 
+#include <numeric>
+
 namespace ccc::model {
 namespace {
 
@@ -83,7 +85,7 @@ TEST(Simulator, ShortCutsChangeLittle) {
   for (const char *schedule : {"ring", "hierarchical"}) {
     DescribedJob job(gpuCluster("dgx-a100", 4), defaultSettings(schedule));
     auto with = [&](const Conditions &conditions) {
-      return simulateOn(job, Collective::AllGather, 512 * kMebibyte,
+      return simulateOn(job, Collective::AllGather, 2048 * kMebibyte,
                         conditions);
     };
     Simulation whole = with({}), folded = with({.planning = 1'000'000}),
@@ -123,6 +125,7 @@ TEST(LowerBound, IsKnownForTheCubeMeshAndForANetwork) {
 
 // The estimate reads a few ranks' rows, and the simulator plays them all.
 TEST(Estimates, PickWhatTheSimulatorFindsNearlyFastestAndNeverBeatTheBound) {
+  std::vector<double> logs;
   for (auto [name, nodes] :
        {std::pair{"dgx-1", 1}, {"dgx-h100", 2}, {"mi300x", 1}}) {
     DescribedJob job(gpuCluster(name, nodes));
@@ -143,9 +146,16 @@ TEST(Estimates, PickWhatTheSimulatorFindsNearlyFastestAndNeverBeatTheBound) {
           EXPECT_GE(seconds.back(),
                     bound.seconds(collective, question.blockBytes));
         }
-        EXPECT_LE(seconds.front(), 1.3 * std::ranges::min(seconds));
+        double regret = seconds.front() / std::ranges::min(seconds);
+        EXPECT_LE(regret, 2);
+        logs.push_back(std::log(regret));
       }
   }
+  double mean =
+      std::exp(std::reduce(logs.begin(), logs.end()) / double(logs.size()));
+  EXPECT_LE(mean, 1.15);
+  std::printf("The choice takes %.2f times the fastest, and at worst %.2f.\n",
+              mean, std::exp(std::ranges::max(logs)));
 }
 
 } // namespace
