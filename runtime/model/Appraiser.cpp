@@ -28,12 +28,11 @@ constexpr uint64_t kShortestTriedSlice = 16 << 10;
 class Appraiser::Search {
 public:
   Search(const Target &target, const Candidate &candidate,
-         const Profile &profile, uint64_t blockBytes, bool registered,
-         const Knobs &knobs)
+         const Profile &profile, uint64_t blockBytes, const Knobs &knobs)
       : target(target), candidate(candidate), profile(profile),
         collective(candidate.program().collective),
         load(Load::of(collective, target.map.ranks(), blockBytes)),
-        registered(registered), knobs(knobs) {}
+        knobs(knobs) {}
 
   /// Without a placement it takes the wires to be free, which gives a bound.
   Appraisal run(Placement *placement) {
@@ -51,7 +50,7 @@ private:
       return {*knobs.protocol};
     if (traitsOf(collective).hidesCounts())
       return {Protocol::Simple};
-    return target.protocols(registered);
+    return target.protocols();
   }
 
   std::vector<uint32_t> sliceCounts(Protocol protocol) const {
@@ -161,7 +160,6 @@ private:
   const Profile &profile;
   Collective collective;
   Load load;
-  bool registered;
   const Knobs &knobs;
 };
 
@@ -188,8 +186,7 @@ Placement &Appraiser::placementOf(const Candidate &candidate) {
 }
 
 Appraisal Appraiser::appraise(const Candidate &candidate, uint64_t blockBytes,
-                              bool registered, const Knobs &knobs,
-                              Wires wires) {
+                              const Knobs &knobs, Wires wires) {
   Study &study = studyOf(candidate);
   if (!study.profile) {
     Tuning tuning{Protocol::Simple, knobs.slices.value_or(1),
@@ -199,8 +196,7 @@ Appraisal Appraiser::appraise(const Candidate &candidate, uint64_t blockBytes,
     return {.choice = {&candidate, tuning},
             .objection = objectionTo({&candidate})};
   }
-  Search search(target, candidate, *study.profile, blockBytes, registered,
-                knobs);
+  Search search(target, candidate, *study.profile, blockBytes, knobs);
   return search.run(wires == Wires::Real ? &placementOf(candidate) : nullptr);
 }
 

@@ -40,8 +40,7 @@ public:
   /// Free wires need no channel search, and give a bound on the score.
   enum class Wires : uint8_t { Real, Free };
   Appraisal appraise(const Candidate &candidate, uint64_t blockBytes,
-                     bool registered, const Knobs &knobs,
-                     Wires wires = Wires::Real);
+                     const Knobs &knobs, Wires wires = Wires::Real);
   /// Null if the schedule cannot be planned.
   const Profile *profileOf(const Candidate &candidate);
   /// With the channels' orders.

@@ -50,7 +50,7 @@ Costs Costs::ofHost(std::optional<TransportKind> transport) {
 Costs Costs::ofGpu(std::optional<TransportKind> transport, bool emulated) {
   // The emulator's slots are short, and short messages should meet every case.
   auto atGigabytesASecond = [emulated](double rate) {
-    return (emulated ? 4 : 1) * kNanosecond / rate;
+    return (emulated ? 16 : 1) * kNanosecond / rate;
   };
   Costs costs{.call = 4 * kMicrosecond,
               .channel = 0.05 * kMicrosecond,
@@ -62,7 +62,8 @@ Costs Costs::ofGpu(std::optional<TransportKind> transport, bool emulated) {
   of(costs, Protocol::LL) = {0.7 * kMicrosecond, 0.02 * kMicrosecond,
                              atGigabytesASecond(10), 2};
   of(costs, Protocol::LL128) = {1.5 * kMicrosecond, 0.03 * kMicrosecond,
-                                atGigabytesASecond(30), 8.0 / 7};
+                                atGigabytesASecond(emulated ? 20 : 30),
+                                8.0 / 7};
   of(costs, Protocol::Simple) = {3 * kMicrosecond, 0.05 * kMicrosecond,
                                  atGigabytesASecond(40)};
   of(costs, Protocol::Direct) = {3 * kMicrosecond, 0.1 * kMicrosecond,

@@ -118,7 +118,14 @@ Placement::Placement(const Profile &profile, const Positions &positions,
       usesNodes(program.usesNodes),
       assignment(
           &assigner.assign(patternOf(profile, positions, map, isRooted))),
-      startsSorted(std::ranges::is_sorted(assignment->orders.front())) {}
+      startsSorted(std::ranges::is_sorted(assignment->orders.front())) {
+  if (startsSorted || map.nodes() > 1)
+    return;
+  // Orders that are found to complement each other may each be no better alone.
+  double searched = book(1).pass[kWithin];
+  startsSorted = true;
+  startsSorted = book(1).pass[kWithin] <= searched;
+}
 
 bool Placement::keepsOrder(uint32_t channels) const {
   // On one node, where no order is better, the schedule's own rotation spreads

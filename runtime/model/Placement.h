@@ -61,6 +61,7 @@ private:
   const topo::ClusterMap *map;
   bool isRooted, usesNodes;
   const topo::Assignment *assignment;
+  /// Whether one channel does best with the ranks in their own order.
   bool startsSorted;
   std::map<uint32_t, WireLoad> loads;
 };

@@ -65,8 +65,8 @@ bool Selector::forwards(const Candidate &candidate) {
 
 Choice Selector::compete(const Question &question, uint32_t root) {
   auto appraise = [&](const Candidate &candidate, Appraiser::Wires wires) {
-    return appraiser.appraise(candidate, nominalBytes(question),
-                              question.registered, forcedKnobs, wires);
+    return appraiser.appraise(candidate, nominalBytes(question), forcedKnobs,
+                              wires);
   };
   // One that forwards is the last resort: it pays only if blocks are short.
   auto standingOf = [&](const Appraisal &appraisal) {
@@ -93,16 +93,29 @@ Choice Selector::compete(const Question &question, uint32_t root) {
 const Choice &Selector::recall(const Question &question, const Demand &demand,
                                uint32_t root) {
   uint64_t bytes = nominalBytes(question);
-  Key key(question.collective, bytes, demand.candidate, demand.knobs,
-          question.registered, root);
+  Key key(question.collective, bytes, demand.candidate, demand.knobs, root);
   if (auto known = choices.find(key); known != choices.end())
     return known->second;
-  return choices[key] = demand.candidate
-                            ? appraiser
-                                  .appraise(*demand.candidate, bytes,
-                                            question.registered, demand.knobs)
-                                  .choice
-                            : compete(question, root);
+  return choices[key] =
+             demand.candidate
+                 ? appraiser.appraise(*demand.candidate, bytes, demand.knobs)
+                       .choice
+                 : compete(question, root);
+}
+
+/// A graph that one rank captured before a registration may meet a call that
+/// another makes after it. So registration changes nothing on the wire: it only
+/// turns `simple` into `direct`, which shares its links.
+Choice Selector::withLoans(Choice choice, const Question &question,
+                           const Demand &demand) const {
+  bool isFixed = demand.pin && demand.pin->rule.isMeasured
+                     ? forcedKnobs.protocol.has_value()
+                     : demand.knobs.protocol.has_value();
+  if (question.registered && target().lends() && !isFixed &&
+      choice.tuning.protocol == Protocol::Simple &&
+      !traitsOf(question.collective).hidesCounts())
+    choice.tuning.protocol = Protocol::Direct;
+  return choice;
 }
 
 Result<Choice> Selector::choose(const Question &question) {
@@ -115,7 +128,7 @@ Result<Choice> Selector::choose(const Question &question) {
       !choice.candidate->applies(question.root).value_or(false))
     choice = recall(question, *demand, question.root);
   if (choice.candidate)
-    return choice;
+    return withLoans(choice, question, *demand);
   return makeError(cccInternalError, "no bundle has a schedule for ",
                    traitsOf(question.collective).name, " on ",
                    counted(target().map.ranks(), "rank"));
@@ -142,8 +155,10 @@ Result<std::vector<Verdict>> Selector::explain(const Question &question) {
     return tl::unexpected(choice.error());
   Demand demand = *demandFor(question);
   auto appraise = [&](const Candidate &candidate, const Knobs &knobs) {
-    return appraiser.appraise(candidate, nominalBytes(question),
-                              question.registered, knobs);
+    Appraisal appraisal =
+        appraiser.appraise(candidate, nominalBytes(question), knobs);
+    appraisal.choice = withLoans(appraisal.choice, question, demand);
+    return appraisal;
   };
   Appraisal winner = appraise(*choice->candidate, demand.knobs);
   std::string fixed = demand.candidate ? concat(whyChosen(demand), ' ',

@@ -62,14 +62,16 @@ private:
     const Pin *pin = nullptr;
     bool isForced = false;
   };
-  using Key = std::tuple<Collective, uint64_t, const Candidate *, Knobs, bool,
-                         uint32_t>;
+  using Key =
+      std::tuple<Collective, uint64_t, const Candidate *, Knobs, uint32_t>;
 
   Result<Demand> demandFor(const Question &question) const;
   /// Its candidate is null if there is none.
   const Choice &recall(const Question &question, const Demand &demand,
                        uint32_t root);
   Choice compete(const Question &question, uint32_t root);
+  Choice withLoans(Choice choice, const Question &question,
+                   const Demand &demand) const;
   bool forwards(const Candidate &candidate);
   std::string whyChosen(const Demand &demand) const;
 

@@ -24,11 +24,13 @@ public:
         rails(railsOf(map)),
         allRemote(map.ranks() > 1 && map.nodes() == map.ranks()) {}
 
-  std::vector<Protocol> protocols(bool /*registered*/) const override {
+  std::vector<Protocol> protocols() const override {
     if (allRemote)
       return {Protocol::Simple};
     return {Protocol::LL, Protocol::Simple};
   }
+  // The host's links agree on loans themselves, call by call.
+  bool lends() const override { return false; }
   bool has(Protocol protocol) const override {
     return protocol == Protocol::Simple || protocol == Protocol::LL;
   }
@@ -78,16 +80,17 @@ public:
       : Target(map, transport, Costs::ofGpu(transport, facts.emulated)),
         facts(facts) {}
 
-  std::vector<Protocol> protocols(bool registered) const override {
+  std::vector<Protocol> protocols() const override {
     if (facts.network && facts.network->nodeRanks == 1)
       return {Protocol::Simple};
     std::vector<Protocol> all{Protocol::LL};
     if (facts.keepsLinesWhole)
       all.push_back(Protocol::LL128);
     all.push_back(Protocol::Simple);
-    if (facts.lends && registered)
-      all.push_back(Protocol::Direct);
     return all;
+  }
+  bool lends() const override {
+    return facts.lends && !(facts.network && facts.network->nodeRanks == 1);
   }
   bool has(Protocol /*protocol*/) const override { return true; }
 

@@ -21,8 +21,10 @@ public:
                                      const Facts &facts);
   virtual ~Target() = default;
 
-  /// Those worth trying. `registered` says that every rank can lend a buffer.
-  virtual std::vector<Protocol> protocols(bool registered) const = 0;
+  /// Those worth trying, without `direct`.
+  virtual std::vector<Protocol> protocols() const = 0;
+  /// Whether `direct` can stand in for `simple`.
+  virtual bool lends() const = 0;
   /// Whether a setting or a rule may force it.
   virtual bool has(Protocol protocol) const = 0;
   /// The most that are worth trying; at least 1.

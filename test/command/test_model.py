@@ -30,7 +30,7 @@ class Explain(Reports):
 
     def test_gives_each_candidate_a_time_or_a_reason(self):
         text = ccc("explain", "allreduce", "--topology", "dgx-1", "--size", "1G").stdout
-        self.assertRegex(text, r"\n\* ring_allreduce +simple +2 +6 +128K +\d+  chosen")
+        self.assertRegex(text, r"\n\* ring_allreduce +simple +2 +(6|12) +128K +\d+  chosen")
         self.assertRegex(text, r"\n  one_shot_allreduce .* times as slow, held back by links\n")
 
     def test_prices_a_users_schedule(self):

@@ -108,12 +108,13 @@ TEST(Square, RunsEveryCollectiveInOrdersThatFollowItsSides) {
   ScopedVariable channels("CCC_CHANNELS", "2"), slice("CCC_SLICE_KIB", "1");
   ScopedVariable distance("CCC_PEER_DISTANCE", "nvl"), level("CCC_LOG", "info");
   testing::internal::CaptureStderr();
-  onGpu(4, {.schedule = "ring,chain", .gpus = 4}, [](GpuComm &comm) {
-    for (const CollectiveTraits &traits : kCollectives)
-      EXPECT_TRUE(runs(comm, {.collective = traits.collective,
-                              .count = 5003,
-                              .root = traits.rooted() ? 1 : 0}));
-  });
+  onGpu(4, {.schedule = "ring,chain", .protocol = "simple", .gpus = 4},
+        [](GpuComm &comm) {
+          for (const CollectiveTraits &traits : kCollectives)
+            EXPECT_TRUE(runs(comm, {.collective = traits.collective,
+                                    .count = 5003,
+                                    .root = traits.rooted() ? 1 : 0}));
+        });
   EXPECT_THAT(
       testing::internal::GetCapturedStderr(),
       testing::ContainsRegex("runs ring_allreduce [^\n]*at most 1024 bytes, "
