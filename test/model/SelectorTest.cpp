@@ -48,6 +48,22 @@ TEST(Selector, KeepsTheShapesThatBundlesProveWhereNoOrderIsBetter) {
   }
 }
 
+TEST(Selector, LetsRegistrationChangeNothingOnTheWire) {
+  DescribedJob job(gpuCluster("dgx-h100"));
+  std::set<Protocol> used;
+  for (Collective collective : {AllReduce, AllGather, AllToAll})
+    for (uint64_t bytes = 1024; bytes <= kLong; bytes *= 4) {
+      Question question = job.ask(collective, bytes);
+      Choice expected = job.selector.choose(question).value();
+      if (expected.tuning.protocol == Protocol::Simple)
+        expected.tuning.protocol = Protocol::Direct;
+      question.registered = true;
+      EXPECT_TRUE(job.selector.choose(question).value() == expected) << bytes;
+      used.insert(expected.tuning.protocol);
+    }
+  EXPECT_THAT(used, testing::IsSupersetOf({Protocol::LL, Protocol::Direct}));
+}
+
 TEST(Selector, GivesShortCallsOnOneNodeAStraightKernel) {
   for (uint32_t ranks : {2, 4, 8}) {
     DescribedJob job(
