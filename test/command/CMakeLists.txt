@@ -17,9 +17,9 @@ add_test(NAME compare COMMAND Python3::Interpreter
 set_tests_properties(compare PROPERTIES TIMEOUT 60 ENVIRONMENT
                      "PYTHONPATH=${PROJECT_SOURCE_DIR}/bench")
 
-foreach(name topo model)
+foreach(name topo model doctor)
   add_test(NAME ${name}-command COMMAND Python3::Interpreter
            ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(${name}-command PROPERTIES TIMEOUT 300 ENVIRONMENT
-                       "CCC=$<TARGET_FILE:ccc>")
+    "CCC=$<TARGET_FILE:ccc>;FAULTY_ALLREDUCE=$<TARGET_FILE:faulty-allreduce>")
 endforeach()

@@ -46,7 +46,7 @@ class Command(Base):
     def test_help_lists_every_subcommand(self):
         result = ccc("--help")
         self.assertEqual(result.returncode, 0)
-        for name in ("check", "compile", "inspect", "run", "bench", "explain", "simulate", "tune"):
+        for name in ("check", "compile", "inspect", "run", "bench", "explain", "tune", "doctor"):
             self.assertRegex(result.stdout, rf"\n  {name}  ")
 
     def test_version(self):

@@ -4,6 +4,7 @@ find_package(CLI11 REQUIRED)
 # would triple their build time.
 add_library(ccc-command-line OBJECT
   Bench.cpp
+  Doctor.cpp
   Inspect.cpp
   Main.cpp
   Model.cpp
@@ -26,6 +27,7 @@ add_library(ccc-launcher STATIC
   CoreShares.cpp
   Launcher.cpp
   Processes.cpp
+  Self.cpp
 )
 target_link_libraries(ccc-launcher PUBLIC ccc-bootstrap)
 target_link_libraries(ccc PRIVATE ccc-launcher)
@@ -82,3 +84,17 @@ target_link_libraries(ccc-model-commands PUBLIC ccc-bench ccc-simulator
                       PRIVATE ccc-geography ccc-launcher ccc-runtime
                       nlohmann_json::nlohmann_json)
 target_link_libraries(ccc PRIVATE ccc-model-commands)
+
+add_library(ccc-doctor STATIC
+  doctor/Examination.cpp
+  doctor/Hardware.cpp
+  doctor/Limits.cpp
+  doctor/Network.cpp
+  doctor/Software.cpp
+  doctor/TrialJobs.cpp
+)
+target_compile_options(ccc-doctor PRIVATE -O0)
+target_link_libraries(ccc-doctor PRIVATE ccc-catalog ccc-device ccc-launcher
+                      ccc-net-verbs ccc-network ccc-topology
+                      nlohmann_json::nlohmann_json)
+target_link_libraries(ccc PRIVATE ccc-doctor)

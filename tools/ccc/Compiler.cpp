@@ -2,13 +2,13 @@
 
 #include "format/Text.h"
 #include "tools/ccc/Command.h"
+#include "tools/ccc/Self.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
 
 namespace ccc {
 
@@ -18,21 +18,17 @@ bool isCompilerCommand(std::string_view name) {
 }
 
 int execCompiler(char **argv) {
-  // Not argv[0], which may be a symbolic link or a bare name from PATH.
-  std::error_code error;
-  auto self = std::filesystem::read_symlink("/proc/self/exe", error);
-  if (error)
-    return reportError(kExitFailure, concat("cannot find ccc's own folder: ",
-                                            error.message()));
-  std::string compiler = self.parent_path() / "ccc-compiler";
-  argv[0] = compiler.data();
+  auto compiler = findProgram(kCompilerProgram);
+  if (!compiler)
+    return reportError(kExitFailure,
+                       concat("`ccc ", argv[1], "` needs ", kCompilerProgram,
+                              ", which is neither beside ccc nor in PATH: ",
+                              kHowToGetTheCompiler));
+  std::string path = *compiler;
+  argv[0] = path.data();
   execv(argv[0], argv);
   const char *reason = std::strerror(errno);
-  return reportError(kExitFailure,
-                     concat("`ccc ", argv[1], "` needs ", compiler,
-                            ", which cannot be run: ", reason,
-                            "\nBuild the target `ccc-compiler`, or install it "
-                            "in the same folder as ccc."));
+  return reportError(kExitFailure, concat("cannot run ", path, ": ", reason));
 }
 
 } // namespace ccc

@@ -19,6 +19,10 @@ inline constexpr std::array<CompilerCommand, 2> kCompilerCommands = {{
     {"compile", "Prove schedules and compile them into a bundle"},
 }};
 
+inline constexpr std::string_view kCompilerProgram = "ccc-compiler";
+inline constexpr std::string_view kHowToGetTheCompiler =
+    "install the package ccc-compiler, or build that target from source";
+
 bool isCompilerCommand(std::string_view name);
 
 /// Replaces this process with `ccc-compiler`, which gets the same arguments.

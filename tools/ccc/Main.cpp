@@ -38,6 +38,7 @@ std::vector<Command> addCommands(CLI::App &app) {
   commands.push_back(addExplainCommand(app));
   commands.push_back(addSimulateCommand(app));
   commands.push_back(addTuneCommand(app));
+  commands.push_back(addDoctorCommand(app));
   return commands;
 }
 

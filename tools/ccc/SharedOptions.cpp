@@ -2,10 +2,9 @@
 
 #include "format/Limits.h"
 #include "format/Text.h"
+#include "tools/ccc/Self.h"
 
 #include <CLI/CLI.hpp>
-
-#include <filesystem>
 
 namespace ccc {
 
@@ -90,8 +89,7 @@ void addDeviceOption(CLI::App &parser, bench::Arguments &to) {
 }
 
 std::vector<std::string> repeatCommand(const CLI::App &parser) {
-  std::vector<std::string> command = {
-      std::filesystem::read_symlink("/proc/self/exe"), parser.get_name()};
+  std::vector<std::string> command = {ownPath(), parser.get_name()};
   for (const CLI::Option *option : parser.get_options())
     for (const std::string &value : option->results())
       if (!value.empty())

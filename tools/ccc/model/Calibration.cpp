@@ -1,14 +1,9 @@
 #include "tools/ccc/model/Calibration.h"
 
-#include "runtime/base/FileDescriptor.h"
-#include "tools/ccc/CoreShares.h"
+#include "tools/ccc/Self.h"
 #include "tools/ccc/bench/Rank.h"
 
 #include <nlohmann/json.hpp>
-
-#include <fcntl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -23,36 +18,6 @@ constexpr uint64_t kCachedBytes = 256 << 10;
 /// Longer ones are no slower for each byte.
 constexpr uint64_t kLongestProbe = 32 << 20;
 constexpr size_t kProbeRuns = 3;
-
-/// What this program prints with these arguments. With `cpus`, it runs there.
-Result<std::string> outputOfSelf(Words words, const Cpus &cpus) {
-  words.insert(words.begin(), "ccc");
-  std::vector<char *> arguments;
-  for (std::string &word : words)
-    arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0)
-    return makeError(cccSystemError, "cannot make a pipe");
-  FileDescriptor reading(ends[0]), writing(ends[1]);
-  pid_t child = fork();
-  if (child == 0) {
-    if (dup2(writing.get(), STDOUT_FILENO) >= 0 &&
-        (cpus.empty() || bindTo(cpus)))
-      execv("/proc/self/exe", arguments.data());
-    _exit(kExitFailure);
-  }
-  writing.reset();
-  std::string output;
-  std::array<char, 4096> buffer{};
-  for (ssize_t got;
-       (got = read(reading.get(), buffer.data(), buffer.size())) > 0;)
-    output.append(buffer.data(), got);
-  if (int status = 0;
-      child < 0 || waitpid(child, &status, 0) < 0 || status != 0)
-    return makeError(cccSystemError, '`', joined(words, " "), "` failed");
-  return output;
-}
 
 /// The median time in which two ranks swap messages of each length from `least`
 /// to `most`, doubling. No schedule takes part.
