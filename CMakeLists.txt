@@ -1,10 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
-project(ccc VERSION 0.1.0 LANGUAGES C CXX)
+include(cmake/Compilers.cmake)
+project(ccc VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A compiler and a runtime for collective communication")
 
 option(CCC_WERROR "Treat compiler warnings as errors" OFF)
 option(CCC_BUILD_TESTS "Build the tests" ON)
 option(CCC_BUILD_COMPILER "Build the compiler, which needs MLIR" ON)
 
+include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Gpu.cmake)
 
@@ -29,6 +32,13 @@ add_subdirectory(tools/gpu-targets)
 add_subdirectory(integrations/mpi)
 add_subdirectory(bench)
 add_subdirectory(examples)
+
+include(cmake/Install.cmake)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+else()
+  include(cmake/Debian.cmake)
+endif()
 
 if(CCC_BUILD_TESTS)
   enable_testing()

@@ -33,7 +33,8 @@ add_library(ccc-runtime SHARED
 target_link_libraries(ccc-runtime PRIVATE ccc-catalog ccc-engine ccc-gpu)
 target_link_libraries(ccc-runtime PRIVATE ccc-launch ccc-model)
 target_include_directories(ccc-runtime INTERFACE
-                           ${PROJECT_SOURCE_DIR}/runtime/include)
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(ccc-runtime PROPERTIES

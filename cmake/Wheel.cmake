@@ -1,0 +1,29 @@
+# What differs when pip builds the wheel, whose package folder is the install
+# prefix. It must run where nothing but the C library is installed.
+
+set(shipped ccc ccc-runtime ccc-mpi ccc-nccl ccc-rccl ccc-emulated-cuda
+    ccc-emulated-hip ccc-python ${mpi_adapters})
+add_custom_target(ccc-wheel)
+foreach(target IN LISTS shipped)
+  if(TARGET ${target})
+    add_dependencies(ccc-wheel ${target})
+    set_property(TARGET ${target} PROPERTY INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
+    # conda-forge's is newer than the system's may be.
+    if(CCC_CONDA_PREFIX)
+      target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+                          LINKER:--exclude-libs,libstdc++.a)
+    endif()
+  endif()
+endforeach()
+
+# A wheel has no symbolic links, so each name would be a copy.
+set_property(TARGET ccc-runtime PROPERTY VERSION)
+
+# Where there was no archive to link.
+foreach(library IN ITEMS ${CCC_EXPAT_LIBRARY} ${CCC_SODIUM_LIBRARY})
+  if(NOT library MATCHES "\\.a$")
+    file(REAL_PATH ${library} file)
+    string(REGEX MATCH "[^/]+\\.so\\.[0-9]+" soname ${file})
+    install(FILES ${file} RENAME ${soname} TYPE LIB COMPONENT runtime)
+  endif()
+endforeach()
