@@ -1,5 +1,6 @@
 add_library(ccc-base STATIC
   Backoff.cpp
+  Defaults.cpp
   Doorbell.cpp
   Log.cpp
   Mapping.cpp

@@ -1,6 +1,7 @@
 #include "runtime/base/Settings.h"
 
 #include "format/Limits.h"
+#include "runtime/base/Defaults.h"
 #include "runtime/base/SettingValues.h"
 #include "runtime/base/SettingsFile.h"
 
@@ -290,14 +291,13 @@ Error badValue(std::string_view name, std::string_view text,
                  name == kIdName ? "" : concat(", not '", text, '\''))};
 }
 
+/// This thread's defaults follow what the files have.
 Result<std::vector<Assignment>> readFiles() {
-  std::vector<KnownName> names;
-  for (const SettingInfo &info : listSettings()) {
-    std::string_view name = info.name;
-    names.push_back({name, name != kFileSetting.name && name != kRanksName &&
-                               name != kRankName && name != kIdName});
-  }
-  return readSettingsFiles(readVariable(kFileSetting.name), names);
+  return readSettingsFiles(readVariable(kFileSetting.name), listNames())
+      .map([](std::vector<Assignment> found) {
+        std::ranges::copy(defaultsOfThisThread(), std::back_inserter(found));
+        return found;
+      });
 }
 
 /// Returns the first error. Whatever is in error gets its default.
@@ -331,6 +331,16 @@ Status readInto(Target &target,
 }
 
 } // namespace
+
+std::vector<KnownName> setting::listNames() {
+  std::vector<KnownName> names;
+  for (const SettingInfo &info : listSettings()) {
+    std::string_view name = info.name;
+    names.push_back({name, name != kFileSetting.name && name != kRanksName &&
+                               name != kRankName && name != kIdName});
+  }
+  return names;
+}
 
 Status readUsableSettings(Settings &settings) {
   return readInto(settings, kSettings);

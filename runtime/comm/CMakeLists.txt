@@ -8,6 +8,7 @@ add_library(ccc-runtime SHARED
   Changes.cpp
   CommApi.cpp
   Communicator.cpp
+  DeviceApi.cpp
   DeviceCalls.cpp
   DeviceChoice.cpp
   DevicePlans.cpp

@@ -1,6 +1,7 @@
 // The functions of ccc.h that query communicators, register buffers, and end
 // communicators at once.
 
+#include "runtime/base/Defaults.h"
 #include "runtime/comm/Boundary.h"
 #include "runtime/comm/Group.h"
 
@@ -94,6 +95,16 @@ const char *cccGetLastError(cccComm_t comm) {
   if (comm)
     atBoundary([comm] { return comm->health(); });
   return lastErrorMessage().c_str();
+}
+
+cccResult_t cccSetDefaults(const cccDefault_t *defaults, int count) {
+  return atBoundary([&]() -> Status {
+    if (count < 0)
+      return invalidArgument("cccSetDefaults", "count is ", count);
+    if (count && !defaults)
+      return tl::unexpected(nullArgument("cccSetDefaults", "defaults"));
+    return setting::setDefaults({defaults, static_cast<size_t>(count)});
+  });
 }
 
 cccResult_t cccGetUniqueId(cccUniqueId *id) {

@@ -136,6 +136,18 @@ CCC_API const char *cccGetErrorString(cccResult_t result);
  * of this thread's last failed call. Valid until this thread's next call. */
 CCC_API const char *cccGetLastError(cccComm_t comm);
 
+/* For a library on top of ccc that has settings of its own. */
+typedef struct {
+  /* Such as "CCC_TIMEOUT". */
+  const char *name;
+  const char *value;
+  /* Where the value comes from. An error in the value starts with it. */
+  const char *origin;
+} cccDefault_t;
+/* Gives values to settings that neither the environment nor a file sets, for
+ * this thread's later calls. They are copied, and replace the last ones. */
+CCC_API cccResult_t cccSetDefaults(const cccDefault_t *defaults, int count);
+
 /* One rank makes an id and hands it to the others by any means. It starts a
  * thread that listens for other nodes, so for a job of several this process
  * must live until the job has started. The listener closes after one job, after
@@ -194,6 +206,31 @@ typedef struct {
   const char *transport;
 } cccNodeInfo_t;
 CCC_API cccResult_t cccCommGetNodeInfo(cccComm_t comm, cccNodeInfo_t *info);
+
+/* The GPU that a communicator would take if this thread created it now. Set
+ * `size` to sizeof(cccDeviceInfo_t) first. */
+typedef struct {
+  size_t size;
+  /* As config.device takes it: "cuda:1", or "host" for none. */
+  char name[32];
+  /* Such as "sm_90" or "gfx942". Empty for none. */
+  char target[32];
+} cccDeviceInfo_t;
+CCC_API cccResult_t cccGetDeviceInfo(cccDeviceInfo_t *info);
+/* Zeroed memory of that GPU. Both may wait for the whole GPU. */
+CCC_API cccResult_t cccDeviceAlloc(void **buff, size_t size);
+CCC_API cccResult_t cccDeviceFree(void *buff);
+
+typedef enum {
+  cccMemoryPageable = 0,
+  cccMemoryPinned = 1,
+  cccMemoryDevice = 2,
+  cccMemoryManaged = 3
+} cccMemoryKind_t;
+/* Asks the driver of the communicator's GPU or else, slowly, of the thread's
+ * current one. With neither, all memory is pageable. */
+CCC_API cccResult_t cccCommGetMemoryKind(cccComm_t comm, const void *buff,
+                                         cccMemoryKind_t *kind);
 
 /* Host memory that other ranks of the node can read in place, once it is
  * registered. */

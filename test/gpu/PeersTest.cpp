@@ -10,6 +10,32 @@
 namespace ccc::test {
 namespace {
 
+TEST(DeviceMemory, ComesFromTheGpuThatACommunicatorWouldTake) {
+  ScopedVariable device("CCC_DEVICE", deviceName());
+  cccDeviceInfo_t info{sizeof info};
+  ASSERT_TRUE(succeeds(cccGetDeviceInfo(&info)));
+  EXPECT_EQ(info.name, deviceName() + ":0");
+  EXPECT_EQ(info.target, gpu()->info().target);
+  void *buffer = nullptr;
+  ASSERT_TRUE(succeeds(cccDeviceAlloc(&buffer, 100)));
+  onGpu(1, [&](GpuComm &comm) {
+    cccMemoryKind_t kind{};
+    EXPECT_TRUE(succeeds(cccCommGetMemoryKind(comm, buffer, &kind)));
+    EXPECT_EQ(kind, cccMemoryDevice);
+    EXPECT_TRUE(succeeds(cccCommGetMemoryKind(comm, &kind, &kind)));
+    EXPECT_EQ(kind, cccMemoryPageable);
+  });
+  EXPECT_TRUE(succeeds(cccDeviceFree(buffer)));
+  EXPECT_TRUE(fails(cccDeviceFree(buffer), cccInvalidArgument,
+                    HasSubstr("already freed")));
+
+  ScopedVariable none("CCC_DEVICE", "host");
+  ASSERT_TRUE(succeeds(cccGetDeviceInfo(&info)));
+  EXPECT_STREQ(info.name, "host");
+  EXPECT_TRUE(
+      fails(cccDeviceAlloc(&buffer, 1), cccInvalidUsage, HasSubstr("no GPU")));
+}
+
 TEST(Registration, TurnsLendingOnAndOff) {
   if (!gpu()->info().lends)
     GTEST_SKIP() << gpu()->info().name << " cannot lend";

@@ -41,6 +41,34 @@ TEST(Refusal, OfABadSettingReachesTheOthers) {
   });
 }
 
+TEST(Defaults, YieldToTheEnvironmentAndStayWithTheirThread) {
+  auto create = [] {
+    cccComm_t comm = nullptr;
+    cccResult_t result = cccCommInitRank(&comm, 1, newId(), 0);
+    return comm ? cccCommDestroy(comm) : result;
+  };
+  cccDefault_t bad{"CCC_SLICES", "99", "MY_SLICES"};
+  ASSERT_TRUE(succeeds(cccSetDefaults(&bad, 1)));
+  EXPECT_TRUE(fails(create(), cccInvalidUsage,
+                    HasSubstr("MY_SLICES: CCC_SLICES must be")));
+  inThreads(1, [&](int) { EXPECT_TRUE(succeeds(create())); });
+  {
+    ScopedVariable slices("CCC_SLICES", "2");
+    EXPECT_TRUE(succeeds(create()));
+  }
+  ASSERT_TRUE(succeeds(cccSetDefaults(nullptr, 0)));
+  EXPECT_TRUE(succeeds(create()));
+
+  for (const char *name : {"CCC_SLICE", "CCC_RANK", "CCC_CONFIG_FILE"}) {
+    cccDefault_t unknown{name, "1", "MINE"};
+    EXPECT_TRUE(fails(cccSetDefaults(&unknown, 1), cccInvalidArgument,
+                      HasSubstr(name)));
+  }
+  cccDefault_t partial{"CCC_SLICES"};
+  EXPECT_TRUE(fails(cccSetDefaults(&partial, 1), cccInvalidArgument,
+                    HasSubstr("NULL")));
+}
+
 /// What the threads of a process share is new to each of them: bundles, plans,
 /// the service thread, roots.
 TEST(Threads, UseDifferentCommunicatorsAtOnce) {
