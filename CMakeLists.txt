@@ -30,6 +30,7 @@ add_subdirectory(runtime)
 add_subdirectory(tools/ccc)
 add_subdirectory(tools/gpu-targets)
 add_subdirectory(integrations/mpi)
+add_subdirectory(integrations/nccl)
 add_subdirectory(bench)
 add_subdirectory(examples)
 
