@@ -1,15 +1,25 @@
-find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(CCC_CONDA_PREFIX)
+  # scripts/setup takes MLIR's archives, without the library that its CMake
+  # package wants. lld reads them in any order.
+  find_package(LLVM REQUIRED CONFIG)
+  set(MLIR_INCLUDE_DIRS ${CCC_CONDA_PREFIX}/include)
+  file(GLOB mlir_libraries ${CCC_CONDA_PREFIX}/lib/libMLIR*.a)
+else()
+  find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+  # Only the shared libraries: a component target is a second, static copy.
+  set(mlir_libraries MLIR)
+endif()
 if(NOT LLVM_VERSION_MAJOR EQUAL 22)
-  message(FATAL_ERROR "The compiler needs MLIR 22, but ${MLIR_DIR} has "
+  message(FATAL_ERROR "The compiler needs MLIR 22, but ${LLVM_DIR} has "
           "${LLVM_PACKAGE_VERSION}. Set MLIR_DIR, or CCC_BUILD_COMPILER=OFF.")
 endif()
 find_package(LLD REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/lld)
 
-# Only the shared libraries: a component target is a second, static copy.
 add_library(ccc-llvm INTERFACE)
 target_include_directories(ccc-llvm SYSTEM INTERFACE
   ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${LLD_INCLUDE_DIRS})
-target_link_libraries(ccc-llvm INTERFACE MLIR LLVM lldELF lldCommon)
+target_link_libraries(ccc-llvm INTERFACE ${mlir_libraries} LLVM lldELF
+                      lldCommon)
 
 add_library(ccc-codegen-host STATIC
   codegen/movers/Arithmetic.cpp
