@@ -12,7 +12,11 @@ endif()
 set(conda ${root}/.cache/conda)
 if(EXISTS ${conda}/installed)
   set(CCC_CONDA_PREFIX ${conda})
-  list(PREPEND CMAKE_PREFIX_PATH ${conda})
+  list(PREPEND CMAKE_PREFIX_PATH ${conda} ${conda}/hip-devel
+       ${conda}/libpmix-devel)
+  list(PREPEND CMAKE_PROGRAM_PATH ${conda}/libexec/llvm)
+  # Its compiler has a C library of its own, which the system's would shadow.
+  list(APPEND CMAKE_IGNORE_PATH /usr/include /include)
   set(ENV{PATH} "${conda}/bin:$ENV{PATH}")
   # Its mpicc would call a GCC that is not there.
   set(ENV{OMPI_CC} clang)

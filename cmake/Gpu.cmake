@@ -30,6 +30,5 @@ ccc_find_gpu_header(NVML nvml.h "ll128 is never used between two GPUs"
 ccc_find_gpu_header(NVTX nvtx3/nvToolsExt.h "there are no NVTX ranges"
                     ${toolkits})
 ccc_find_gpu_header(HIP hip/hip_runtime_api.h "the HIP back end is left out"
-                    PATHS ENV ROCM_PATH /opt/rocm
-                    ${PROJECT_SOURCE_DIR}/.cache/conda/hip)
+                    PATHS ENV ROCM_PATH /opt/rocm)
 target_compile_definitions(ccc-gpu-headers INTERFACE __HIP_PLATFORM_AMD__)
