@@ -2,6 +2,7 @@
 // communicators at once.
 
 #include "runtime/base/Defaults.h"
+#include "runtime/base/Settings.h"
 #include "runtime/comm/Boundary.h"
 #include "runtime/comm/Group.h"
 
@@ -136,6 +137,21 @@ cccResult_t cccCommGetAsyncError(cccComm_t comm, cccResult_t *error) {
     Status health = comm->health();
     *error = health ? cccSuccess : health.error().code;
     return Status();
+  });
+}
+
+cccResult_t cccCommSetTimeout(cccComm_t comm, double seconds) {
+  std::string_view function = __func__;
+  return withPointers(function, {{"comm", comm}}, [&]() -> Status {
+    std::optional<std::chrono::nanoseconds> timeout = toTimeout(seconds);
+    if (!timeout)
+      return makeError(cccInvalidArgument, function, ": seconds is ",
+                       std::to_string(seconds), ", but must be positive");
+    cccComm::Visit visit(*comm);
+    if (!visit.get())
+      return tl::unexpected(visit.refusal());
+    visit.get()->setTimeout(*timeout);
+    return {};
   });
 }
 

@@ -185,6 +185,9 @@ public:
   /// These two break the job if they find an error; see Diagnosis.
   Status checkWait(const Activity &activity, std::chrono::nanoseconds waited);
   Error failMismatch(const Activity &activity, Mismatch mismatch);
+  void setTimeout(std::chrono::nanoseconds limit) {
+    diagnosis.setTimeout(limit);
+  }
 
 private:
   static constexpr unsigned kCacheBits = 8;

@@ -190,7 +190,8 @@ Error Diagnosis::explainTimeout(const Activity &activity,
 
 Error Diagnosis::explainTimeout(std::string_view subject, std::string_view wait,
                                 std::string_view cause) const {
-  return {cccTimeout, concat(subject, " timed out after ", inSeconds(timeout),
+  return {cccTimeout, concat(subject, " timed out after ",
+                             inSeconds(timeout.load(std::memory_order_relaxed)),
                              " without progress: ", cause, "rank ", job.rank(),
                              " waits ", wait)};
 }

@@ -11,6 +11,7 @@
 #include "runtime/engine/Execution.h"
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <optional>
 #include <span>
@@ -54,7 +55,10 @@ public:
   std::optional<Error> checkMessages(std::span<const Obstacle> awaited,
                                      std::chrono::nanoseconds waited);
   bool isOverdue(std::chrono::nanoseconds waited) const {
-    return waited > timeout;
+    return waited > timeout.load(std::memory_order_relaxed);
+  }
+  void setTimeout(std::chrono::nanoseconds limit) {
+    timeout.store(limit, std::memory_order_relaxed);
   }
 
 private:
@@ -68,7 +72,8 @@ private:
 
   const Job &job;
   const CallBoard &board;
-  std::chrono::nanoseconds timeout;
+  /// Relaxed: other threads only quote it.
+  std::atomic<std::chrono::nanoseconds> timeout;
   std::vector<Obstacle> obstacles;
   /// For sends and receives, and for collectives: the ranks that had left by
   /// the last check.

@@ -74,6 +74,17 @@ cccResult_t cccRequestTest(cccRequest_t request, int *done) {
   });
 }
 
+cccResult_t cccRequestGetIdleTime(cccRequest_t request, double *seconds) {
+  const char *function = __func__;
+  return atBoundary([&]() -> Status {
+    if (!seconds)
+      return tl::unexpected(nullArgument(function, "seconds"));
+    return checkRequest(function, request).map([&] {
+      *seconds = std::chrono::duration<double>(request->idleTime()).count();
+    });
+  });
+}
+
 cccResult_t cccRequestWait(cccRequest_t request) {
   const char *function = __func__;
   return atBoundary([&] {

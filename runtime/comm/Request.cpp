@@ -257,7 +257,7 @@ Status cccRequest::advance() {
 Status cccRequest::checkStall() {
   constexpr std::chrono::milliseconds kTimeBetweenChecks{16};
   uint64_t progress = Backlog::progressOf(entered);
-  Clock::time_point now = Clock::now();
+  Clock::time_point now = lastTest = Clock::now();
   if (std::exchange(seenProgress, progress) != progress) {
     stalledSince = lastCheck = now;
     return {};

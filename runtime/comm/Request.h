@@ -86,6 +86,11 @@ public:
   /// Whether it has ended.
   ccc::Result<bool> test();
   ccc::Status wait();
+  /// As of the last test.
+  ccc::Clock::duration idleTime() const {
+    return isRunning && seenProgress ? lastTest - stalledSince
+                                     : ccc::Clock::duration::zero();
+  }
 
   /// For one that has ended. It keeps its memory.
   void clear();
@@ -122,7 +127,7 @@ private:
 
   /// What the last test saw of the backlogs' progress, and since when.
   std::optional<uint64_t> seenProgress;
-  ccc::Clock::time_point stalledSince, lastCheck;
+  ccc::Clock::time_point stalledSince, lastCheck, lastTest;
 };
 
 #endif // CCC_RUNTIME_COMM_REQUEST_H

@@ -188,6 +188,9 @@ CCC_API cccResult_t cccCommDestroy(cccComm_t comm);
 /* Fails the calls in progress on every rank, then frees the communicator. */
 CCC_API cccResult_t cccCommAbort(cccComm_t comm);
 CCC_API cccResult_t cccCommGetAsyncError(cccComm_t comm, cccResult_t *error);
+/* Replaces the timeout of this rank's calls on host memory, also of those that
+ * are running. */
+CCC_API cccResult_t cccCommSetTimeout(cccComm_t comm, double seconds);
 CCC_API cccResult_t cccCommCount(cccComm_t comm, int *count);
 CCC_API cccResult_t cccCommUserRank(cccComm_t comm, int *rank);
 /* The ordinal of the communicator's GPU, or -1 if it has none. */
@@ -382,6 +385,10 @@ CCC_API cccResult_t cccRequestStartAfter(cccRequest_t request,
                                          cccEvent_t event);
 /* Drives the request without blocking, and sets `done` to 0 or 1. */
 CCC_API cccResult_t cccRequestTest(cccRequest_t request, int *done);
+/* For how long its tests have found no progress; 0 if the last found some. A
+ * caller that polls can tell by this when to sleep. */
+CCC_API cccResult_t cccRequestGetIdleTime(cccRequest_t request,
+                                          double *seconds);
 CCC_API cccResult_t cccRequestWait(cccRequest_t request);
 /* Every request must be freed. One that is still running is waited for. */
 CCC_API cccResult_t cccRequestFree(cccRequest_t request);

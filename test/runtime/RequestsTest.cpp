@@ -270,6 +270,31 @@ TEST(RequestTimeout, CountsOnlyWhileItIsAwaited) {
   });
 }
 
+TEST(RequestTimeout, FollowsTheLatestLimitAndShowsInTheIdleTime) {
+  std::latch failed(1);
+  onRanks(2, [&](Comm &comm) {
+    auto message = HasSubstr("timed out after 0.05 s");
+    if (int value = 0; comm.rank == 0) {
+      Request request = receiveLater(value, 1, comm);
+      double idle = -1;
+      EXPECT_FALSE(isDone(request.get()));
+      EXPECT_TRUE(succeeds(cccRequestGetIdleTime(request.get(), &idle)));
+      EXPECT_EQ(idle, 0);
+      std::this_thread::sleep_for(20ms);
+      EXPECT_FALSE(isDone(request.get()));
+      EXPECT_TRUE(succeeds(cccRequestGetIdleTime(request.get(), &idle)));
+      EXPECT_GE(idle, 0.02);
+      EXPECT_TRUE(fails(cccCommSetTimeout(comm, 0), cccInvalidArgument,
+                        HasSubstr("must be positive")));
+      EXPECT_TRUE(succeeds(cccCommSetTimeout(comm, 0.05)));
+      EXPECT_TRUE(fails(cccRequestWait(request.get()), cccTimeout, message));
+      failed.count_down();
+    }
+    failed.wait();
+    comm.expectBroken(cccTimeout, message);
+  });
+}
+
 TEST(Requests, AllFailAfterAMismatch) {
   std::latch posted(2);
   onRanks(2, [&](Comm &comm) {
