@@ -31,6 +31,7 @@ add_subdirectory(tools/ccc)
 add_subdirectory(tools/gpu-targets)
 add_subdirectory(integrations/mpi)
 add_subdirectory(integrations/nccl)
+add_subdirectory(integrations/python)
 add_subdirectory(bench)
 add_subdirectory(examples)
 

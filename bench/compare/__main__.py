@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Collection
 
-from . import paired, report, tcp
+from . import paired, pytorch, report, tcp
 from .commands import CompareError, progress
 from .contenders import PEERS, RANKS, measure
 from .install import OPEN_MPI, prepare, prepare_gloo
@@ -20,6 +20,7 @@ SIZE_RANGE = range(4 * RANKS, (32 << 20) + 1, 4 * RANKS)
 EXAMPLES = """examples:
   scripts/compare
   scripts/compare --transport tcp
+  scripts/compare --torch
   scripts/compare --paired --collectives allreduce --rounds 15
   scripts/compare --collectives allreduce --sizes 8,256,4K --peers ucx,mpich --rounds 51
 """
@@ -77,6 +78,14 @@ def _parse_arguments() -> argparse.Namespace:
         default="shm",
         help=f"tcp: allreduce over loopback, with the peers {' and '.join(tcp.PEERS)}",
     )
+    parser.add_argument(
+        "--torch",
+        nargs="?",
+        const="",
+        metavar="PYTHON",
+        help="dist.all_reduce and examples/ddp.py against PyTorch's Gloo, in this Python or in "
+        "that of `scripts/setup-torch`",
+    )
     # The transport decides what the other options may be.
     early = argparse.ArgumentParser(add_help=False)
     early.add_argument("--transport", type=str.lower, nargs="?")
@@ -116,6 +125,11 @@ def _compare_over_tcp(arguments: argparse.Namespace) -> str:
 def _compare(arguments: argparse.Namespace) -> str:
     if len(os.sched_getaffinity(0)) < RANKS:
         raise CompareError(f"{RANKS} pinned ranks need {RANKS} cores")
+    if arguments.torch is not None:
+        if arguments.transport == "tcp":
+            raise CompareError("--torch runs over shared memory only")
+        found = pytorch.measure(pytorch.prepare(arguments.torch), arguments.sizes, arguments.rounds)
+        return (pytorch.as_json if arguments.json else pytorch.as_text)(found)
     if arguments.transport == "tcp":
         return _compare_over_tcp(arguments)
     libraries = list(dict.fromkeys([OPEN_MPI, *(PEERS[name].mpi for name in arguments.peers)]))
