@@ -204,6 +204,14 @@ class Calls(unittest.TestCase):
         exchanged = functional.all_to_all_single(torch.arange(2) + 2 * rank, None, None, group)
         self.assertEqual(exchanged.tolist(), [rank, rank + 2])
 
+    @unittest.skipIf(torch.__version__ < "2.16", "this PyTorch may have no backends in Python")
+    @in_group(2)
+    def test_the_dispatchers_operators_reach_it(self, rank):
+        tensor = block(rank)
+        _, work = torch.ops.c10d.broadcast_([tensor], dist.group.WORLD.boxed(), 1, 0, True, -1)
+        dist.Work.unbox(work).wait()
+        same(tensor, block(1))
+
     @in_group(2)
     def test_the_methods_short_overloads(self, rank):
         group, tensor = dist.group.WORLD, block(rank)

@@ -10,6 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import torch
+import torch._dynamo  # Or else each rank that uses DDP imports it.
 import torch.distributed as dist
 from ranks import FORK, eventually, fork_group, in_group
 from torch.distributed.algorithms.ddp_comm_hooks import default_hooks, powerSGD_hook
@@ -165,7 +166,8 @@ class Failures(Case):
 
     def test_a_dead_rank_fails_ddps_backward(self):
         def body(rank):
-            loss = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 2))(torch.ones(2))
+            model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 2))
+            loss = model(torch.ones(2))
             self.meet()
             if rank == 1:
                 time.sleep(0.1)

@@ -7,6 +7,7 @@ from datetime import timedelta
 import torch
 import torch.distributed as dist
 
+from ._dispatch import attach_backend
 from ._member import Member, Options
 
 NAME = "ccc"
@@ -50,6 +51,7 @@ class Identity(dist.ProcessGroup):
         super().__init__(member.rank, member.size)
         self._member = member
         self._name = self._description = ""
+        self._backend = attach_backend(self)
 
     def connect(self, device: torch.device) -> None:
         """Binds the group to the device and, with all ranks, makes its communicator now."""
