@@ -12,6 +12,7 @@ Ranks are forked, where PyTorch spawns them, and every rank's exit code counts.
 import argparse
 import io
 import json
+import logging
 import multiprocessing
 import os
 import re
@@ -37,6 +38,8 @@ class AlsoNamed(str):
 def load(ranks, alias):
     os.environ.update(BACKEND=alias, WORLD_SIZE=str(ranks), OMP_NUM_THREADS="1")
     os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")
+    logging.disable(logging.INFO)
     # The suite reads it once, and skips a test unless it is a file.
     os.environ["INIT_METHOD"] = "file://"
     import torch._dynamo  # noqa: F401  (or else every rank that makes an optimizer imports it)
