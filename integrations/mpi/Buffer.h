@@ -1,114 +1,136 @@
-// An MPI buffer argument, and how it reaches libccc, which wants plain aligned
-// bytes. Whether a buffer needs a packed copy is each rank's own affair: the
-// others see the same bytes either way.
+// An MPI buffer argument, as the bytes that libccc is to move.
 
 #ifndef CCC_INTEGRATIONS_MPI_BUFFER_H
 #define CCC_INTEGRATIONS_MPI_BUFFER_H
 
-#include "integrations/mpi/Communicator.h"
 #include "integrations/mpi/Datatype.h"
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <optional>
+#include <vector>
 
 namespace ccc::mpi {
 
-/// `blocks` arrays of `count` elements, end to end. The default is a buffer
-/// that this rank does not have.
+/// The counts or the displacements of a v-form, of any width.
+class Integers {
+public:
+  template <typename T>
+  Integers(const T *values) : values(values), wide(sizeof(T) == 8) {}
+
+  int64_t operator[](int index) const {
+    return wide ? static_cast<const int64_t *>(values)[index]
+                : static_cast<const int *>(values)[index];
+  }
+  explicit operator bool() const { return values != nullptr; }
+  bool operator==(const Integers &) const = default;
+
+private:
+  const void *values;
+  bool wide;
+};
+
+/// A v-form's block for each rank, as libccc takes them.
+struct Table {
+  std::vector<size_t> lengths;
+  std::vector<size_t> offsets;
+};
+
+/// In integers, because MPI_BOTTOM is a null pointer. `offset` may have wrapped
+/// around, to be negative.
+inline void *displaced(const void *address, size_t offset) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<void *>(reinterpret_cast<uintptr_t>(address) +
+                                  offset);
+}
+
+/// The default is a buffer that this rank does not have.
 struct Buffer {
   /// May be MPI_BOTTOM.
   void *address = nullptr;
-  MPI_Datatype type{};
-  int count = 0;
-  int blocks = 0;
-  size_t blockBytes = 0;
-  /// libccc can use `address` as it is.
-  bool usable = true;
+  /// May be null if there are no bytes.
+  const Datatype *type = nullptr;
+  /// Of data in all blocks, without gaps.
+  size_t bytes = 0;
+  /// In bytes. Without it, the elements lie end to end.
+  Table *table = nullptr;
+  /// libccc cannot use `address` as it is.
+  bool needsPacking = false;
+  /// What libccc delivers is here already, and the memory may be read-only.
+  bool isComplete = false;
 
-  /// For a call that only moves bytes.
-  static Buffer ofBytes(const void *address, int count, const Datatype &type,
-                        int blocks = 1) {
-    size_t bytes = count * type.bytes;
-    return {const_cast<void *>(address), type.handle, count, blocks, bytes,
-            type.dense || bytes == 0};
+  /// So many bytes of data, from `offset` bytes into the memory.
+  Buffer part(size_t offset, size_t length) const {
+    return {displaced(address, offset), type, length, nullptr,
+            length != 0 && !type->dense};
   }
-
-  /// For a reduction, whose elements must be aligned.
-  static Buffer ofNumbers(const void *address, int count, const Datatype &type,
-                          int blocks = 1) {
-    Buffer buffer = ofBytes(address, count, type, blocks);
-    buffer.usable =
-        (reinterpret_cast<uintptr_t>(address) & (type.alignment - 1)) == 0;
-    return buffer;
+  /// One of equal blocks, which have `count` elements each.
+  Buffer block(int index, size_t count) const {
+    return part(index * count * type->extent, count * type->bytes);
   }
-
+  /// One of the table's blocks.
   Buffer block(int index) const {
-    auto stride =
-        usable ? static_cast<MPI_Aint>(blockBytes) : extentOf(type) * count;
-    // In integers, because MPI_BOTTOM is a null pointer.
-    auto start = reinterpret_cast<MPI_Aint>(address) + stride * index;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    auto *pointer = reinterpret_cast<void *>(start);
-    return {pointer, type, count, 1, blockBytes, usable};
+    return part(table->offsets[index], table->lengths[index]);
   }
-
-  /// Field by field, so that a slow path's copy does not force the original out
-  /// of the fast path's registers.
-  Buffer copy() const {
-    return {address, type, count, blocks, blockBytes, usable};
-  }
+  bool isNull() const { return !address && bytes != 0 && type->dense; }
 };
 
-/// Stands in for a buffer, with a packed copy if it is not usable as it is. The
-/// functions return MPI error codes.
-class Staging {
+/// What a communicator keeps for the buffers that it sends, or for those that
+/// it receives. A Buffer is valid until its Side makes the next.
+///
+/// The functions give nothing for arguments that the MPI refuses. Those must be
+/// exactly the ones that it checks for: if it went on to run the call, it would
+/// wait for ranks that are in libccc.
+class Side {
 public:
-  Staging(const Communicator &communicator, const Buffer &buffer)
-      : communicator(communicator), buffer(buffer) {}
+  /// `quiet` is a communicator that returns its errors.
+  void prepare(MPI_Comm quiet, int ranks);
 
-  int allocate();
-  int pack() { return transfer(Direction::Pack); }
-  int unpack() { return transfer(Direction::Unpack); }
-  void *data() const { return buffer.usable ? buffer.address : packed.get(); }
+  const Datatype *describe(MPI_Datatype handle) {
+    return types.find(handle, quietComm);
+  }
+
+  /// `blocks` arrays of `count` elements, end to end.
+  static std::optional<Buffer> even(const void *address, MPI_Count count,
+                                    const Datatype *type, int blocks = 1) {
+    size_t bytes = 0;
+    if (!type || count < 0 ||
+        __builtin_mul_overflow(count, type->bytes, &bytes) ||
+        __builtin_mul_overflow(bytes, blocks, &bytes))
+      return std::nullopt;
+    Buffer buffer{const_cast<void *>(address), type, bytes, nullptr,
+                  bytes != 0 && !type->dense};
+    return isRefused(address, buffer) ? std::nullopt : std::optional(buffer);
+  }
+  std::optional<Buffer> even(const void *address, MPI_Count count,
+                             MPI_Datatype type, int blocks = 1) {
+    return even(address, count, describe(type), blocks);
+  }
+
+  /// A block for each rank.
+  std::optional<Buffer> uneven(const void *address, Integers counts,
+                               Integers displacements, MPI_Datatype handle);
+
+  Table table;
 
 private:
-  enum class Direction : uint8_t { Pack, Unpack };
-  int transfer(Direction direction);
+  /// Open MPI does not look for null pointers, and MPICH overlooks whatever has
+  /// no bytes.
+  static bool isRefused(const void *given, const Buffer &buffer) {
+    if (given == MPI_IN_PLACE)
+      return !kIsMpich || buffer.bytes != 0;
+    return kIsMpich && buffer.isNull();
+  }
 
-  const Communicator &communicator;
-  Buffer buffer;
-  std::unique_ptr<std::byte[]> packed;
+  MPI_Comm quietComm = MPI_COMM_NULL;
+  DatatypeCache types;
 };
 
-template <typename Call>
-[[gnu::noinline]] int runStaged(Communicator &communicator, Buffer in,
-                                Buffer out, Call call) {
-  Staging input(communicator, in), output(communicator, out);
-  if (input.allocate() != MPI_SUCCESS || output.allocate() != MPI_SUCCESS)
-    return communicator.abandon(MPI_ERR_NO_MEM,
-                                "no memory for a packed copy of a buffer");
-  if (int code = input.pack(); code != MPI_SUCCESS)
-    return communicator.abandon(code, "MPI cannot pack the send buffer");
-  if (int code = communicator.run([&](cccComm_t comm) {
-        return call(input.data(), output.data(), comm);
-      });
-      code != MPI_SUCCESS)
-    return code;
-  if (int code = output.unpack(); code != MPI_SUCCESS)
-    return communicator.abandon(code, "MPI cannot fill the receive buffer");
-  return MPI_SUCCESS;
-}
-
-/// Runs `call(void *in, void *out, cccComm_t)` and returns an MPI error code.
-template <typename Call>
-[[gnu::always_inline]] inline int run(Communicator &communicator,
-                                      const Buffer &in, const Buffer &out,
-                                      Call call) {
-  if (!in.usable || !out.usable) [[unlikely]]
-    return runStaged(communicator, in.copy(), out.copy(), call);
-  return communicator.run(
-      [&](cccComm_t comm) { return call(in.address, out.address, comm); });
+/// Whether the MPI refuses a call because its two buffers are one, without
+/// MPI_IN_PLACE. Where it does not, libccc runs the call.
+inline bool isRefusedAlias(const Buffer &in, const Buffer &out) {
+  return kIsMpich && in.address == out.address && in.bytes != 0 &&
+         in.type->dense && in.type->handle == out.type->handle;
 }
 
 } // namespace ccc::mpi

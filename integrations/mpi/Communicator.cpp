@@ -38,22 +38,27 @@ void progressMpi(void *communicator) {
 
 } // namespace
 
-Communicator::Communicator(MPI_Comm user) : user(user) {
-  int isInter = 0;
-  PMPI_Comm_test_inter(user, &isInter);
+Communicator::Communicator(MPI_Comm user, bool isInter) : user(user) {
   PMPI_Comm_rank(user, &ownRank);
   PMPI_Comm_size(user, &ranks);
-  if (!isInter && makeTwin() && !leavesNetworkToMpi())
+  if (isInter || !makeTwin())
+    return;
+  sent.prepare(twinComm, ranks);
+  received.prepare(twinComm, ranks);
+  if (!leavesNetworkToMpi())
     settle(join());
-  if (forwarding && twinComm != MPI_COMM_NULL)
-    PMPI_Comm_free(&twinComm);
+  if (forwarding)
+    freeTwin(PMPI_Comm_free);
 }
 
 Communicator::~Communicator() {
   if (comm)
     cccCommDestroy(comm);
+}
+
+void Communicator::freeTwin(int (*free)(MPI_Comm *)) {
   if (twinComm != MPI_COMM_NULL)
-    PMPI_Comm_free(&twinComm);
+    free(&twinComm);
 }
 
 bool Communicator::makeTwin() {

@@ -1,13 +1,12 @@
-// What the interposer needs to know about MPI's datatypes and operators. Any
-// thread may ask.
+// What the interposer needs to know about MPI's datatypes and operators.
 
 #ifndef CCC_INTEGRATIONS_MPI_DATATYPE_H
 #define CCC_INTEGRATIONS_MPI_DATATYPE_H
 
+#include "integrations/mpi/Abi.h"
 #include "runtime/include/ccc.h"
 
-#include <mpi.h>
-
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -16,41 +15,54 @@ namespace ccc::mpi {
 
 /// The groups of operators that MPI allows on a type.
 enum OperatorGroup : uint8_t {
-  kArithmetic = 1,
-  kComparing = 2,
-  kBitwise = 4,
-  kLogical = 8
+  kAdding = 1,
+  kMultiplying = 2,
+  kComparing = 4,
+  kBitwise = 8,
+  kLogical = 16
 };
 
-struct Datatype {
-  MPI_Datatype handle{};
-  /// Of data in one element, without gaps.
-  size_t bytes = 0;
-  /// An array's bytes lie in order from its address, without gaps.
-  bool dense = false;
+/// How libccc reduces a datatype.
+struct Number {
   /// The OperatorGroups that libccc has for it. If none, the rest is not set.
   uint8_t operators = 0;
-  uint8_t alignment = 1;
+  /// So many of `element` make one.
+  uint8_t parts = 1;
   cccDataType_t element = cccUint8;
 };
 
-namespace detail {
-inline constinit thread_local Datatype lastDatatype;
-/// The handle of `lastDatatype` if that is predefined, or else zero: a derived
-/// type's handle can be freed and reused.
-inline constinit thread_local MPI_Datatype lastPredefined{};
-void setLastDatatype(MPI_Datatype handle);
-} // namespace detail
+struct Datatype {
+  MPI_Datatype handle = MPI_BYTE;
+  /// Of data in one element, without gaps.
+  size_t bytes = 1;
+  /// The distance between the elements of an array.
+  MPI_Aint extent = 1;
+  /// An array's bytes lie in order from its address, without gaps.
+  bool dense = true;
+  Number number = {kBitwise};
+};
 
-/// `handle` must not be MPI_DATATYPE_NULL.
-inline Datatype describe(MPI_Datatype handle) {
-  if (handle != detail::lastPredefined) [[unlikely]]
-    detail::setLastDatatype(handle);
-  return detail::lastDatatype;
-}
+/// Remembers the last few predefined types. A derived type is looked at anew
+/// each time, since its handle can be freed and reused. One thread at a time
+/// may use it.
+class DatatypeCache {
+public:
+  /// Null if MPI refuses the type. The result is valid until the next call.
+  /// `quiet` is a communicator that returns its errors.
+  const Datatype *find(MPI_Datatype handle, MPI_Comm quiet) {
+    for (const Datatype &type : predefined)
+      if (type.handle == handle) [[likely]]
+        return &type;
+    return describe(handle, quiet);
+  }
 
-/// The distance between the elements of an array.
-MPI_Aint extentOf(MPI_Datatype handle);
+private:
+  const Datatype *describe(MPI_Datatype handle, MPI_Comm quiet);
+
+  std::array<Datatype, 6> predefined;
+  size_t replacements = 0;
+  Datatype derived;
+};
 
 struct ApiOperator {
   cccRedOp_t op;
@@ -59,13 +71,13 @@ struct ApiOperator {
 
 inline std::optional<ApiOperator> operatorOf(MPI_Op op) {
   if (op == MPI_SUM)
-    return ApiOperator{cccSum, kArithmetic};
+    return ApiOperator{cccSum, kAdding};
   if (op == MPI_MAX)
     return ApiOperator{cccMax, kComparing};
   if (op == MPI_MIN)
     return ApiOperator{cccMin, kComparing};
   if (op == MPI_PROD)
-    return ApiOperator{cccProd, kArithmetic};
+    return ApiOperator{cccProd, kMultiplying};
   if (op == MPI_BAND)
     return ApiOperator{cccBitAnd, kBitwise};
   if (op == MPI_BOR)

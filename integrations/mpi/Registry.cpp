@@ -1,22 +1,27 @@
 #include "integrations/mpi/Registry.h"
 
-#include <cinttypes>
+#include "integrations/mpi/Report.h"
+
+#include <unistd.h>
+
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <new>
 
 namespace ccc::mpi {
 namespace {
 
-/// `mutex` guards the rest, and is never held across a call into MPI.
+/// `mutex` guards the rest and the writes to shortcuts, and is never held
+/// across a call into MPI.
 struct Registry {
   std::mutex mutex;
-  std::map<const void *, std::unique_ptr<Communicator>> live;
+  std::map<MPI_Comm, std::unique_ptr<Communicator>> live;
   uint64_t callsOfFreed = 0;
   bool finalizing = false;
+  /// In the first communicator, for a report without MPI_Finalize.
+  int firstRank = -1;
 };
 
 Registry &registry() {
@@ -26,8 +31,9 @@ Registry &registry() {
   return *instance;
 }
 
-// Relaxed throughout: MPI_Finalize reads it after all other threads are done.
-constinit std::atomic<uint64_t> forwardedCalls = 0;
+/// The process that still owes a report, which a forked child does not.
+/// Default ordering: nothing else depends on it.
+constinit std::atomic<pid_t> reporter = 0;
 
 /// A handle that this thread is freeing. An attribute's callback may free
 /// others.
@@ -44,87 +50,115 @@ bool isBeingFreed(MPI_Comm handle) {
   return false;
 }
 
-void release(const void *communicator) {
-  Registry &all = registry();
-  std::unique_lock lock(all.mutex);
-  auto entry = all.live.extract(communicator);
-  all.callsOfFreed += entry.mapped()->callsRun();
-  if (all.finalizing)
-    entry.mapped()->disownTwin();
-  // Relaxed: see the load in findCommunicator.
-  detail::generation.fetch_add(1, std::memory_order_relaxed);
-  // The entry's destructor calls MPI.
-  lock.unlock();
+bool lastsUntilFinalize(MPI_Comm handle) {
+  return handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF;
 }
 
-int onCommFreed(MPI_Comm, int, void *communicator, void *) {
-  release(communicator);
+/// Frees the handle's Communicator, if it has one, and its twin by `free`.
+void release(MPI_Comm handle, int (*free)(MPI_Comm *)) {
+  Registry &all = registry();
+  std::unique_lock lock(all.mutex);
+  auto entry = all.live.extract(handle);
+  if (!entry)
+    return;
+  all.callsOfFreed += entry.mapped()->callsRun();
+  // Relaxed: a thread can hold this handle again only after MPI has reused it,
+  // which synchronises.
+  if (detail::Shortcut &shortcut = detail::shortcutOf(handle);
+      shortcut.handle.load(std::memory_order_relaxed) == handle) {
+    shortcut.found.store(nullptr, std::memory_order_relaxed);
+    shortcut.handle.store({}, std::memory_order_relaxed);
+  }
+  // MPI frees the twins itself as it shuts down.
+  bool freesTwin = !all.finalizing;
+  lock.unlock();
+  if (freesTwin)
+    entry.mapped()->freeTwin(free);
+}
+
+int onCommFreed(MPI_Comm handle, int, void *, void *) {
+  release(handle, PMPI_Comm_free);
   return MPI_SUCCESS;
 }
 
-int attributeKey() {
-  static const int key = [] {
-    int made = MPI_KEYVAL_INVALID;
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, onCommFreed, &made, nullptr);
-    return made;
-  }();
-  return key;
-}
-
-Communicator *attach(MPI_Comm handle) {
-  auto owner = std::make_unique<Communicator>(handle);
-  Communicator *communicator = owner.get();
-  {
-    std::scoped_lock lock(registry().mutex);
-    registry().live.emplace(communicator, std::move(owner));
-  }
-  PMPI_Comm_set_attr(handle, attributeKey(), communicator);
+/// Null if `handle` is no communicator.
+std::unique_ptr<Communicator> attach(MPI_Comm handle) {
+  int isInter = 0;
+  if (PMPI_Comm_test_inter(handle, &isInter) != MPI_SUCCESS)
+    return nullptr;
+  auto communicator = std::make_unique<Communicator>(handle, isInter != 0);
+  // These two outlive their attributes, since the application's callbacks may
+  // run collectives on them during MPI_Finalize.
+  if (lastsUntilFinalize(handle))
+    return communicator;
+  // A key that was kept would not survive the end of an MPI session.
+  int key = MPI_KEYVAL_INVALID;
+  PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, onCommFreed, &key, nullptr);
+  PMPI_Comm_set_attr(handle, key, communicator.get());
+  PMPI_Comm_free_keyval(&key);
   return communicator;
 }
 
-bool mpiIsRunning() {
-  int initialized = 0, finalized = 0;
-  PMPI_Initialized(&initialized);
-  PMPI_Finalized(&finalized);
-  return initialized && !finalized;
-}
-
-bool logsInfo() {
-  // As in libccc, letter case and blanks do not matter.
-  const char *level = std::getenv("CCC_LOG");
-  return level && (strcasestr(level, "info") || strcasestr(level, "debug"));
+/// A program of MPI sessions never calls MPI_Finalize.
+[[gnu::destructor]] void reportAtExit() {
+  if (reporter != getpid())
+    return;
+  Registry &all = registry();
+  std::scoped_lock lock(all.mutex);
+  uint64_t calls = all.callsOfFreed;
+  for (const auto &[handle, communicator] : all.live)
+    calls += communicator->callsRun();
+  printReport(all.firstRank, calls);
 }
 
 } // namespace
 
-Communicator *detail::findUncached(MPI_Comm handle) noexcept {
-  if (handle == MPI_COMM_NULL || isBeingFreed(handle) || !mpiIsRunning())
+Communicator *detail::findUncached(MPI_Comm handle) noexcept try {
+  if (handle == MPI_COMM_NULL || isBeingFreed(handle))
     return nullptr;
-  void *attribute = nullptr;
-  int attached = 0;
-  if (PMPI_Comm_get_attr(handle, attributeKey(),
-                         static_cast<void *>(&attribute),
-                         &attached) != MPI_SUCCESS)
-    return nullptr;
-  Communicator *found =
-      attached ? static_cast<Communicator *>(attribute) : attach(handle);
-  // Relaxed: see the load in findCommunicator.
-  lastLookup = {handle, generation.load(std::memory_order_relaxed),
-                found->forwards() ? nullptr : found};
-  return lastLookup.found;
+  Registry &all = registry();
+  std::unique_lock lock(all.mutex);
+  auto entry = all.live.find(handle);
+  if (entry == all.live.end()) {
+    lock.unlock();
+    // Any other communicator may come from a session, without MPI_Init.
+    if (lastsUntilFinalize(handle) && !mpiIsRunning())
+      return nullptr;
+    std::unique_ptr<Communicator> made = attach(handle);
+    if (!made)
+      return nullptr;
+    lock.lock();
+    if (all.firstRank < 0) {
+      all.firstRank = made->rank();
+      reporter = getpid();
+    }
+    entry = all.live.emplace(handle, std::move(made)).first;
+  }
+  Communicator *found = entry->second->forwards() ? nullptr : &*entry->second;
+  // Relaxed, under the mutex. The release pairs with findCommunicator's load.
+  if (Shortcut &shortcut = shortcutOf(handle);
+      shortcut.handle.load(std::memory_order_relaxed) == MPI_Comm{}) {
+    shortcut.found.store(found, std::memory_order_relaxed);
+    shortcut.handle.store(handle, std::memory_order_release);
+  }
+  return found;
+} catch (const std::bad_alloc &) {
+  std::fputs("ccc-mpi: error: no memory to set a communicator up\n", stderr);
+  PMPI_Comm_call_errhandler(handle, MPI_ERR_NO_MEM);
+  return nullptr;
 }
 
 int freeCommunicator(MPI_Comm *handle, int (*free)(MPI_Comm *)) {
-  Freeing current{handle ? *handle : MPI_COMM_NULL, freeing};
+  if (!handle || lastsUntilFinalize(*handle))
+    return free(handle);
+  // MPI may put the attribute's callback off until a pending request ends. That
+  // could be within a wait of libccc, which must not call libccc.
+  release(*handle, free);
+  Freeing current{*handle, freeing};
   freeing = &current;
-  detail::lastLookup = {};
   int status = free(handle);
   freeing = current.outer;
   return status;
-}
-
-void countForwardedCall() {
-  forwardedCalls.fetch_add(1, std::memory_order_relaxed);
 }
 
 int finalize() {
@@ -138,12 +172,10 @@ int finalize() {
   all.finalizing = true;
   int status = PMPI_Finalize();
   while (!all.live.empty())
-    release(all.live.begin()->first);
-  if (logsInfo())
-    std::fprintf(
-        stderr,
-        "ccc-mpi: rank %d ran %" PRIu64 " calls and forwarded %" PRIu64 "\n",
-        rank, all.callsOfFreed, forwardedCalls.load(std::memory_order_relaxed));
+    release(all.live.begin()->first, nullptr);
+  all.finalizing = false;
+  reporter = 0;
+  printReport(rank, all.callsOfFreed);
   return status;
 }
 

@@ -1,4 +1,4 @@
-// The six collectives, out of place and by each one's MPI_IN_PLACE rule.
+// Collectives of plain arrays, and the types and operators of reductions.
 
 #include "test/mpi/Harness.h"
 
@@ -9,6 +9,7 @@
 #include <complex>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 
 namespace ccc::test {
 namespace {
@@ -110,7 +111,7 @@ void expectReductionsOf(MPI_Datatype type) {
       expected[index] = total;
     }
     ours(MPI_Allreduce(in.data(), out.data(), 3, type, op, MPI_COMM_WORLD));
-    EXPECT_EQ(out, expected);
+    EXPECT_TRUE(out == expected) << sizeof(T) << " bytes";
   }
 }
 
@@ -139,6 +140,27 @@ TEST(Reductions, EveryTypeAndOperator) {
   expectReductionsOf<MPI_Aint>(MPI_AINT);
   expectReductionsOf<MPI_Count>(MPI_COUNT);
   expectReductionsOf<MPI_Offset>(MPI_OFFSET);
+  expectReductionsOf<signed char>(MPI_CHAR);
+}
+
+TEST(Reductions, FortransTypes) {
+  expectReductionsOf<int>(MPI_INTEGER);
+  expectReductionsOf<int8_t>(MPI_INTEGER1);
+  expectReductionsOf<int16_t>(MPI_INTEGER2);
+  expectReductionsOf<int32_t>(MPI_INTEGER4);
+  expectReductionsOf<int64_t>(MPI_INTEGER8);
+  expectReductionsOf<float>(MPI_REAL);
+  expectReductionsOf<float>(MPI_REAL4);
+  expectReductionsOf<double>(MPI_REAL8);
+  expectReductionsOf<double>(MPI_DOUBLE_PRECISION);
+#ifdef MPI_REAL16
+  expectReductionsOf<__float128>(MPI_REAL16);
+#endif
+  MPI_Datatype byKind = MPI_DATATYPE_NULL;
+  MPI_Type_create_f90_integer(15, &byKind);
+  expectReductionsOf<int64_t>(byKind);
+  MPI_Type_create_f90_real(6, 30, &byKind);
+  expectReductionsOf<float>(byKind);
 }
 
 template <typename T>
@@ -152,18 +174,49 @@ TEST(Reductions, BitsAndTruths) {
   EXPECT_EQ(allReduced(bit | 1, MPI_INT, MPI_BOR), all);
   EXPECT_EQ(allReduced(~bit, MPI_INT, MPI_BAND), ~all);
   EXPECT_EQ(allReduced<uint8_t>(6, MPI_BYTE, MPI_BXOR), ranks % 2 * 6);
-  EXPECT_EQ(allReduced(2 * bit, MPI_INT, MPI_LAND), 1);
-  EXPECT_EQ(allReduced<long>(2L * bit, MPI_LONG, MPI_LXOR), ranks % 2);
+  // A lone rank gets its input back, as from the MPI.
+  EXPECT_EQ(allReduced(2 * bit, MPI_INT, MPI_LAND), ranks == 1 ? 2 : 1);
+  EXPECT_EQ(allReduced<long>(2L * bit, MPI_LONG, MPI_LXOR),
+            ranks == 1 ? 2 : ranks % 2);
+  EXPECT_EQ(allReduced<int>(rank == 0, MPI_LOGICAL, MPI_LAND), ranks == 1);
+  EXPECT_EQ(allReduced(true, MPI_CXX_BOOL, MPI_LXOR), ranks % 2 == 1);
   EXPECT_TRUE(allReduced(rank == 0, MPI_C_BOOL, MPI_LOR));
 }
 
-TEST(Reductions, ComplexNumbers) {
-  std::complex<double> term(2, 1), power = 1;
+template <typename T>
+void expectComplexReductionsOf(MPI_Datatype type) {
+  std::complex<T> term(2, 1), power = 1;
   for (int owner = 0; owner < ranks; ++owner)
     power *= term;
-  EXPECT_EQ(allReduced(term, MPI_C_DOUBLE_COMPLEX, MPI_PROD), power);
-  EXPECT_EQ(allReduced(std::complex<float>(term), MPI_C_FLOAT_COMPLEX, MPI_SUM),
-            std::complex<float>(term * static_cast<double>(ranks)));
+  EXPECT_EQ(allReduced(term, type, MPI_SUM), term * static_cast<T>(ranks));
+  if (sizeof(T) <= sizeof(double))
+    EXPECT_EQ(allReduced(term, type, MPI_PROD), power);
+}
+
+TEST(Reductions, ComplexNumbers) {
+  for (MPI_Datatype type :
+       {MPI_C_FLOAT_COMPLEX, MPI_CXX_FLOAT_COMPLEX, MPI_COMPLEX, MPI_COMPLEX8})
+    expectComplexReductionsOf<float>(type);
+  for (MPI_Datatype type : {MPI_C_DOUBLE_COMPLEX, MPI_CXX_DOUBLE_COMPLEX,
+                            MPI_DOUBLE_COMPLEX, MPI_COMPLEX16})
+    expectComplexReductionsOf<double>(type);
+  for (MPI_Datatype type :
+       {MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX})
+    expectComplexReductionsOf<long double>(type);
+}
+
+TEST(Reductions, AWideComplexNumberCountsAsOneElement) {
+  std::vector<int> counts(ranks);
+  std::iota(counts.begin(), counts.end(), 1);
+  std::vector<std::complex<long double>> data(ranks * (ranks + 1) / 2);
+  for (size_t index = 0; index < data.size(); ++index)
+    data[index] = {1, static_cast<long double>(index)};
+  ours(MPI_Reduce_scatter(MPI_IN_PLACE, data.data(), counts.data(),
+                          MPI_C_LONG_DOUBLE_COMPLEX, MPI_SUM, MPI_COMM_WORLD));
+  int start = rank * (rank + 1) / 2;
+  for (int index = 0; index <= rank; ++index)
+    EXPECT_EQ(data[index],
+              std::complex<long double>(ranks, ranks * (start + index)));
 }
 
 TEST(Reductions, OnlySomeRanksAreUnaligned) {
@@ -186,29 +239,6 @@ TEST(Reductions, OnlySomeRanksAreUnaligned) {
   EXPECT_EQ(result(), sums(kCount, rank * kCount));
 }
 
-TEST(Reductions, OtherOperatorsAndTypesAreForwarded) {
-  int bit = 1 << rank, bits = 0;
-  std::array<int, 2> own = {bit, rank}, largest{};
-  forwarded(MPI_Allreduce(own.data(), largest.data(), 1, MPI_2INT, MPI_MAXLOC,
-                          MPI_COMM_WORLD));
-  EXPECT_EQ(largest[1], ranks - 1);
-
-  std::complex<long double> one = 1, total = 0;
-  forwarded(MPI_Allreduce(&one, &total, 1, MPI_C_LONG_DOUBLE_COMPLEX, MPI_SUM,
-                          MPI_COMM_WORLD));
-  EXPECT_EQ(total.real(), ranks);
-
-  MPI_Op keepLeft = MPI_OP_NULL;
-  MPI_Op_create(
-      [](void *left, void *right, int *count, MPI_Datatype *) {
-        std::memcpy(right, left, *count * sizeof(int));
-      },
-      /*commute=*/0, &keepLeft);
-  forwarded(MPI_Allreduce(&bit, &bits, 1, MPI_INT, keepLeft, MPI_COMM_WORLD));
-  EXPECT_EQ(bits, 1);
-  MPI_Op_free(&keepLeft);
-}
-
 TEST(Broadcasts, TheRootMayBeReadOnly) {
   constexpr int kCount = 1 << 16;
   constexpr size_t kBytes = kCount * sizeof(int);
@@ -221,6 +251,53 @@ TEST(Broadcasts, TheRootMayBeReadOnly) {
   ours(MPI_Bcast(data, kCount, MPI_INT, 0, MPI_COMM_WORLD));
   EXPECT_EQ(Ints(data, data + kCount), valuesOf(0, kCount));
   munmap(data, kBytes);
+}
+
+TEST(Scatters, ARootInPlaceMayBeReadOnly) {
+  constexpr int kCount = 1 << 14;
+  size_t bytes = sizeof(int) * 2 * kCount * ranks;
+  void *all =
+      mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  MPI_Datatype strided = MPI_DATATYPE_NULL;
+  MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &strided);
+  MPI_Type_commit(&strided);
+  for (MPI_Datatype type : {MPI_INT, strided})
+    for (int count : {1, kCount}) {
+      Ints out(count, -1);
+      ours(MPI_Scatter(all, count, type, rank == 0 ? MPI_IN_PLACE : out.data(),
+                       count, MPI_INT, 0, MPI_COMM_WORLD));
+      EXPECT_EQ(out, Ints(count, rank == 0 ? -1 : 0));
+    }
+  MPI_Type_free(&strided);
+  munmap(all, bytes);
+}
+
+TEST(Scatters, BlocksThatAreReadMayOverlap) {
+  constexpr int kCount = 5;
+  Ints in = valuesOf(rank, kCount + ranks), counts(ranks, kCount), steps(ranks);
+  std::iota(steps.begin(), steps.end(), 0);
+  for (bool inPlace : {false, true}) {
+    Ints out = valuesOf(0, kCount, rank == 0 && inPlace ? 0 : 99);
+    ours(MPI_Scatterv(in.data(), counts.data(), steps.data(), MPI_INT,
+                      rank == 0 && inPlace ? MPI_IN_PLACE : out.data(), kCount,
+                      MPI_INT, 0, MPI_COMM_WORLD));
+    EXPECT_EQ(out, valuesOf(0, kCount, rank));
+  }
+  Ints out(kCount * ranks), places(ranks);
+  std::exclusive_scan(counts.begin(), counts.end(), places.begin(), 0);
+  ours(MPI_Alltoallv(in.data(), counts.data(), steps.data(), MPI_INT,
+                     out.data(), counts.data(), places.data(), MPI_INT,
+                     MPI_COMM_WORLD));
+  EXPECT_EQ(out, gathered(kCount, rank));
+}
+
+/// MPI forbids this, but its implementations let it pass.
+TEST(Gathers, TheSendBufferMayLieInTheReceiveBuffer) {
+  Ints all(ranks + 1, valueOf(rank, 0));
+  ours(MPI_Allgather(&all[(rank + 1) % (ranks + 1)], 1, MPI_INT, all.data(), 1,
+                     MPI_INT, MPI_COMM_WORLD));
+  all.pop_back();
+  EXPECT_EQ(all, gathered(1));
 }
 
 } // namespace

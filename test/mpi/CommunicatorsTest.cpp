@@ -13,20 +13,6 @@
 namespace ccc::test {
 namespace {
 
-/// Adds up the world ranks in `comm`, and tells `tally` of the call.
-int sumOfRanks(MPI_Comm comm, void (*tally)(int) = ours) {
-  int sum = -1;
-  tally(MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, comm));
-  return sum;
-}
-
-int sumOfRanksWith(int remainder, int modulus) {
-  int sum = 0;
-  for (int other = remainder; other < ranks; other += modulus)
-    sum += other;
-  return sum;
-}
-
 ptrdiff_t openDescriptors() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/fd"),
                        {});
@@ -102,32 +88,78 @@ TEST(Communicators, ThreadsUseOneEach) {
   work(copies[1]);
 }
 
-TEST(Communicators, IntercommunicatorsAreForwarded) {
-  if (ranks < 2)
-    GTEST_SKIP() << "an intercommunicator needs two ranks";
-  MPI_Comm half = MPI_COMM_NULL, inter = MPI_COMM_NULL;
-  MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
-  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 0, &inter);
-  EXPECT_EQ(sumOfRanks(inter, forwarded), sumOfRanksWith(1 - rank % 2, 2));
-  MPI_Comm_free(&inter);
-  MPI_Comm_free(&half);
+TEST(Communicators, ManyAtOnce) {
+  // Enough for some to share a place in the interposer's table.
+  std::array<MPI_Comm, 48> copies{};
+  for (MPI_Comm &copy : copies)
+    MPI_Comm_dup(MPI_COMM_SELF, &copy);
+  for (int pass = 0; pass < 2; ++pass)
+    for (MPI_Comm copy : copies) {
+      EXPECT_EQ(sumOfRanks(copy), rank);
+      EXPECT_EQ(sumOfRanks(MPI_COMM_WORLD), sumOfRanksWith(0, 1));
+    }
+  for (MPI_Comm &copy : copies)
+    MPI_Comm_free(&copy);
 }
 
-TEST(Progress, AWaitingRankServesItsPostedReceive) {
+TEST(Communicators, OneThatTheInterposerDoesNotSeeFreed) {
+  for (int modulus : {2, 1}) {
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % modulus, rank, &part);
+    EXPECT_EQ(sumOfRanks(part), sumOfRanksWith(rank % modulus, modulus));
+    PMPI_Comm_free(&part);
+  }
+}
+
+TEST(Communicators, ABarrierWaitsForTheLastRank) {
+  using Clock = std::chrono::steady_clock;
+  ours(MPI_Barrier(MPI_COMM_WORLD));
+  if (rank == ranks - 1)
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  int64_t lastEntry = Clock::now().time_since_epoch().count();
+  ours(MPI_Barrier(MPI_COMM_WORLD));
+  int64_t exit = Clock::now().time_since_epoch().count();
+  PMPI_Bcast(&lastEntry, 1, MPI_INT64_T, ranks - 1, MPI_COMM_WORLD);
+  EXPECT_GE(exit, lastEntry);
+}
+
+/// Rank 1 enters the collective only once rank 0, which waits there, has taken
+/// a long message.
+void expectProgressDuring(MPI_Comm comm) {
   constexpr int kCount = 4 << 20;
-  sumOfRanks(MPI_COMM_WORLD);
   std::vector<int> data = valuesOf(rank, kCount);
   MPI_Request request = MPI_REQUEST_NULL;
   if (rank == 0)
-    MPI_Irecv(data.data(), kCount, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+    MPI_Irecv(data.data(), kCount, MPI_INT, 1, 0, comm, &request);
   if (rank == 1) {
     // By then rank 0 is asleep in the collective.
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    MPI_Ssend(data.data(), kCount, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    MPI_Ssend(data.data(), kCount, MPI_INT, 0, 0, comm);
   }
-  EXPECT_EQ(sumOfRanks(MPI_COMM_WORLD), sumOfRanksWith(0, 1));
+  ours(MPI_Barrier(comm));
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   EXPECT_EQ(data, valuesOf(rank == 0 ? 1 : rank, kCount));
+}
+
+TEST(Progress, AWaitingRankServesItsPostedReceive) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+  // The first call sets the communicator up.
+  expectProgressDuring(copy);
+  expectProgressDuring(copy);
+  MPI_Comm_free(&copy);
+}
+
+TEST(Progress, WhatARankHasSentArrivesWhileItWaitsInMpi) {
+  constexpr int kCount = 4 << 20;
+  std::vector<int> data = valuesOf(rank, kCount);
+  for (int count : {1, 50000, kCount}) {
+    if (rank != 0)
+      std::this_thread::sleep_for(std::chrono::milliseconds(30));
+    ours(MPI_Bcast(data.data(), count, MPI_INT, 0, MPI_COMM_WORLD));
+    PMPI_Barrier(MPI_COMM_WORLD);
+  }
+  EXPECT_EQ(data, valuesOf(0, kCount));
 }
 
 TEST(Fallback, OneRankIsOutOfDescriptors) {
@@ -148,68 +180,6 @@ TEST(Fallback, OneRankIsOutOfDescriptors) {
     MPI_Comm_free(&copy);
   }
   EXPECT_EQ(sumOfRanks(MPI_COMM_WORLD), sumOfRanksWith(0, 1));
-}
-
-int handledErrors = 0;
-int lastErrorClass = MPI_SUCCESS;
-
-void countError(MPI_Comm *, int *code, ...) {
-  ++handledErrors;
-  MPI_Error_class(*code, &lastErrorClass);
-}
-
-/// A copy of the world whose error handler counts.
-MPI_Comm countingErrors() {
-  MPI_Comm copy = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  MPI_Comm_create_errhandler(countError, &handler);
-  MPI_Comm_set_errhandler(copy, handler);
-  MPI_Errhandler_free(&handler);
-  handledErrors = 0;
-  return copy;
-}
-
-TEST(BadSetting, EveryCallFailsOnEveryRank) {
-  MPI_Comm comm = countingErrors();
-  int sum = -1;
-  for (int call = 1; call <= 2; ++call) {
-    EXPECT_EQ(MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, comm),
-              MPI_ERR_OTHER);
-    EXPECT_EQ(handledErrors, call);
-  }
-  EXPECT_EQ(sum, -1);
-  MPI_Comm_free(&comm);
-}
-
-TEST(Errors, ANullBufferReachesTheHandler) {
-  MPI_Comm comm = countingErrors();
-  EXPECT_EQ(MPI_Allreduce(&rank, nullptr, 1, MPI_INT, MPI_SUM, comm),
-            MPI_ERR_ARG);
-  EXPECT_EQ(handledErrors, 1);
-  EXPECT_EQ(sumOfRanks(comm), sumOfRanksWith(0, 1));
-  MPI_Comm_free(&comm);
-}
-
-TEST(Errors, MpiReportsARootOutOfRange) {
-  MPI_Comm comm = countingErrors();
-  int data = 0;
-  // What a call returns after a user's handler has run differs between MPIs.
-  MPI_Bcast(&data, 1, MPI_INT, ranks, comm);
-  forwarded(MPI_SUCCESS);
-  EXPECT_EQ(lastErrorClass, MPI_ERR_ROOT);
-  EXPECT_EQ(handledErrors, 1);
-  MPI_Comm_free(&comm);
-}
-
-TEST(Errors, UnequalCountsFailOnEveryRank) {
-  MPI_Comm comm = countingErrors();
-  std::array<int, 2> data{};
-  EXPECT_EQ(MPI_Allreduce(MPI_IN_PLACE, data.data(), rank == 0 ? 1 : 2, MPI_INT,
-                          MPI_SUM, comm),
-            MPI_ERR_OTHER);
-  EXPECT_EQ(handledErrors, 1);
-  MPI_Comm_free(&comm);
 }
 
 } // namespace

@@ -50,6 +50,20 @@ inline std::vector<int> gathered(size_t count, size_t start = 0) {
   return all;
 }
 
+/// Adds up the world ranks in `comm`, and tells `tally` of the call.
+inline int sumOfRanks(MPI_Comm comm, void (*tally)(int) = ours) {
+  int sum = -1;
+  tally(MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, comm));
+  return sum;
+}
+
+inline int sumOfRanksWith(int remainder, int modulus) {
+  int sum = 0;
+  for (int other = remainder; other < ranks; other += modulus)
+    sum += other;
+  return sum;
+}
+
 } // namespace ccc::test
 
 #endif // CCC_TEST_MPI_HARNESS_H

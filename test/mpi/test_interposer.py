@@ -1,13 +1,19 @@
-"""Runs the MPI test program under mpiexec with libccc-mpi.so preloaded.
+"""Runs the MPI test programs under one MPI's mpiexec with libccc-mpi.so preloaded.
 
-The program checks results. This checks who ran its calls, and what was printed.
+The programs check results. This checks who ran its calls, and what was printed.
 """
 
 import os
 import re
+import shutil
 import subprocess
+import sys
+import tempfile
 import unittest
+from pathlib import Path
 
+INTERPOSER = Path(os.environ["INTERPOSER"])
+ADAPTER = Path(os.environ["ADAPTER"])
 # MPICH needs none of these, and ignores them.
 OPEN_MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -19,28 +25,61 @@ OPEN_MPI_SETTINGS = {
     "OMPI_MCA_btl": "self,vader",
 }
 COUNTS = r": rank (\d+) ran (\d+) calls and forwarded (\d+)"
+SUPPORTED = (
+    "*Collectives.*:*RandomCalls.*:Reductions.*:Broadcasts.*:Scatters.*:Gathers.*:Datatypes.*"
+)
 
 
-class Interposer(unittest.TestCase):
-    def launch(self, ranks, tests, nodes=0, **settings):
-        """Returns stderr, once every rank has passed. They are dealt out to `nodes` in turn."""
-        settings = {"CCC_TIMEOUT": "30", "LD_PRELOAD": os.environ["INTERPOSER"], **settings}
-        command = ["timeout", "--kill-after=5", "120", os.environ["MPIEXEC"], "-n", str(ranks)]
-        if nodes:
-            node = f"$((${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}} % {nodes}))"
-            command += ["sh", "-c", f'CCC_NODE={node} CCC_SOCKET_IFNAME=lo exec "$@"', "sh"]
-        command += ["env", *(f"{name}={value}" for name, value in settings.items())]
-        command += [os.environ["PROGRAM"], f"--gtest_filter={tests}", "--gtest_brief=1"]
-        command += ["--gtest_color=no"]
+def tool(name):
+    """The program that goes with this MPI's mpicc."""
+    mpicc = Path(os.environ["MPICC"])
+    return shutil.which(mpicc.with_name(mpicc.name.replace("mpicc", name)))
+
+
+def opening(library):
+    """A command that calls the library's `run`, having opened it as Python opens mpi4py."""
+    script = "import ctypes, os, sys; sys.exit(ctypes.CDLL(sys.argv[1], os.RTLD_LOCAL).run())"
+    return [sys.executable, "-c", script, library]
+
+
+class Case(unittest.TestCase):
+    def succeed(self, command, folder=None, **settings):
         result = subprocess.run(
-            command,
-            env=os.environ | OPEN_MPI_SETTINGS,
+            ["timeout", "--kill-after=5", "120", *command],
+            env=os.environ | OPEN_MPI_SETTINGS | settings,
+            cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             check=False,
         )
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        return result
+
+    def mpiexec(self, ranks, program, nodes=0, folder=None, **settings):
+        """The ranks are dealt out to `nodes` in turn. Only they get the settings."""
+        settings = {"CCC_TIMEOUT": "30", "LD_PRELOAD": INTERPOSER, **settings}
+        command = [tool("mpiexec"), "-n", str(ranks)]
+        if nodes:
+            node = f"$((${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}} % {nodes}))"
+            command += ["sh", "-c", f'CCC_NODE={node} CCC_SOCKET_IFNAME=lo exec "$@"', "sh"]
+        command += ["env", *(f"{name}={value}" for name, value in settings.items())]
+        return self.succeed([*command, *program], folder)
+
+    def assert_counts(self, result, ran, forwarded):
+        """Of a job of two ranks."""
+        counts = sorted(re.findall("ccc-mpi" + COUNTS, result.stderr))
+        self.assertEqual(counts, [(rank, str(ran), str(forwarded)) for rank in "01"], result.stderr)
+
+    def temporary_folder(self):
+        return Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+
+class Calls(Case):
+    def launch(self, ranks, tests, **settings):
+        """Returns stderr, once every rank has passed."""
+        flags = [f"--gtest_filter={tests}", "--gtest_brief=1", "--gtest_color=no"]
+        result = self.mpiexec(ranks, [os.environ["PROGRAM"], *flags], **settings)
         self.assertEqual(len(re.findall(r"PASSED  \] [1-9]", result.stdout)), ranks, result.stdout)
         return result.stderr
 
@@ -51,13 +90,28 @@ class Interposer(unittest.TestCase):
         self.assertEqual(sorted(re.findall("ccc-mpi" + COUNTS, log)), expected)
         return log
 
-    def test_collectives(self):
-        for ranks in (1, 2, 3, 5):
-            with self.subTest(ranks=ranks):
-                self.check(ranks, "*Collectives.*:Reductions.*:Broadcasts.*")
+    def check_none_forwarded(self, ranks, tests, **settings):
+        log = self.check(ranks, tests, **settings)
+        counts = re.findall("ccc-mpi" + COUNTS, log)
+        self.assertTrue(all(ran != "0" and forwarded == "0" for _, ran, forwarded in counts), log)
+        return log
 
-    def test_datatypes(self):
-        self.check(4, "*Datatypes.*")
+    def test_no_supported_call_is_forwarded(self):
+        for ranks in (1, 2, 5):
+            with self.subTest(ranks=ranks):
+                self.check_none_forwarded(ranks, SUPPORTED)
+
+    def test_the_rest_is_forwarded_and_named(self):
+        self.assertIn("rank 2 left 1 to MPI_Ialltoallw\n", self.check(3, "Forwarding.*"))
+
+    def test_a_custom_bundle(self):
+        log = self.check_none_forwarded(3, "*RandomCalls.All*", CCC_BUNDLES=os.environ["BUNDLE"])
+        self.assertIn("runs tiny_allgather", log)
+        self.assertIn("runs guarded_alltoallv", log)
+
+    @unittest.skipUnless(os.environ.get("HUGE"), "it takes 7 GB; set HUGE=1")
+    def test_counts_beyond_an_int(self):
+        self.check_none_forwarded(2, "Huge.*")
 
     def test_communicators(self):
         self.check(4, "Communicators.*")
@@ -69,10 +123,8 @@ class Interposer(unittest.TestCase):
         self.check(3, "Progress.*", OMPI_MCA_btl_vader_single_copy_mechanism="none")
 
     def test_nothing_is_forwarded_across_nodes(self):
-        log = self.check(3, "*Collectives.*:Broadcasts.*", nodes=2, CCC_TRANSPORTS="shm,tcp")
+        log = self.check_none_forwarded(3, SUPPORTED, nodes=2, CCC_TRANSPORTS="shm,tcp")
         self.assertIn("reaches 1 other node", log)
-        counts = re.findall("ccc-mpi" + COUNTS, log)
-        self.assertTrue(all(ran != "0" and forwarded == "0" for _, ran, forwarded in counts), log)
 
     def test_communicators_and_progress_across_nodes(self):
         self.assertIn("other node", self.check(4, "Communicators.*:Progress.*", nodes=2))
@@ -103,6 +155,62 @@ class Interposer(unittest.TestCase):
 
     def test_silent_by_default(self):
         self.assertNotIn("ccc", self.launch(2, "Broadcasts.*"))
+
+
+class Loading(Case):
+    def test_a_program_that_opens_mpi_itself(self):
+        self.assert_counts(self.mpiexec(2, opening(os.environ["MODULE"]), CCC_LOG="info"), 2, 1)
+
+    def test_preloaded_into_a_shell_and_the_launcher(self):
+        command = ["sh", "-c", '"$@"; exit', "sh", tool("mpiexec"), "-n", "2", os.environ["PLAIN"]]
+        self.assert_counts(self.succeed(command, LD_PRELOAD=str(INTERPOSER), CCC_LOG="info"), 2, 1)
+
+    def test_a_relative_link_to_it(self):
+        folder = self.temporary_folder()
+        (folder / "link.so").symlink_to(INTERPOSER)
+        program = [os.environ["PLAIN"]]
+        result = self.mpiexec(2, program, folder=folder, LD_PRELOAD="./link.so", CCC_LOG="info")
+        self.assert_counts(result, 2, 1)
+
+    def test_a_build_for_another_mpi_refuses(self):
+        folder = self.temporary_folder()
+        (folder / "ccc").mkdir()
+        for adapter in set(ADAPTER.parent.glob("libccc-mpi-*.so")) - {ADAPTER}:
+            (folder / "ccc" / adapter.name).symlink_to(adapter)
+        copy = shutil.copy(INTERPOSER, folder)
+        log = self.mpiexec(2, [os.environ["PLAIN"]], LD_PRELOAD=copy, CCC_LOG="info").stderr
+        refusals = re.findall(f"cannot serve the program's MPI, .*libmpi.*{ADAPTER.name}", log)
+        self.assertEqual(len(refusals), 2, log)
+        self.assertNotRegex(log, COUNTS)
+
+    def test_a_call_without_any_mpi_fails(self):
+        script = "import ctypes; assert ctypes.CDLL(None).MPI_Barrier(0) != 0"
+        result = self.succeed([sys.executable, "-c", script], LD_PRELOAD=str(INTERPOSER))
+        self.assertIn("MPI_Barrier was called, but no library", result.stderr)
+
+    def test_a_session_in_place_of_mpi_init(self):
+        result = self.mpiexec(2, [os.environ["PLAIN"], "session"], CCC_LOG="info")
+        if "no sessions" in result.stdout:
+            self.skipTest("this MPI has no sessions")
+        self.assert_counts(result, 2, 1)
+
+
+@unittest.skipUnless(tool("mpifort"), "this MPI has no mpifort")
+class Fortran(Case):
+    def build(self, *flags):
+        folder = self.temporary_folder()
+        source = Path(__file__).resolve().with_name("Collectives.F90")
+        self.succeed([tool("mpifort"), source, "-o", "built", *flags], folder)
+        return folder / "built"
+
+    def test_both_modules(self):
+        for flags in ([], ["-DF08"]):
+            with self.subTest(flags=flags):
+                self.assert_counts(self.mpiexec(2, [self.build(*flags)], CCC_LOG="info"), 16, 1)
+
+    def test_a_library_that_a_program_opens(self):
+        program = opening(self.build("-shared", "-fPIC"))
+        self.assert_counts(self.mpiexec(2, program, CCC_LOG="info"), 16, 1)
 
 
 if __name__ == "__main__":
