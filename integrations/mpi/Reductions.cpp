@@ -19,6 +19,13 @@ struct Reduction {
   size_t elementsIn(MPI_Count count) const {
     return static_cast<size_t>(count) * type->number.parts;
   }
+
+  /// For arguments that Side refuses. MPICH 4.0 would crash on such a count.
+  Verdict refuse(MPI_Count count) const {
+    if (kIsMpich && count < 0)
+      return communicator.raise(MPI_ERR_COUNT, "the count is negative");
+    return std::nullopt;
+  }
 };
 
 /// Empty if the call is to be forwarded.
@@ -47,7 +54,7 @@ Verdict scatterSums(const Reduction &reduction, const void *sendbuf,
       Side::even(inPlace ? recvbuf : sendbuf, total, reduction.type);
   std::optional<Buffer> out = Side::even(recvbuf, count, reduction.type);
   if (!in || !out || (!inPlace && isRefusedAlias(*in, *out)))
-    return std::nullopt;
+    return reduction.refuse(count);
   // In place, libccc leaves the result in this rank's block of the input, and
   // MPI wants it at the start.
   if (inPlace)
@@ -69,7 +76,7 @@ Verdict allreduce(const void *sendbuf, void *recvbuf, MPI_Count count,
   std::optional<Buffer> input =
       sendbuf == MPI_IN_PLACE ? output : Side::even(sendbuf, count, call->type);
   if (!input || !output)
-    return std::nullopt;
+    return call->refuse(count);
   // This is the one alias that Open MPI refuses on every rank.
   if (sendbuf == recvbuf && (kIsOpenMpi ? count > 1 && recvbuf != MPI_BOTTOM
                                         : isRefusedAlias(*input, *output)))
@@ -94,7 +101,7 @@ Verdict reduce(const void *sendbuf, void *recvbuf, MPI_Count count,
                                     : Side::even(sendbuf, count, call->type);
   if (!input || !output ||
       (isRoot && sendbuf == recvbuf && isRefusedAlias(*input, *output)))
-    return std::nullopt;
+    return call->refuse(count);
   return run(call->communicator, *input, *output,
              [&](void *in, void *out, cccComm_t ours) {
                return cccReduce(in, out, call->elementsIn(count), call->element,

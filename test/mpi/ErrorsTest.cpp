@@ -121,16 +121,16 @@ TEST(Errors, InvalidArgumentsGetTheMpisOwnClass) {
 
   expectMpisErrorsOfMovements(-1, MPI_INT, comm);
   expectMpisErrorsOfMovements(1, MPI_DATATYPE_NULL, comm);
-  expectMpisErrorsOfMovements(1, uncommitted, comm);
-  expectMpisErrorsOfMovements(1, MPI_INT, MPI_COMM_NULL);
-  expectMpisErrorsOfReductions(-1, MPI_INT, MPI_SUM, comm);
   expectMpisErrorsOfReductions(1, MPI_INT, MPI_OP_NULL, comm);
   expectMpisErrorsOfReductions(1, MPI_FLOAT, MPI_BXOR, comm);
-  expectMpisErrorsOfReductions(1, MPI_INT, MPI_SUM, MPI_COMM_NULL);
 
   std::vector<int> from(2 * ranks), to(2 * ranks);
   int *in = from.data(), *out = to.data();
   Count two{2};
+  expectMpisError("MPI_Bcast", out, Count{1}, uncommitted, 0, comm);
+  expectMpisError("MPI_Bcast", out, two, MPI_INT, 0, MPI_COMM_NULL);
+  expectMpisError("MPI_Allreduce", in, out, two, MPI_INT, MPI_SUM,
+                  MPI_COMM_NULL);
   for (int root : {-1, ranks}) {
     expectMpisError("MPI_Bcast", out, two, MPI_INT, root, comm);
     expectMpisError("MPI_Reduce", in, out, two, MPI_INT, MPI_SUM, root, comm);
@@ -147,6 +147,13 @@ TEST(Errors, InvalidArgumentsGetTheMpisOwnClass) {
                   MPI_INT, comm);
   expectMpisError("MPI_Scatter", in, two, MPI_INT, in, two, MPI_INT, 0,
                   MPI_COMM_SELF);
+  // MPICH 4.0 itself would crash.
+  EXPECT_EQ(MPI_Allreduce(in, out, -1, MPI_INT, MPI_SUM, comm), MPI_ERR_COUNT);
+  EXPECT_EQ(MPI_Reduce(in, out, -1, MPI_INT, MPI_SUM, 0, comm), MPI_ERR_COUNT);
+  EXPECT_EQ(MPI_Reduce_scatter_block(in, out, -1, MPI_INT, MPI_SUM, comm),
+            MPI_ERR_COUNT);
+#else
+  expectMpisErrorsOfReductions(-1, MPI_INT, MPI_SUM, comm);
 #endif
   EXPECT_EQ(sumOfRanks(comm), sumOfRanksWith(0, 1));
 

@@ -72,7 +72,7 @@ TEST(Forwarding, IntercommunicatorsInBothForms) {
   MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, isAlone, 0, &inter);
   int peers = isAlone ? ranks - 1 : 1, root = isAlone ? MPI_ROOT : 0;
   std::vector<int> others(peers), places(peers);
-  std::iota(others.begin(), others.end(), isAlone);
+  std::iota(others.begin(), others.end(), isAlone ? 1 : 0);
   std::iota(places.begin(), places.end(), 0);
   Table ones(std::vector<int>(peers, 1)), order(places);
 

@@ -13,7 +13,9 @@ typedef uintptr_t Word;
 
 #define WORDS_1(type) type a
 #define WORDS_2(type) WORDS_1(type), type b
-#define WORDS_5(type) WORDS_2(type), type c, type d, type e
+#define WORDS_3(type) WORDS_2(type), type c
+#define WORDS_4(type) WORDS_3(type), type d
+#define WORDS_5(type) WORDS_4(type), type e
 #define WORDS_6(type) WORDS_5(type), type f
 #define WORDS_7(type) WORDS_6(type), type g
 #define WORDS_8(type) WORDS_7(type), type h
@@ -63,7 +65,20 @@ typedef uintptr_t Word;
   WATCHED(mpi_##fortran##_f08_, "MPI_" #name, true, (WORDS_##n(Word), Word z), \
           (WORDS_##n(), z))
 
+#define STARTING(name, n)                                                      \
+  ENTRY(name, (WORDS_##n(Word)), (WORDS_##n()), findOriginal(#name),           \
+        requireAdapter())
+
 // NOLINTEND(bugprone-macro-parentheses)
+
+// A rank that put loading off might be out of descriptors by then, and would
+// have no way to tell the others.
+STARTING(MPI_Init, 2)
+STARTING(MPI_Init_thread, 4)
+STARTING(mpi_init_, 1)
+STARTING(mpi_init_f08_, 1)
+STARTING(mpi_init_thread_, 3)
+STARTING(mpi_init_thread_f08_, 3)
 
 TAKEN(Barrier, barrier, 1)
 TAKEN_WITH_LARGE_COUNTS(Bcast, bcast, 5)

@@ -71,6 +71,8 @@ static void loadAdapter(void) {
   adapterTakesFortran = dlsym(adapter, "cccMpiTakesFortran");
 }
 
+void requireAdapter(void) { pthread_once(&adapterOnce, loadAdapter); }
+
 /// Every MPI has an error class of this value.
 static int failCall(void) { return 1; }
 
@@ -86,7 +88,7 @@ void *findOriginal(const char *name) {
 }
 
 void *findReplacement(const char *name, bool fromFortran) {
-  pthread_once(&adapterOnce, loadAdapter);
+  requireAdapter();
   bool takes = adapter &&
                (!fromFortran || (adapterTakesFortran && adapterTakesFortran()));
   void *replacement = takes ? dlsym(adapter, name) : NULL;
@@ -94,7 +96,7 @@ void *findReplacement(const char *name, bool fromFortran) {
 }
 
 void countForwarded(const char *function, bool fromFortran) {
-  pthread_once(&adapterOnce, loadAdapter);
+  requireAdapter();
   if (adapterCounts)
     adapterCounts(function, fromFortran);
 }
