@@ -87,7 +87,6 @@ function(ccc_add_mpi_adapter compiler options)
   )
   set_target_properties(${name} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/ccc
-    INSTALL_RPATH $ORIGIN/..
     UNITY_BUILD ON
     UNITY_BUILD_BATCH_SIZE 0
     CCC_MPI_COMPILER "${compiler}")

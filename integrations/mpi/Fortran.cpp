@@ -14,7 +14,7 @@ bool cccMpiTakesFortran() {
   int bytes = 0;
   return ccc::mpi::mpiIsRunning() &&
          PMPI_Type_size(MPI_INTEGER, &bytes) == MPI_SUCCESS &&
-         bytes == sizeof(int) && bytes == sizeof(MPI_Fint);
+         bytes == sizeof(int);
 }
 
 #if defined(OPEN_MPI) || defined(MPICH)
