@@ -36,6 +36,8 @@ def prepare(python: str) -> str:
 def measure(python: str, sizes: Sequence[int], rounds: int) -> Findings:
     path = os.pathsep.join(str(ROOT / folder) for folder in ("build/python", "examples"))
     environment = {"PYTHONPATH": path, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    # Without bytecode, each import of PyTorch takes ten times as long.
+    environment["PYTHONDONTWRITEBYTECODE"] = ""
     pairs: Pairs = defaultdict(lambda: defaultdict(list))
     for placement in interleave(PLACEMENTS, rounds):
         command = [python, "bench/torch_latency.py", placement, *map(str, sizes)]

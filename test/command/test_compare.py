@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from compare import paired, report, tcp
+from compare import paired, pytorch, report, tcp
 from compare.commands import CompareError
 from compare.contenders import Cell, check_not_forwarded, check_transport
 
@@ -65,6 +65,13 @@ class Compare(unittest.TestCase):
     def test_a_paired_peer_counts_with_the_variant_that_leaves_the_least_gain(self):
         runs = {"ob1/ring": [paired.Pair(1, 3)], "ob1/default": [paired.Pair(4, 8)]}
         self.assertEqual(tcp.keep_hardest(runs), {"ob1": runs["ob1/default"]})
+
+    def test_pytorchs_gloo_counts_in_its_faster_placement(self):
+        runs = {"pinned": [paired.Pair(1, 90)], "free": [paired.Pair(2, 60)]}
+        findings = pytorch.Findings("2.16", {Cell("ddp", 8): runs})
+        cell = json.loads(pytorch.as_json(findings))["cells"][0]
+        self.assertEqual((cell["placement"], cell["gain"]), ("free", 30))
+        self.assertRegex(pytorch.as_text(findings), r"DDP step .* 90.00x .* 30.00x +30.00x")
 
     def test_our_times_must_be_of_the_right_transport(self):
         log = "ccc: rank 0 reaches 1 other node by TCP\n"

@@ -36,4 +36,4 @@ endfunction()
 add_python_test(python-arrays numpy -m unittest --verbose test_arrays)
 add_python_test(python-torch torch -m unittest discover --verbose
                 --pattern test_torch_*.py)
-add_python_test(python-torch-upstream expecttest upstream.py --lazy --share 1/3)
+add_python_test(python-torch-upstream expecttest upstream.py --lazy --share 1/2)

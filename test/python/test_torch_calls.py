@@ -1,7 +1,6 @@
 """What each of PyTorch's calls computes, where PyTorch's own suite does not look on CPUs."""
 
 import unittest
-import warnings
 from datetime import timedelta
 
 import torch
@@ -12,8 +11,6 @@ from torch.distributed import ReduceOp
 from torch.testing import assert_close
 
 import ccc.torch
-
-warnings.filterwarnings("ignore", category=FutureWarning)
 
 
 def same(found, expected):

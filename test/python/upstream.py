@@ -22,6 +22,9 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
+# Older versions say this for any other backend, without asking it.
+REFUSAL = "monitored_barrier is only implemented for GLOO"
+
 
 class AlsoNamed(str):
     alias = ""
@@ -108,7 +111,7 @@ def main():
     names = [name for name in names if re.search(arguments.pattern, name)][first - 1 :: step]
 
     forked.setUpClass()
-    outcomes, worse = {}, []
+    outcomes, worse, refused = {}, [], []
     for name in names:
         ours, reason = run(suite, forked(name), "ccc", alias)
         outcomes[name] = {"ccc": ours}
@@ -119,7 +122,9 @@ def main():
         else:
             outcomes[name]["gloo"], _ = run(suite, forked(name), "gloo", alias)
             is_worse = outcomes[name]["gloo"] == "passed" and ours != "passed"
-        if is_worse:
+        if is_worse and REFUSAL in reason:
+            refused.append(name)
+        elif is_worse:
             worse.append(name)
             print(f"{name} {ours} on ccc:\n{reason}", flush=True)
 
@@ -133,6 +138,8 @@ def main():
         print(
             f"{backend}: " + ", ".join(f"{count[k]} {k}" for k in ("passed", "failed", "skipped"))
         )
+    if refused:
+        print(f"This PyTorch lets only Gloo pass {len(refused)} tests", *refused, sep="\n  ")
     print(f"ccc falls short in {len(worse)} of {len(names)} tests", *worse, sep="\n  ")
     return 1 if worse or not counts["ccc"]["passed"] else 0
 

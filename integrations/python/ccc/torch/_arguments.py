@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from torch import Tensor
 from torch.distributed import ReduceOp
@@ -21,7 +21,7 @@ def one(tensors: One) -> Tensor:
 
 def many(tensors: Many) -> list[Tensor]:
     if not tensors or isinstance(tensors[0], Tensor):
-        return list(tensors)  # type: ignore[arg-type]
+        return cast(list[Tensor], list(tensors))
     if len(tensors) != 1:
         raise ValueError(f"ccc takes one list of tensors from each rank, not {len(tensors)}")
     return list(tensors[0])

@@ -108,6 +108,7 @@ class Member:
         """An error that broke a communicator is left to the calls that it failed."""
         self._has_ended = True
         _open.discard(self)
-        for each in (*self._gpus.values(), self.host):
+        sides: list[_cuda.Gpu | Host] = [*self._gpus.values(), self.host]
+        for each in sides:
             with suppress(dist.DistBackendError):
                 each.close(patient)

@@ -29,7 +29,7 @@ _BYTE = DATATYPES[torch.uint8]
 
 def _overlap(first: Tensor, second: Tensor) -> bool:
     distance = second.data_ptr() - first.data_ptr()
-    return -second.nbytes < distance < first.nbytes
+    return bool(-second.nbytes < distance < first.nbytes)
 
 
 class Plan:

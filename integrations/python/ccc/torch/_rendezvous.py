@@ -13,7 +13,8 @@ def make_error(result: int, message: str) -> Exception:
         return ValueError(f"ccc: {message}")
     # Programs that catch Gloo's and NCCL's timeouts look for this word.
     kind = "ccc timeout error" if result == _native.RESULTS["timeout"] else "ccc"
-    return dist.DistBackendError(f"{kind}: {message}")
+    error: Exception = dist.DistBackendError(f"{kind}: {message}")
+    return error
 
 
 def _forget(store: dist.Store, key: str) -> None:

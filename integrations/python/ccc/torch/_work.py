@@ -65,4 +65,4 @@ def end_span(span: Any) -> None:
 
 def end_span_after(span: Any, future: Results) -> Results:
     ending = torch.ops.profiler._call_end_callbacks_on_jit_fut._RecordFunction
-    return ending(span, future)  # type: ignore[no-any-return]
+    return ending(span, future)
