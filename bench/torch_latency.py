@@ -29,7 +29,7 @@ STEPS_IN_BATCH = 6
 
 
 def calls_in_batch(size: int) -> int:
-    return 200 if size <= 64 << 10 else 20 if size <= 1 << 20 else 3
+    return 100 if size <= 64 << 10 else 20 if size <= 1 << 20 else 3
 
 
 def time_all_reduce(group: dist.ProcessGroup, tensor: torch.Tensor) -> float:

@@ -1,6 +1,6 @@
 """Collective communication on NumPy and DLPack arrays. `ccc.torch` is PyTorch's backend."""
 
-from . import _native
+from . import _cxx, _native  # noqa: F401
 from ._arrays import Array, host_buffer
 from ._calls import ANY, Envelope, Operator, PreMulSum
 from ._communicator import CallInfo, Communicator, Group, NodeInfo, Registration, Request, unique_id
