@@ -100,6 +100,20 @@ cccResult_t cccDeviceFree(void *buff) {
   });
 }
 
+cccResult_t cccCommGetDeviceMemory(cccComm_t comm, size_t *bytes) {
+  std::string_view function = __func__;
+  return atBoundary([&]() -> Status {
+    if (!comm || !bytes)
+      return tl::unexpected(nullArgument(function, comm ? "bytes" : "comm"));
+    cccComm::Visit visit(*comm);
+    if (!visit.get())
+      return tl::unexpected(visit.refusal());
+    const DeviceCalls *gpu = visit.get()->gpu();
+    *bytes = gpu ? gpu->bytesSetAside() : 0;
+    return {};
+  });
+}
+
 cccResult_t cccCommGetMemoryKind(cccComm_t comm, const void *buff,
                                  cccMemoryKind_t *kind) {
   std::string_view function = __func__;

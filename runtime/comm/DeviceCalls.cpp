@@ -138,6 +138,13 @@ Registry *DeviceCalls::registry() const {
   return machinery ? &machinery->registry : nullptr;
 }
 
+uint64_t DeviceCalls::bytesSetAside() const {
+  if (!machinery)
+    return 0;
+  return machinery->fabric->peer(job.rank()).deviceArena.bytes +
+         (machinery->gateway ? machinery->gateway->deviceBytes() : 0);
+}
+
 void DeviceCalls::check() {
   if (machinery)
     machinery->watch.check();

@@ -59,6 +59,8 @@ public:
   const std::shared_ptr<Device> &sharedDevice() const { return gpu; }
   /// Null if GPU calls are impossible.
   Registry *registry() const;
+  /// Of the GPU's memory.
+  uint64_t bytesSetAside() const;
 
   // These two check a call.
   Result<Route> route(const CallKey &key, CallBuffers buffers,

@@ -34,6 +34,7 @@ public:
   ~Gateway();
 
   const std::shared_ptr<proxy::Inbox> &inbox() const { return orders; }
+  uint64_t deviceBytes() const { return devicePool ? pool.bytes : 0; }
   /// Waits until what ended launches have sent has left, or the job has failed.
   void flush();
 

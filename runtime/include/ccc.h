@@ -224,6 +224,9 @@ CCC_API cccResult_t cccGetDeviceInfo(cccDeviceInfo_t *info);
 CCC_API cccResult_t cccDeviceAlloc(void **buff, size_t size);
 CCC_API cccResult_t cccDeviceFree(void *buff);
 
+/* How much of its GPU's memory the communicator has set aside. */
+CCC_API cccResult_t cccCommGetDeviceMemory(cccComm_t comm, size_t *bytes);
+
 typedef enum {
   cccMemoryPageable = 0,
   cccMemoryPinned = 1,

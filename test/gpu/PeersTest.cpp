@@ -19,6 +19,9 @@ TEST(DeviceMemory, ComesFromTheGpuThatACommunicatorWouldTake) {
   void *buffer = nullptr;
   ASSERT_TRUE(succeeds(cccDeviceAlloc(&buffer, 100)));
   onGpu(1, [&](GpuComm &comm) {
+    size_t bytes = 0;
+    EXPECT_TRUE(succeeds(cccCommGetDeviceMemory(comm, &bytes)));
+    EXPECT_EQ(bytes >> 20, isEmulated() ? 16U : 256U);
     cccMemoryKind_t kind{};
     EXPECT_TRUE(succeeds(cccCommGetMemoryKind(comm, buffer, &kind)));
     EXPECT_EQ(kind, cccMemoryDevice);
