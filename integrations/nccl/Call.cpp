@@ -59,7 +59,7 @@ Result<cccStream_t> chooseStream(const Call &call) {
   return status.map([&]() -> cccStream_t {
     if (kind == cccMemoryPageable)
       return nullptr;
-    return call.stream ? call.stream : defaultStream;
+    return call.stream || kind == cccMemoryDevice ? call.stream : defaultStream;
   });
 }
 

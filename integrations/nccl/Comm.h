@@ -20,7 +20,7 @@ namespace ccc::nccl {
 struct Identity {
   Options options;
   Gpu gpu;
-  /// The same on all ranks, and unlike that of other communicators.
+  /// The same on all ranks. It follows from the id, or from the parent's.
   uint64_t hash = 0;
 };
 
@@ -70,6 +70,7 @@ public:
   Identity identity;
   /// How many communicators have been made from it with all its ranks' help.
   uint64_t children = 0;
+  bool isSuspended = false;
 
 private:
   [[gnu::cold]] Status turnBack();

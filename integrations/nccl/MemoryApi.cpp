@@ -1,10 +1,10 @@
-// The functions of nccl.h that allocate and register memory.
+// The functions of nccl.h that allocate, register and account for memory.
 //
 // NCCL's ranks register and deregister alone, and may then free the buffer.
 // ccc's do both together. So a registration is only noted here, and its buffer
 // travels like any other.
 
-#include "integrations/nccl/Comm.h"
+#include "integrations/nccl/Call.h"
 #include "runtime/bootstrap/PerProcess.h"
 
 #include <cstdlib>
@@ -59,6 +59,32 @@ cccResult_t drop(const char *function, Comm *comm, void *handle) {
   });
 }
 
+/// Graphs hold the addresses of a communicator's memory, so all of it is of the
+/// kind that NCCL calls persistent, and suspending frees none.
+Status setSuspended(Comm *comm, bool suspends) {
+  return whileUsing(comm, [&]() -> Status {
+    if (std::exchange(comm->isSuspended, suspends) != suspends)
+      return {};
+    return makeError(cccInvalidUsage, "the communicator is ",
+                     suspends ? "already" : "not", " suspended");
+  });
+}
+
+Result<uint64_t> readStatistic(const Comm &comm, int statistic) {
+  enum { Suspendable, IsSuspended, Persistent, Total };
+  if (statistic == Suspendable)
+    return 0;
+  if (statistic == IsSuspended)
+    return comm.isSuspended;
+  if (statistic != Persistent && statistic != Total)
+    return makeError(cccInvalidArgument, "stat is ", statistic,
+                     ", which is not a ncclCommMemStat_t");
+  size_t bytes = 0;
+  return check(cccCommGetDeviceMemory(comm.handle(), &bytes)).map([&] {
+    return bytes;
+  });
+}
+
 } // namespace
 
 CCC_NCCL_API(ncclMemAlloc, void **ptr, size_t size) {
@@ -103,6 +129,29 @@ CCC_NCCL_API(ncclWinGetUserPtr, Comm *comm, void *win, void **outUserPtr) {
     if (!comm || !outUserPtr)
       return isNull(comm ? "outUserPtr" : "comm");
     return comm->bufferOf(win).map([&](void *buffer) { *outUserPtr = buffer; });
+  });
+}
+
+CCC_NCCL_API(ncclCommSuspend, Comm *comm, int flags) {
+  constexpr int kMemory = 1;
+  return atBoundary(__func__, [&] {
+    return flags & kMemory || !comm ? setSuspended(comm, true) : Status();
+  });
+}
+
+CCC_NCCL_API(ncclCommResume, Comm *comm) {
+  return atBoundary(__func__, [&] { return setSuspended(comm, false); });
+}
+
+CCC_NCCL_API(ncclCommMemStats, Comm *comm, int stat, uint64_t *value) {
+  return atBoundary(__func__, [&] {
+    return whileUsing(comm, [&]() -> Status {
+      if (!value)
+        return isNull("value");
+      return readStatistic(*comm, stat).map([&](uint64_t own) {
+        *value = own;
+      });
+    });
   });
 }
 

@@ -5,17 +5,12 @@
 namespace ccc::nccl {
 
 constexpr const char *kOneSided = "one-sided calls";
-constexpr const char *kSuspension = "suspending a communicator";
 constexpr const char *kDeviceApi = "the device API";
 constexpr const char *kParameters = "access to parameters";
 
 CCC_NOT_OFFERED(atSubmission, ncclPutSignal, kOneSided)
 CCC_NOT_OFFERED(atSubmission, ncclSignal, kOneSided)
 CCC_NOT_OFFERED(atSubmission, ncclWaitSignal, kOneSided)
-
-CCC_NOT_OFFERED(atBoundary, ncclCommSuspend, kSuspension)
-CCC_NOT_OFFERED(atBoundary, ncclCommResume, kSuspension)
-CCC_NOT_OFFERED(atBoundary, ncclCommMemStats, "statistics of memory")
 
 CCC_NOT_OFFERED(atBoundary, ncclDevCommCreate, kDeviceApi)
 CCC_NOT_OFFERED(atBoundary, ncclDevCommDestroy, kDeviceApi)

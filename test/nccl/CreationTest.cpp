@@ -8,6 +8,20 @@
 #include <cstring>
 
 namespace ccc::test {
+
+/// As vLLM declares it: nccl_device.h needs all of CUDA's headers.
+struct Properties {
+  size_t size = sizeof(Properties);
+  unsigned magic = 0xcafebeef, version = NCCL_VERSION(2, 31, 2);
+  int rank = -1, ranks = -1, device = 0, nvmlDevice = 0;
+  bool deviceApiSupport = true, multimemSupport = true;
+  int ginType = -1, lsaTeams = -1;
+  bool hostRmaSupport = true;
+  int railedGinType = -1;
+  uint64_t commHash = 0, later = 1;
+};
+extern "C" ncclResult_t ncclCommQueryProperties(ncclComm_t, Properties *);
+
 namespace {
 
 using testing::ElementsAre;
@@ -122,6 +136,26 @@ TEST(HostCreation, GrowsACommunicator) {
   destroyAll(comms);
 }
 #endif
+
+TEST(HostProperties, DenyTheDeviceApiAndTellCommunicatorsApart) {
+  std::array<std::array<uint64_t, 2>, 2> hashes{};
+  onNcclRanks(Memory::Host, 2, [&](Rank &own) {
+    ncclComm_t child = nullptr;
+    ASSERT_OK(ncclCommSplit(own.comm, 0, 0, &child, nullptr));
+    Properties all, older{.size = offsetof(Properties, later)};
+    EXPECT_OK(ncclCommQueryProperties(own.comm, &all));
+    EXPECT_OK(ncclCommQueryProperties(child, &older));
+    EXPECT_THAT((std::array{all.rank, all.ranks, all.device, all.lsaTeams}),
+                ElementsAre(own.rank, 2, -1, 2));
+    EXPECT_FALSE(all.deviceApiSupport || all.multimemSupport || all.ginType ||
+                 all.hostRmaSupport || all.railedGinType || all.later);
+    EXPECT_EQ(older.later, 1U);
+    hashes[own.rank] = {all.commHash, older.commHash};
+    EXPECT_OK(ncclCommDestroy(child));
+  });
+  EXPECT_EQ(hashes[0], hashes[1]);
+  EXPECT_NE(hashes[0][0], hashes[0][1]);
+}
 
 TEST(HostVariables, ReachTheirSettingsUnlessCccsAreSet) {
   struct Case {

@@ -115,6 +115,24 @@ TEST_F(GpuPair, RunsPageableMemoryOnTheHost) {
                       ncclInvalidArgument, "pageable host memory"));
 }
 
+#ifdef NCCL_SUSPEND_MEM
+TEST_F(GpuPair, SuspendsButKeepsItsMemory) {
+  auto statistics = [&] {
+    std::array<uint64_t, 4> all{};
+    for (size_t i = 0; i < all.size(); ++i)
+      EXPECT_OK(ncclCommMemStats(comms[0], static_cast<ncclCommMemStat_t>(i),
+                                 &all[i]));
+    return all;
+  };
+  EXPECT_OK(ncclCommSuspend(comms[0], NCCL_SUSPEND_MEM));
+  EXPECT_THAT(statistics(), ElementsAre(0, 1, 16 << 20, 16 << 20));
+  EXPECT_OK(ncclCommResume(comms[0]));
+  EXPECT_EQ(statistics()[ncclStatGpuMemSuspended], 0U);
+  EXPECT_TRUE(
+      refused(ncclCommResume(comms[0]), ncclInvalidUsage, "not suspended"));
+}
+#endif
+
 TEST_F(GpuPair, AbortEndsAKernelThatWaits) {
   EXPECT_OK(sumOn(places[0].stream(), data[0], comms[0]));
   EXPECT_OK(ncclCommAbort(comms[0]));
