@@ -17,7 +17,7 @@ int valueOf(int rank, size_t index) {
 /// `expected` takes the block and the index in it.
 template <typename Expected>
 void expectBlocks(const char *call, std::span<const int> output, int blocks,
-                  Expected expected) {
+                  const Expected &expected) {
   for (size_t i = 0; i < output.size(); ++i) {
     int block = static_cast<int>(i / kCount);
     ASSERT_EQ(output[i], block < blocks ? expected(block, i % kCount) : -1)
