@@ -5,8 +5,6 @@
 #include "integrations/mpi/Registry.h"
 #include "integrations/mpi/Staging.h"
 
-#include <cstring>
-
 namespace ccc::mpi {
 namespace {
 
@@ -55,14 +53,10 @@ Verdict scatterSums(const Reduction &reduction, const void *sendbuf,
   std::optional<Buffer> out = Side::even(recvbuf, count, reduction.type);
   if (!in || !out || (!inPlace && isRefusedAlias(*in, *out)))
     return reduction.refuse(count);
-  // In place, libccc leaves the result in this rank's block of the input, and
-  // MPI wants it at the start.
-  if (inPlace)
-    out = in->part(start * reduction.type->bytes, out->bytes);
-  int code = run(reduction.communicator, *in, *out, call);
-  if (code == MPI_SUCCESS && out->address != recvbuf && out->bytes != 0)
-    std::memmove(recvbuf, out->address, out->bytes);
-  return code;
+  // In place, libccc would overwrite this rank's block of the input. MPI wants
+  // the result at the start, and programs expect the rest to stay.
+  out->needsPacking = inPlace && start != 0;
+  return run(reduction.communicator, *in, *out, call);
 }
 
 } // namespace

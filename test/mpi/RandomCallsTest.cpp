@@ -177,8 +177,9 @@ TEST_P(RandomCalls, ReduceScatter) {
                        Table(counts), MPI_INT, MPI_SUM, world)
                 : call(large, "MPI_Reduce_scatter_block", source, result.data(),
                        Count{counts[0]}, MPI_INT, MPI_SUM, world));
-    result.resize(counts[rank]);
-    EXPECT_EQ(result, sums(counts[rank], start)) << "round " << round;
+    std::vector<int> expected = valuesOf(rank, result.size());
+    std::ranges::copy(sums(counts[rank], start), expected.begin());
+    EXPECT_EQ(result, expected) << "round " << round;
   }
 }
 
