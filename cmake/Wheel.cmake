@@ -1,18 +1,22 @@
 # What differs when pip builds the wheel, whose package folder is the install
 # prefix. It must run where nothing but the C library is installed.
 
+# conda-forge's C++ library is newer than the system's may be. Its compiler's
+# own configuration would have the loader search pip's temporary folder.
+if(CCC_CONDA_PREFIX)
+  set(standalone -static-libstdc++ -static-libgcc
+      LINKER:--exclude-libs,libstdc++.a --no-default-config
+      --sysroot=${CCC_CONDA_PREFIX}/x86_64-conda-linux-gnu/sysroot
+      -L${CCC_CONDA_PREFIX}/lib)
+endif()
+
 set(shipped ccc ccc-runtime ccc-mpi ccc-nccl ccc-rccl ccc-emulated-cuda
     ccc-emulated-hip ccc-python ${mpi_adapters})
 add_custom_target(ccc-wheel)
 foreach(target IN LISTS shipped)
   if(TARGET ${target})
     add_dependencies(ccc-wheel ${target})
-    set_property(TARGET ${target} PROPERTY INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
-    # conda-forge's is newer than the system's may be.
-    if(CCC_CONDA_PREFIX)
-      target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
-                          LINKER:--exclude-libs,libstdc++.a)
-    endif()
+    target_link_options(${target} PRIVATE ${standalone})
   endif()
 endforeach()
 
