@@ -46,9 +46,12 @@ bool readField(PyObject *tuple, std::vector<size_t> &table) {
 template <typename... Fields>
 bool readFields(PyObject *tuple, Fields &...fields) {
   Py_ssize_t size = PyTuple_Size(tuple), next = 0;
-  return size >= 0 &&
-         ((next == size || readField(PyTuple_GetItem(tuple, next++), fields)) &&
-          ...);
+  auto readNext = [&](auto &field) {
+    if (next == size)
+      return true;
+    return readField(PyTuple_GetItem(tuple, next++), field);
+  };
+  return size >= 0 && (readNext(fields) && ...);
 }
 
 bool readCall(PyObject *tuple, int ranks, Call &call) {
