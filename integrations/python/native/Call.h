@@ -26,9 +26,18 @@ Status statusOf(cccResult_t result);
 
 #define CCC_PYTHON_FUNCTIONS(X)                                                \
   X(AllReduce)                                                                 \
-  X(Reduce) X(Broadcast) X(AllGather) X(ReduceScatter) X(AlltoAll) X(Gather)   \
-      X(Scatter) X(Barrier) X(AllGatherv) X(ReduceScatterv) X(Gatherv)         \
-          X(Scatterv) X(AlltoAllv) X(Send) X(Recv) X(SendTagged) X(RecvTagged)
+  X(Reduce)                                                                    \
+  X(Broadcast)                                                                 \
+  X(AllGather)                                                                 \
+  X(ReduceScatter)                                                             \
+  X(AlltoAll)                                                                  \
+  X(Gather)                                                                    \
+  X(Scatter)                                                                   \
+  X(Barrier)                                                                   \
+  X(AllGatherv)                                                                \
+  X(ReduceScatterv)                                                            \
+  X(Gatherv)                                                                   \
+  X(Scatterv) X(AlltoAllv) X(Send) X(Recv) X(SendTagged) X(RecvTagged)
 
 enum class Function : uint8_t {
 #define CCC_ENUMERATOR(name) name,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 from torch import Tensor
 from torch.distributed import ReduceOp
@@ -20,8 +20,9 @@ def one(tensors: One) -> Tensor:
 
 
 def many(tensors: Many) -> list[Tensor]:
-    if not tensors or isinstance(tensors[0], Tensor):
-        return cast(list[Tensor], list(tensors))
+    flat = [each for each in tensors if isinstance(each, Tensor)]
+    if len(flat) == len(tensors):
+        return flat
     if len(tensors) != 1:
         raise ValueError(f"ccc takes one list of tensors from each rank, not {len(tensors)}")
     return list(tensors[0])
