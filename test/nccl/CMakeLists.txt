@@ -45,7 +45,8 @@ function(add_stand_in_tests name source driver)
                         ${PROJECT_BINARY_DIR}/test/bin)
   # The libraries take a GPU if there is one.
   set(variables CUDA_VISIBLE_DEVICES=-1 HIP_VISIBLE_DEVICES=-1
-      NCCL_CONF_FILE=/dev/null NCCL_SOCKET_IFNAME=lo)
+      NCCL_CONF_FILE=/dev/null NCCL_SOCKET_IFNAME=lo
+      "LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp'")
   set(suites Host)
   if(TARGET ${driver})
     add_dependencies(${program} ${driver})

@@ -155,8 +155,9 @@ TEST(HostErrors, NameNcclsFunctionsAndArguments) {
 #endif
   EXPECT_OK(asyncError(comm));
   destroyAll(comms);
-  for (auto *end : {ncclCommFinalize, ncclCommDestroy, ncclCommAbort})
-    EXPECT_OK(end(nullptr));
+  EXPECT_OK(ncclCommFinalize(nullptr));
+  EXPECT_OK(ncclCommDestroy(nullptr));
+  EXPECT_OK(ncclCommAbort(nullptr));
 }
 
 TEST(HostErrors, OfAMismatchReachEveryRank) {
