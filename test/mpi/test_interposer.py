@@ -80,7 +80,9 @@ class Calls(Case):
         """Returns stderr, once every rank has passed."""
         flags = [f"--gtest_filter={tests}", "--gtest_brief=1", "--gtest_color=no"]
         result = self.mpiexec(ranks, [os.environ["PROGRAM"], *flags], **settings)
-        self.assertEqual(len(re.findall(r"PASSED  \] [1-9]", result.stdout)), ranks, result.stdout)
+        # The ranks' lines may be mixed up.
+        self.assertEqual(result.stdout.count("[  PASSED  ]"), ranks, result.stdout)
+        self.assertNotRegex(result.stdout, r"\b0 tests")
         return result.stderr
 
     def check(self, ranks, tests, **settings):
