@@ -107,7 +107,7 @@ TEST(Selector, FollowsTheSpeedOfTheNetwork) {
 
 TEST(Selector, DoesNotDependOnEarlierCalls) {
   std::vector<uint64_t> sizes{8, 5000, 1 << 20, kLong};
-  auto choices = [&](std::vector<uint64_t> order) {
+  auto choices = [&](const std::vector<uint64_t> &order) {
     DescribedJob job(gpuCluster("dgx-1", 2));
     std::map<uint64_t, std::tuple<std::string, Shape, std::optional<uint32_t>>>
         all;

@@ -20,7 +20,7 @@ std::string columnsOf(const model::Choice &choice,
     return formatted(kChoiceColumns, nameWidth, name.c_str(), "-", "-", "-",
                      "-");
   return formatted(kChoiceColumns, nameWidth, name.c_str(),
-                   nameOf(choice.tuning.protocol).data(),
+                   std::string(nameOf(choice.tuning.protocol)).c_str(),
                    concat(grid->slices).c_str(), concat(grid->shares).c_str(),
                    spellSize(grid->longestSlice).c_str());
 }

@@ -81,7 +81,7 @@ void showProgress(double done, std::string_view collective) {
     return;
   std::string bar(kWidth * percent / 100, '#');
   std::fprintf(stderr, "%s[%-*s] %3d%% %-16s%s", kIsTerminal ? "\r" : "",
-               kWidth, bar.c_str(), percent, collective.data(),
+               kWidth, bar.c_str(), percent, std::string(collective).c_str(),
                kIsTerminal && percent < 100 ? "" : "\n");
 }
 
