@@ -66,6 +66,10 @@ foreach(device IN LISTS devices)
   set(filter *)
   if(quick AND device STREQUAL "emulator-hip")
     set(filter -*Builtin.*:User.*:*Arithmetic.*:Failure.TooManyBlocks:Nodes.Run*)
+    # The threads differ between the vendors only around streams and graphs.
+    if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+      set(filter Streams.*:Graphs.*:Peers.*)
+    endif()
   endif()
   add_gpu_test(gpu-${device} ${device} ${filter})
   # The proxy differs between the vendors only in how a replay reaches it.
