@@ -81,7 +81,7 @@ public:
         facts(facts) {}
 
   std::vector<Protocol> protocols() const override {
-    if (facts.network && facts.network->nodeRanks == 1)
+    if (allRemote())
       return {Protocol::Simple};
     std::vector<Protocol> all{Protocol::LL};
     if (facts.keepsLinesWhole)
@@ -89,9 +89,7 @@ public:
     all.push_back(Protocol::Simple);
     return all;
   }
-  bool lends() const override {
-    return facts.lends && !(facts.network && facts.network->nodeRanks == 1);
-  }
+  bool lends() const override { return facts.lends && !allRemote(); }
   bool has(Protocol /*protocol*/) const override { return true; }
 
   uint32_t mostChannels(const Outline &outline, Protocol protocol,
@@ -127,6 +125,10 @@ public:
   }
 
 private:
+  bool allRemote() const {
+    return facts.network && facts.network->nodeRanks == 1;
+  }
+
   Facts facts;
 };
 
