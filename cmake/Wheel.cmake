@@ -1,5 +1,5 @@
 # What differs when pip builds the wheel, whose package folder is the install
-# prefix. It must run where nothing but the C library is installed.
+# prefix. It must run where only the system's C and C++ libraries are.
 
 # conda-forge's C++ library is newer than the system's may be. Its compiler's
 # own configuration would have the loader search pip's temporary folder.
