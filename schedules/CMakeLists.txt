@@ -106,6 +106,12 @@ if(CCC_GPU_TARGETS AND NOT targets STREQUAL "host")
                       --straight two_shot_allreduce:2,4,8)
 endif()
 
+# A given bundle spares making one anew after each change to the compiler.
+if(CCC_BUILTIN_BUNDLE)
+  add_custom_target(ccc-builtin-schedules)
+  return()
+endif()
+
 # Relative paths, since the bundle records them.
 list(TRANSFORM schedules PREPEND schedules/ OUTPUT_VARIABLE paths)
 add_custom_command(
