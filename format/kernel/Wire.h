@@ -108,8 +108,25 @@ struct Mailbox {
   /// Again and again, a long wait stores one more than the rank it waits for.
   uint32_t awaited = 0;
   uint32_t unused = 0;
+  /// It stores a WaitPlace too, unless its kernel is older than this field.
+  uint64_t waitPlace = 0;
 };
-static_assert(sizeof(Mailbox) == 64);
+static_assert(sizeof(Mailbox) == 72);
+
+/// In one word, so that those of several warps do not mix.
+struct WaitPlace {
+  static constexpr unsigned kDirectionShift = 16, kSiteShift = 17,
+                            kTagShift = 32;
+  /// A later site, or none, is stored as 0, which is the schedule's own.
+  static constexpr uint32_t kLastSite = (1U << (kTagShift - kSiteShift)) - 1;
+
+  uint32_t peer() const { return static_cast<uint16_t>(bits); }
+  uint32_t direction() const { return bits >> kDirectionShift & 1; }
+  uint32_t site() const { return bits >> kSiteShift & kLastSite; }
+  uint32_t tag() const { return bits >> kTagShift; }
+
+  uint64_t bits = 0;
+};
 
 } // namespace ccc::kernel
 

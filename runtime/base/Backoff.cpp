@@ -18,6 +18,8 @@ static constexpr std::chrono::nanoseconds kYieldTime = 2ms;
 /// sleep after that needs to be short.
 static constexpr std::chrono::nanoseconds kFirstSleep = 250us;
 static constexpr std::chrono::nanoseconds kLongestSleep = 16ms;
+/// No ring announces the work of the idle hook or of errands.
+static constexpr std::chrono::nanoseconds kLongestSleepBesideWork = 2ms;
 /// Waits for a peer that is merely late do not pay for the idle hook.
 static constexpr std::chrono::nanoseconds kIdleTime = 100us;
 
@@ -41,9 +43,11 @@ bool Backoff::yieldOrSleep() {
   } else if (errands != Errands::kAdvanced) {
     bool rung = sleeper ? sleeper->sleep(doorbell, nextSleep)
                         : doorbell.sleep(nextSleep);
-    nextSleep = rung || onIdle.function || errands == Errands::kBlocked
-                    ? kFirstSleep
-                    : std::min(2 * nextSleep, kLongestSleep);
+    std::chrono::nanoseconds longest =
+        onIdle.function || errands == Errands::kBlocked
+            ? std::clamp(waited() / 64, kFirstSleep, kLongestSleepBesideWork)
+            : kLongestSleep;
+    nextSleep = rung ? kFirstSleep : std::min(2 * nextSleep, longest);
   }
   // The caller's checks and poll come between this and the next sleep.
   doorbell.announceSleep();

@@ -102,6 +102,13 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
      [](std::string_view text, Settings &settings) {
        return store(settings.log, parseLogLevel(text));
      }},
+    {{"CCC_TRACE", "",
+      "A folder, in which each process writes a trace of its calls, steps and "
+      "waits."},
+     [](std::string_view text, Settings &settings) -> Parsed<void> {
+       settings.traceFolder = text;
+       return {};
+     }},
     {{"CCC_PROTOCOL", "",
       "Forces the protocol of links: `ll`, `simple`, `ll128` or `direct`. "
       "Calls on host memory ignore the last two."},
@@ -171,8 +178,8 @@ constexpr auto kSettings = std::to_array<Setting<Settings>>({
        return store(settings.straightKernels, parseInteger(text, 0, 1));
      }},
     {{"CCC_FIRST_FLAG", "0",
-      "For tests: where the flags of GPU links start to count. They wrap at "
-      "2147483648."},
+      "For tests: where the numbers of calls and messages start. The flags "
+      "of GPU links wrap at 2147483648."},
      [](std::string_view text, Settings &settings) {
        return store(settings.firstFlag, parseInteger(text, 0, UINT32_MAX));
      }},

@@ -66,7 +66,8 @@ struct Settings {
   std::optional<uint32_t> slices;
   std::optional<uint32_t> channels;
   std::optional<uint32_t> sliceKibibytes;
-  /// These two are paths, or empty.
+  /// These three are paths, or empty.
+  std::string traceFolder;
   std::string tuningFile;
   std::string topologyFile;
   topo::Policy routing;

@@ -38,12 +38,18 @@ struct alignas(Doorbell) Board::Header {
   /// Written in turn, so that the latest can be read meanwhile.
   std::array<Text<512>, 2> causes;
   std::atomic<uint32_t> latestCause;
+  // Relaxed, these and Seat::beat: they guard no data.
+  /// A clock that stands still while all of the node's ranks do.
+  std::atomic<uint32_t> beat;
+  std::atomic<uint64_t> checkup;
 };
 
 /// Small, since watchdogs read every seat.
 struct Board::Seat {
   Lifeline lifeline;
   std::atomic<Presence> presence;
+  /// The header's, when its service thread last ran.
+  std::atomic<uint32_t> beat;
 };
 
 /// Only its own rank writes it.
@@ -96,6 +102,8 @@ void Board::arrive(uint32_t seat, const Arrival &arrival) const {
   record.patience = arrival.patience;
   record.cores = allowedCores();
   record.description.assign(arrival.description);
+  places[seat].beat.store(header->beat.load(std::memory_order_relaxed),
+                          std::memory_order_relaxed);
   // Release publishes the record to `presence`.
   places[seat].presence.store(Presence::Present, std::memory_order_release);
 }
@@ -136,6 +144,36 @@ bool Board::isLifelineCut(uint32_t rank) const {
     if (rankAt(seat) == rank)
       return lifeline(seat).isCut();
   return false;
+}
+
+bool Board::hasDied(uint32_t seat) const {
+  return lifeline(seat).isCut() && presence(seat) == Presence::Present;
+}
+
+uint32_t Board::beat(uint32_t seat, uint32_t lastBeat) const {
+  // Only a thread that finds it unchanged advances it.
+  if (header->beat.compare_exchange_strong(lastBeat, lastBeat + 1,
+                                           std::memory_order_relaxed))
+    ++lastBeat;
+  places[seat].beat.store(lastBeat, std::memory_order_relaxed);
+  return lastBeat;
+}
+
+bool Board::isStopped(uint32_t seat) const {
+  constexpr int32_t kMissedBeats = 4;
+  auto missed =
+      static_cast<int32_t>(header->beat.load(std::memory_order_relaxed) -
+                           places[seat].beat.load(std::memory_order_relaxed));
+  return missed >= kMissedBeats && presence(seat) == Presence::Present &&
+         !lifeline(seat).isCut();
+}
+
+uint64_t Board::callCheckup() const {
+  return header->checkup.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+uint64_t Board::checkup() const {
+  return header->checkup.load(std::memory_order_relaxed);
 }
 
 void Board::postCard(uint32_t seat, std::string_view card) const {

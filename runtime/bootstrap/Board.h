@@ -86,6 +86,18 @@ public:
   const CoreSet &cores(uint32_t seat) const;
   /// For a rank of this node, once the job has started.
   bool isLifelineCut(uint32_t rank) const;
+  /// Whether its process has ended without a goodbye.
+  bool hasDied(uint32_t seat) const;
+
+  /// Each service thread calls it ten times a second, with the last result.
+  uint32_t beat(uint32_t seat, uint32_t lastBeat) const;
+  /// Whether its process is there, but has not run while others have, for some
+  /// tenths of a second.
+  bool isStopped(uint32_t seat) const;
+
+  /// For a job of one node. Both return the number of the latest checkup.
+  uint64_t callCheckup() const;
+  uint64_t checkup() const;
 
   /// An encoded Card, once, while the job is linking.
   void postCard(uint32_t seat, std::string_view card) const;

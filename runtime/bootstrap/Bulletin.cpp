@@ -8,7 +8,7 @@ namespace ccc {
 
 bool News::empty() const {
   return !failure && startRounds == 0 && inquiry == 0 && notices.empty() &&
-         exiting.empty() && left.empty();
+         exiting.empty() && left.empty() && died.empty() && checkup == 0;
 }
 
 void News::add(const News &more) {
@@ -19,11 +19,13 @@ void News::add(const News &more) {
   notices.insert(notices.end(), more.notices.begin(), more.notices.end());
   exiting.insert(exiting.end(), more.exiting.begin(), more.exiting.end());
   left.insert(left.end(), more.left.begin(), more.left.end());
+  died.insert(died.end(), more.died.begin(), more.died.end());
+  checkup = std::max(checkup, more.checkup);
 }
 
 std::string News::encode() const {
   Writer writer;
-  writer.put(startRounds, inquiry, exiting, left,
+  writer.put(startRounds, inquiry, exiting, left, died, checkup,
              static_cast<uint8_t>(failure.has_value()));
   if (failure)
     writer.put(*failure);
@@ -38,10 +40,11 @@ std::optional<News> News::decode(std::string_view bytes, uint32_t ranks) {
   uint8_t hasFailure = 0;
   auto isNoRank = [ranks](uint32_t rank) { return rank >= ranks; };
   if (!reader.get(news.startRounds, news.inquiry, news.exiting, news.left,
-                  hasFailure) ||
+                  news.died, news.checkup, hasFailure) ||
       (hasFailure && !reader.get(news.failure.emplace())) ||
       std::ranges::any_of(news.exiting, isNoRank) ||
-      std::ranges::any_of(news.left, isNoRank))
+      std::ranges::any_of(news.left, isNoRank) ||
+      std::ranges::any_of(news.died, isNoRank))
     return std::nullopt;
   while (!reader.atEnd()) {
     Notice &notice = news.notices.emplace_back();
@@ -71,10 +74,14 @@ News Bulletin::learn(News news) {
     news.startRounds = 0;
   else
     startRounds = news.startRounds;
-  if (news.inquiry <= latestInquiry)
-    news.inquiry = 0;
-  else
-    latestInquiry = news.inquiry;
+  auto keepLater = [](uint64_t &heard, uint64_t &latest) {
+    if (heard <= latest)
+      heard = 0;
+    else
+      latest = heard;
+  };
+  keepLater(news.inquiry, latestInquiry);
+  keepLater(news.checkup, latestCheckup);
   std::erase_if(news.notices, [this](const Notice &notice) {
     Notice &known = notices[{notice.topic, notice.rank}];
     if (known.version >= notice.version)
@@ -82,6 +89,7 @@ News Bulletin::learn(News news) {
     known = notice;
     return false;
   });
+  raise(news.died, kDied);
   raise(news.exiting, kExiting);
   raise(news.left, kLeft);
   return news;
@@ -89,11 +97,15 @@ News Bulletin::learn(News news) {
 
 News Bulletin::everything() const {
   News news{failure, startRounds, latestInquiry};
+  news.checkup = latestCheckup;
   for (const auto &[key, notice] : notices)
     news.notices.push_back(notice);
   for (uint32_t rank = 0; rank < states.size(); ++rank)
     if (uint8_t state = stateOf(rank))
-      (state == kLeft ? news.left : news.exiting).push_back(rank);
+      (state == kLeft   ? news.left
+       : state == kDied ? news.died
+                        : news.exiting)
+          .push_back(rank);
   return news;
 }
 

@@ -2,7 +2,7 @@
 //
 // It only grows, and hearing something twice changes nothing. So ranks pass on
 // whatever is new to them, and two that have just met tell each other all.
-// Its owner locks it, except for `hasLeft`.
+// Its owner locks it, except for the ranks' states.
 
 #ifndef CCC_RUNTIME_BOOTSTRAP_BULLETIN_H
 #define CCC_RUNTIME_BOOTSTRAP_BULLETIN_H
@@ -42,6 +42,10 @@ struct News {
   /// Ranks in exit(): when they go, they have left and not died.
   std::vector<uint32_t> exiting;
   std::vector<uint32_t> left;
+  /// Or were lost to a neighbour, which cannot be told apart.
+  std::vector<uint32_t> died;
+  /// The number of the latest checkup.
+  uint64_t checkup = 0;
 };
 
 class Bulletin {
@@ -55,6 +59,8 @@ public:
   bool hasStarted() const { return startRounds != 0; }
   bool hasFailed() const { return failure.has_value(); }
   uint64_t inquiry() const { return latestInquiry; }
+  uint64_t checkup() const { return latestCheckup; }
+  bool hasDied(uint32_t rank) const { return stateOf(rank) == kDied; }
   bool isExiting(uint32_t rank) const { return stateOf(rank) == kExiting; }
   bool hasLeft(uint32_t rank) const { return stateOf(rank) == kLeft; }
   /// Null if the rank has said nothing.
@@ -65,7 +71,8 @@ public:
   }
 
 private:
-  static constexpr uint8_t kExiting = 1, kLeft = 2;
+  /// A goodbye that comes late corrects a death.
+  static constexpr uint8_t kDied = 1, kExiting = 2, kLeft = 3;
 
   uint8_t stateOf(uint32_t rank) const {
     // Acquire: pairs with the store in `raise`.
@@ -77,6 +84,7 @@ private:
   std::optional<Error> failure;
   uint32_t startRounds = 0;
   uint64_t latestInquiry = 0;
+  uint64_t latestCheckup = 0;
   std::map<std::pair<uint64_t, uint32_t>, Notice> notices;
   std::vector<std::atomic<uint8_t>> states;
 };

@@ -2,6 +2,8 @@ add_library(ccc-bootstrap STATIC
   Affinity.cpp
   Board.cpp
   Bulletin.cpp
+  Checkup.cpp
+  Clinic.cpp
   Directory.cpp
   Exchange.cpp
   Greeting.cpp
@@ -10,9 +12,11 @@ add_library(ccc-bootstrap STATIC
   LocalSocket.cpp
   Meetings.cpp
   Member.cpp
+  MemberCheckups.cpp
   Mesh.cpp
   MeshLinks.cpp
   Pacer.cpp
+  Pinboard.cpp
   Poller.cpp
   Reception.cpp
   Registrar.cpp
@@ -25,6 +29,7 @@ add_library(ccc-bootstrap STATIC
   Switchboard.cpp
   UniqueId.cpp
   Uplink.cpp
+  WaitNotes.cpp
   Watchdog.cpp
 )
 target_include_directories(ccc-bootstrap SYSTEM PRIVATE ${CCC_SODIUM_HEADERS})

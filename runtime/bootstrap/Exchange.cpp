@@ -102,6 +102,7 @@ Status Exchange::awaitRank(uint32_t rank, std::string_view activity) {
       return tl::unexpected(job->fail(
           {cccRemoteError, concat(activity, " cannot finish: ",
                                   job->describe(rank), " has left")}));
+    job->waitNotes().renew(activity, rank, backoff.waited());
     if (backoff.waited() > timeout)
       return tl::unexpected(job->fail(
           {cccTimeout,

@@ -25,9 +25,7 @@ enum ExchangeName : uint64_t {
   kHostRegistrations,
   kTransportOffers,
   kTransportRefusals,
-  kSplits,
-  /// No Exchange: cccCommSubset takes only its topic on the mesh.
-  kSubsets
+  kSplits
 };
 
 class Exchange {
@@ -46,7 +44,7 @@ public:
     post(std::as_bytes(std::span(&value, 1)));
   }
   /// Returns once all have posted. An error breaks the job, and says that it
-  /// was during `activity`.
+  /// was during `activity`, which is a literal.
   Status await(std::string_view activity);
   /// From `await` until the next `post`.
   template <typename T>

@@ -75,9 +75,22 @@ void Job::setReporter(uint64_t topic,
   member->setReporter(topic, std::move(reporter));
 }
 
-void Job::setWatch(std::function<void()> watch) {
-  member->setWatch(std::move(watch));
+void Job::setWatch(const void *watcher, std::function<void()> watch) {
+  member->setWatch(watcher, std::move(watch));
 }
+
+Result<Pinboard> Job::openPinboard(PinboardName name,
+                                   size_t longestPost) const {
+  return Pinboard::open(*member, name, longestPost);
+}
+
+WaitNotes &Job::waitNotes() const { return member->waitNotes(); }
+
+void Job::setCallLister(std::function<std::vector<checkup::Call>()> lister) {
+  member->setCallLister(std::move(lister));
+}
+
+bool Job::isInherited() const { return member->isInherited(); }
 
 Error Job::failure() const { return member->board().failure(); }
 
@@ -89,6 +102,15 @@ bool Job::hasLeft(uint32_t rank) const {
   return isLocal(rank)
              ? member->board().presence(seatOf(rank)) == Presence::Left
              : mesh()->hasLeft(rank);
+}
+
+bool Job::hasDied(uint32_t rank) const {
+  return (isLocal(rank) && member->board().hasDied(seatOf(rank))) ||
+         (mesh() && mesh()->hasDied(rank));
+}
+
+bool Job::isStopped(uint32_t rank) const {
+  return isLocal(rank) && member->board().isStopped(seatOf(rank));
 }
 
 } // namespace ccc

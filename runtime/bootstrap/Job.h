@@ -10,7 +10,9 @@
 #include "runtime/base/Backoff.h"
 #include "runtime/base/Doorbell.h"
 #include "runtime/base/Error.h"
+#include "runtime/bootstrap/Pinboard.h"
 #include "runtime/bootstrap/UniqueId.h"
+#include "runtime/bootstrap/WaitNotes.h"
 #include "runtime/socket/Socket.h"
 
 #include <array>
@@ -62,7 +64,7 @@ enum RegionUse : uint64_t {
   kExchangeRegion,
   kDeviceRegion,
   kDeviceLinkRegion,
-  kSubsetRegion,
+  kPinboardRegion,
   kViewRegion
 };
 
@@ -127,6 +129,9 @@ public:
   /// of the socket is not connected.
   Result<std::optional<Socket>> meet(uint32_t peer, uint64_t key);
 
+  /// Whether this is a forked child's copy, which must change nothing.
+  bool isInherited() const;
+
   bool failed() const {
     // Relaxed: `failure` acquires the message.
     return failureFlag->load(std::memory_order_relaxed) != 0;
@@ -145,9 +150,19 @@ public:
   /// memory before is visible, but what it sent on a connection may still be on
   /// its way.
   bool hasLeft(uint32_t rank) const;
-  /// Has the service thread call `watch` ten times a second, in place of the
-  /// last one. It must not block.
-  void setWatch(std::function<void()> watch);
+  /// Whether `rank` is known to have ended in any other way.
+  bool hasDied(uint32_t rank) const;
+  /// Whether `rank` is on this node, and its process does not run.
+  bool isStopped(uint32_t rank) const;
+  /// Has the service thread call `watch` ten times a second. It must not block.
+  /// Null removes that of `watcher`.
+  void setWatch(const void *watcher, std::function<void()> watch);
+  Result<Pinboard> openPinboard(PinboardName name, size_t longestPost) const;
+
+  // For checkups, which the service thread answers.
+  WaitNotes &waitNotes() const;
+  /// Null removes it, and the notes with it.
+  void setCallLister(std::function<std::vector<checkup::Call>()> lister);
 
   /// The control plane between nodes; null if there is only one.
   Mesh *mesh() const;

@@ -68,12 +68,14 @@ Result<std::optional<Connection>> Connection::open(std::string_view name) {
   return makeSystemError("cannot connect to the socket @", name);
 }
 
-bool Connection::peerIsSameUser() const {
-  ucred peer{};
-  socklen_t size = sizeof(peer);
-  return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         peer.uid == geteuid();
+ucred Connection::peer() const {
+  ucred credentials{.uid = static_cast<uid_t>(-1)};
+  socklen_t size = sizeof(credentials);
+  getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size);
+  return credentials;
 }
+
+bool Connection::peerIsSameUser() const { return peer().uid == geteuid(); }
 
 bool Connection::send(std::string_view bytes, int attachment) {
   Envelope envelope(const_cast<char *>(bytes.data()), bytes.size());

@@ -10,6 +10,7 @@
 #include "runtime/base/System.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <optional>
 #include <span>
@@ -35,6 +36,8 @@ public:
   explicit Connection(FileDescriptor socket) : socket(std::move(socket)) {}
 
   int descriptor() const { return socket.get(); }
+  /// Its user is -1 if the system does not say.
+  ucred peer() const;
   bool peerIsSameUser() const;
   /// Returns whether the peer was there to take it. `bytes` is not empty.
   bool send(std::string_view bytes, int attachment = -1);

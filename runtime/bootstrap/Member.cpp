@@ -4,8 +4,6 @@
 #include "runtime/bootstrap/Switchboard.h"
 #include "runtime/bootstrap/Watchdog.h"
 
-#include <unistd.h>
-
 namespace ccc {
 
 Member::Member(std::shared_ptr<Segment> segment, uint32_t seat, uint32_t rank)
@@ -28,7 +26,7 @@ Member::takeSeat(std::shared_ptr<Segment> segment, uint32_t seat,
 }
 
 Member::~Member() {
-  if (owner != getpid())
+  if (isInherited())
     return;
   view.leave(ownSeat);
   if (ownMesh)
@@ -55,7 +53,7 @@ void Member::failOnThisNode(const Error &error) {
 }
 
 Error Member::fail(const Error &error) {
-  if (owner != getpid())
+  if (isInherited())
     return error;
   failOnThisNode(error);
   if (ownMesh)
@@ -63,16 +61,29 @@ Error Member::fail(const Error &error) {
   return view.failure();
 }
 
-void Member::setWatch(std::function<void()> function) {
-  if (owner != getpid())
+void Member::setWatch(const void *watcher, std::function<void()> function) {
+  if (isInherited())
     return;
   std::lock_guard lock(watchMutex);
-  watch = std::move(function);
+  if (function)
+    watches[watcher] = std::move(function);
+  else
+    watches.erase(watcher);
+}
+
+void Member::setCallLister(
+    std::function<std::vector<checkup::Call>()> function) {
+  if (isInherited())
+    return;
+  std::lock_guard lock(watchMutex);
+  listCalls = std::move(function);
+  if (!listCalls)
+    notes.clear();
 }
 
 void Member::setReporter(uint64_t topic,
                          std::function<std::string(bool)> function) {
-  if (owner != getpid())
+  if (isInherited())
     return;
   std::lock_guard lock(watchMutex);
   if (function)
@@ -105,18 +116,19 @@ void Member::announceExit(Clock::time_point deadline) {
     ownMesh->revise(topic, reporter(/*isFinal=*/true));
 }
 
-void Member::runWatch() {
+void Member::runWatches() {
   std::lock_guard lock(watchMutex);
-  if (watch)
+  for (const auto &[watcher, watch] : watches)
     watch();
 }
 
 void Member::checkPeers() {
+  lastBeat = view.beat(ownSeat, lastBeat);
   for (uint32_t peer = 0, end = view.seats(); peer < end; ++peer) {
     if (!view.lifeline(peer).isCut())
       continue;
     Presence presence = view.presence(peer);
-    bool started = view.phase() == JobPhase::Started;
+    bool started = hasStarted();
     if (presence == Presence::Exiting && started)
       view.leave(peer);
     else if (presence != Presence::Absent && presence != Presence::Left &&

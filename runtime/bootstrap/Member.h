@@ -10,8 +10,9 @@
 #include "runtime/base/System.h"
 #include "runtime/bootstrap/Board.h"
 #include "runtime/bootstrap/Segment.h"
+#include "runtime/bootstrap/WaitNotes.h"
 
-#include <sys/types.h>
+#include <unistd.h>
 
 #include <functional>
 #include <map>
@@ -36,6 +37,10 @@ public:
   const Board &board() const { return view; }
   Doorbell &doorbell() const { return view.doorbells()[ownSeat]; }
   const std::shared_ptr<Segment> &segment() const { return memory; }
+  bool isInherited() const { return owner != getpid(); }
+  WaitNotes &waitNotes() { return notes; }
+  /// If so, it has its mesh, unless the job needs none.
+  bool hasStarted() const { return view.phase() == JobPhase::Started; }
 
   /// Opens the mesh, and posts the rank's card.
   Status link(MeshSettings settings);
@@ -46,15 +51,22 @@ public:
   Error fail(const Error &error);
   /// The mesh spreads it at its next tick.
   void failOnThisNode(const Error &error);
-  /// Deals with ranks whose process has ended.
+  /// Shows that this process runs, and deals with ranks whose own has ended.
   void checkPeers();
   /// As Job::setWatch.
-  void setWatch(std::function<void()> function);
+  void setWatch(const void *watcher, std::function<void()> function);
+  /// As Job::setCallLister.
+  void setCallLister(std::function<std::vector<checkup::Call>()> function);
   /// As Job::setReporter.
   void setReporter(uint64_t topic, std::function<std::string(bool)> function);
-  void runWatch();
+  void runWatches();
   /// If there is a new one.
   void answerInquiry();
+  void callCheckup();
+  /// If there is a new one.
+  void answerCheckup();
+  /// What is known of each rank since `callCheckup`.
+  std::vector<checkup::Rank> readCheckup() const;
   /// The process is in exit(). It waits for no lock beyond `deadline`.
   void announceExit(Clock::time_point deadline);
 
@@ -69,10 +81,15 @@ private:
   pid_t owner = 0;
   std::mutex failMutex;
   std::mutex watchMutex;
-  std::function<void()> watch;
+  std::map<const void *, std::function<void()>> watches;
+  std::function<std::vector<checkup::Call>()> listCalls;
   std::map<uint64_t, std::function<std::string(bool)>> reporters;
   /// Set under `watchMutex`, before any thread but the watchdog knows of this.
   std::unique_ptr<Mesh> ownMesh;
+  WaitNotes notes;
+  // Only the service thread uses these.
+  uint32_t lastBeat = 0;
+  uint64_t checkupCalled = 0, checkupAnswered = 0;
 };
 
 } // namespace ccc

@@ -46,11 +46,6 @@ Contact Mesh::contact() const {
   return acceptor ? acceptor->contact() : Contact();
 }
 
-bool Mesh::isInherited() const {
-  std::lock_guard lock(switchboard.mutex);
-  return !acceptor;
-}
-
 std::string Mesh::describe(uint32_t peer) const {
   return knownRoster ? knownRoster->describe(peer) : concat("rank ", peer);
 }
@@ -72,6 +67,7 @@ void Mesh::announce(News news, const Link *source) {
   }
   // Relaxed: see `noticesHeard`.
   noticeCount.fetch_add(news.notices.size(), std::memory_order_relaxed);
+  mayLackLinks |= !news.died.empty();
   if (!news.left.empty() || !news.exiting.empty()) {
     mayLackLinks = true;
     lastRepair = Clock::now();
@@ -115,6 +111,8 @@ bool Mesh::hear(Link &link, std::string_view message) {
       announce(std::move(*news), &link);
     return news.has_value();
   }
+  if (say == Say::Whisper)
+    return reader.get(link.whispered);
   if (!reader.get(number))
     return false;
   switch (say) {
@@ -296,6 +294,34 @@ uint64_t Mesh::inquire(Clock::duration period) {
     settle();
   }
   return bulletin.inquiry();
+}
+
+uint64_t Mesh::callCheckup() {
+  std::lock_guard lock(switchboard.mutex);
+  // The inquiry finds the way round ranks that are stopped.
+  announce(
+      {.inquiry = bulletin.inquiry() + 1, .checkup = bulletin.checkup() + 1});
+  settle();
+  return bulletin.checkup();
+}
+
+uint64_t Mesh::checkup() const {
+  std::lock_guard lock(switchboard.mutex);
+  return bulletin.checkup();
+}
+
+void Mesh::whisper(uint64_t word) {
+  std::lock_guard lock(switchboard.mutex);
+  for (auto &[item, link] : links)
+    send(link, encode(Say::Whisper, word));
+}
+
+void Mesh::forEachWhisper(
+    const std::function<void(uint32_t, uint64_t)> &visit) const {
+  std::lock_guard lock(switchboard.mutex);
+  for (const auto &[item, link] : links)
+    if (link.whispered != 0)
+      visit(link.peer, link.whispered);
 }
 
 Result<std::optional<Socket>> Mesh::meet(uint32_t peer, uint64_t key) {

@@ -7,6 +7,8 @@
 // One that goes unannounced has died. So that no announcement is lost when
 // neighbours leave together, a rank that leaves hands over what it knows: to a
 // rank that stays, or to a lower one, which then has to hand it over in turn.
+// They also link up around a rank that does not answer an inquiry, so that one
+// which is stopped cuts nobody off.
 //
 // Mesh.cpp has what the rank calls, and MeshLinks.cpp the upkeep of the links.
 
@@ -15,10 +17,12 @@
 
 #include "runtime/bootstrap/Bulletin.h"
 #include "runtime/bootstrap/Meetings.h"
+#include "runtime/bootstrap/Pinboard.h"
 #include "runtime/bootstrap/Roster.h"
 #include "runtime/socket/Acceptor.h"
 #include "runtime/socket/FramedSocket.h"
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -32,8 +36,10 @@ enum Topic : uint64_t {
   kAnsweredTopic,
   kCallsTopic,
   kKindsTopic,
+  kFirstPinboardTopic,
   /// Each Exchange has two from here on.
-  kFirstExchangeTopic
+  kFirstExchangeTopic =
+      kFirstPinboardTopic + static_cast<uint64_t>(PinboardName::Count)
 };
 
 struct MeshSettings {
@@ -56,8 +62,6 @@ public:
 
   // Any thread may call these.
   Contact contact() const;
-  /// Whether this is a forked child's copy, which hears and says nothing.
-  bool isInherited() const;
   /// For the one rank to which the root gives the roster. Returns whether it is
   /// well formed.
   bool spreadRoster(std::string_view bytes);
@@ -65,6 +69,7 @@ public:
   /// Once the job has started.
   const Roster &roster() const { return *knownRoster; }
   bool hasLeft(uint32_t rank) const { return bulletin.hasLeft(rank); }
+  bool hasDied(uint32_t rank) const { return bulletin.hasDied(rank); }
   /// Tells all ranks of the start, or the failure, that is on the node's board.
   void spreadBoard();
   /// As Job::meet.
@@ -90,6 +95,14 @@ public:
   /// Makes a new one, unless the last is less than `period` old. Returns the
   /// latest.
   uint64_t inquire(Clock::duration period);
+  /// Both return the number of the latest checkup.
+  uint64_t callCheckup();
+  uint64_t checkup() const;
+  /// Tells only the neighbours in the tree, in place of the last such word.
+  void whisper(uint64_t word);
+  /// Takes the last word of each neighbour that has whispered.
+  void forEachWhisper(
+      const std::function<void(uint32_t peer, uint64_t word)> &visit) const;
   /// Changes whenever a notice does.
   uint64_t noticesHeard() const {
     // Relaxed: only a hint to take the lock and look.
@@ -107,7 +120,15 @@ public:
 
 private:
   enum Purpose : uint32_t { kLink, kMeeting };
-  enum class Say : uint8_t { News, Roster, Ready, TakeOver, Taken, Declined };
+  enum class Say : uint8_t {
+    News,
+    Roster,
+    Ready,
+    TakeOver,
+    Taken,
+    Declined,
+    Whisper
+  };
   enum Stage : uint32_t { kStaying, kHandingOver, kHandedOver };
 
   struct Link {
@@ -119,6 +140,8 @@ private:
     /// The last `custody` that the peer was asked to take over.
     uint32_t asked = 0;
     bool hasDeclined = false;
+    /// 0 if there is none.
+    uint64_t whispered = 0;
   };
   struct Call {
     uint32_t peer;
@@ -131,6 +154,13 @@ private:
     /// Whether a working link broke, on which it would have said goodbye.
     bool wasLinked;
     Clock::time_point noticed = Clock::now();
+  };
+
+  /// A neighbour that has yet to answer an inquiry.
+  struct Debt {
+    uint64_t lastAnswered;
+    Clock::time_point since = Clock::now();
+    bool isOverdue = false;
   };
 
   Mesh(Member &member, MeshSettings settings);
@@ -156,6 +186,7 @@ private:
   void dropSilentLinks();
   bool isInTouchWith(uint32_t peer) const;
   void dialNeighbours(bool alsoLower);
+  void reviewDebts();
   void judgeLosses();
   Error explainLoss(uint32_t peer, const Loss &loss) const;
   static void send(Link &link, std::string_view message);
@@ -186,6 +217,7 @@ private:
   bool isReady = false;
 
   std::map<uint32_t, Loss> losses;
+  std::map<uint32_t, Debt> debts;
   /// Whether the tree may have changed since the neighbours were dialled.
   bool mayLackLinks = false;
   Clock::time_point lastRepair;

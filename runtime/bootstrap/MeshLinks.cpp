@@ -18,6 +18,8 @@ static constexpr auto kDoubtAfterBreak = 100ms;
 static constexpr auto kDoubtAfterRefusal = 400ms;
 /// How long a neighbour that is slow to answer prolongs that doubt.
 static constexpr auto kLongestRepair = 3s;
+/// How long a neighbour may take to answer an inquiry before it is bypassed.
+static constexpr auto kTimeUntilBypass = 180ms;
 static constexpr uint32_t kTicksPerSecond = 10;
 
 Dialer Mesh::makeDialer(uint32_t peer, Purpose purpose, uint64_t key,
@@ -160,7 +162,9 @@ bool Mesh::isInTouchWith(uint32_t peer) const {
 
 void Mesh::dialNeighbours(bool alsoLower) {
   auto isGone = [&](uint32_t peer) {
-    return hasLeft(peer) || losses.contains(peer) ||
+    auto debt = debts.find(peer);
+    return hasLeft(peer) || hasDied(peer) || losses.contains(peer) ||
+           (debt != debts.end() && debt->second.isOverdue) ||
            (isHandingOver() && bulletin.isExiting(peer));
   };
   // A dial may be refused at once, which changes the tree again.
@@ -180,6 +184,25 @@ void Mesh::dialNeighbours(bool alsoLower) {
     }
   } while (mayLackLinks);
   mayLackLinks = isParentLeftOut;
+}
+
+void Mesh::reviewDebts() {
+  std::erase_if(debts, [&](const auto &debt) {
+    return bulletin.versionOf(kAnsweredTopic, debt.first) !=
+           debt.second.lastAnswered;
+  });
+  auto review = [&](uint32_t peer) {
+    uint64_t answered = bulletin.versionOf(kAnsweredTopic, peer);
+    if (answered >= bulletin.inquiry())
+      return;
+    Debt &debt = debts.try_emplace(peer, Debt{answered}).first->second;
+    if (Clock::now() > debt.since + kTimeUntilBypass)
+      mayLackLinks |= !std::exchange(debt.isOverdue, true);
+  };
+  for (const auto &[item, link] : links)
+    review(link.peer);
+  for (const auto &[item, call] : calls)
+    review(call.peer);
 }
 
 Error Mesh::explainLoss(uint32_t peer, const Loss &loss) const {
@@ -214,10 +237,13 @@ void Mesh::judgeLosses() {
     bool isOverdue = loss.wasLinked
                          ? quiet > kDoubtAfterBreak
                          : quiet > kDoubtAfterRefusal && !isRepairing;
-    if (bulletin.isExiting(peer))
+    if (bulletin.isExiting(peer)) {
       announce({.left = {peer}});
-    else if (isOverdue && !hasLeft(peer) && !bulletin.hasFailed())
-      fail(explainLoss(peer, loss));
+    } else if (isOverdue && !hasLeft(peer)) {
+      if (!bulletin.hasFailed())
+        fail(explainLoss(peer, loss));
+      announce({.died = {peer}});
+    }
   }
   std::erase_if(losses, [&](const auto &loss) { return hasLeft(loss.first); });
 }
@@ -250,6 +276,7 @@ void Mesh::tick() {
   if (++ticks % kTicksPerSecond == 0)
     dropSilentLinks();
   if (!hasLeft(rank)) {
+    reviewDebts();
     if (mayLackLinks && knownRoster)
       dialNeighbours(/*alsoLower=*/true);
     if (!losses.empty())

@@ -3,6 +3,7 @@
 #include "runtime/base/Log.h"
 #include "runtime/base/QuietThread.h"
 #include "runtime/base/System.h"
+#include "runtime/bootstrap/Clinic.h"
 #include "runtime/bootstrap/Member.h"
 #include "runtime/bootstrap/PerProcess.h"
 #include "runtime/bootstrap/Switchboard.h"
@@ -47,6 +48,7 @@ public:
     changed.notify_all();
     switchboard.wake();
     pthread_join(thread, nullptr);
+    clinic.close();
   }
 
   void wake() {
@@ -68,9 +70,12 @@ public:
 
 private:
   Status startThread(std::unique_lock<std::mutex> &lock) {
-    if (int error = startQuietThread<&Watchdog::run>(thread, *this))
+    clinic.open();
+    if (int error = startQuietThread<&Watchdog::run>(thread, *this)) {
+      clinic.close();
       return makeError(cccSystemError, "cannot start the service thread: ",
                        describeErrno(error));
+    }
     changed.wait(lock, [this] { return running; });
     return {};
   }
@@ -115,8 +120,10 @@ private:
     for (Member *member : members) {
       member->checkPeers();
       member->answerInquiry();
-      member->runWatch();
+      member->answerCheckup();
+      member->runWatches();
     }
+    clinic.tick(members);
     switchboard.tick();
   }
 
@@ -132,6 +139,7 @@ private:
   bool running = false;
   std::vector<Member *> members;
   LifelineHolder lifelines;
+  Clinic clinic;
 };
 
 /// A process that ends through exit() leaves its jobs; it does not die. That

@@ -304,6 +304,19 @@ Status checkSelfTransfers(std::span<const Transfer> transfers, uint32_t rank) {
       " in the same group pairs with it");
 }
 
+std::string describeCall(const Signature &signature) {
+  const CollectiveTraits &traits = traitsOf(signature.collective);
+  std::string text(traits.name);
+  if (signature.collective != Collective::Barrier)
+    text += concat(" of ", traits.uneven ? "" : concat(signature.count, ' '),
+                   traitsOf(signature.type).name);
+  if (traits.reduces)
+    text += concat(", ", nameOf(signature.op));
+  if (traits.rooted())
+    text += concat(", root ", signature.root);
+  return signature.onDevice ? concat(text, ", ", memoryOf(true)) : text;
+}
+
 std::string describeLength(uint64_t bytes, uint32_t type) {
   if (type >= kElementTypes.size())
     return counted(bytes, "byte");

@@ -103,6 +103,9 @@ std::string describeLength(uint64_t bytes, uint32_t type);
 
 Error nullArgument(std::string_view function, std::string_view argument);
 
+/// "allreduce of 8 f32, sum", "broadcast of 4 u8, root 2, device memory".
+std::string describeCall(const Signature &signature);
+
 } // namespace ccc
 
 #endif // CCC_RUNTIME_COMM_ARGUMENTS_H

@@ -3,6 +3,7 @@
 #include "runtime/base/Errands.h"
 #include "runtime/base/PerThread.h"
 #include "runtime/comm/Boundary.h"
+#include "runtime/comm/Trace.h"
 
 #include <algorithm>
 #include <mutex>
@@ -143,6 +144,12 @@ void Backlog::release(Batch &batch) {
     ++batch.unfinished;
     withCalls.push(batch);
   }
+  if (Trace *trace = communicator.trace()) [[unlikely]] {
+    for (const Transfer &each : batch.transfers)
+      trace->noteMessage(each.direction, each.peer, each.bytes);
+    for (const TaggedMessage &each : batch.tagged)
+      trace->noteMessage(each.direction, each.peer, each.bytes);
+  }
   transfers.post(batch.transfers, batch.unfinished);
   matcher.post(batch.tagged, batch.unfinished);
   batch.isHeldBack = false;
@@ -249,10 +256,14 @@ Result<bool> Backlog::advanceAll() {
   Progress matched = matcher.isIdle() ? Progress::Blocked : matcher.advance();
   if (matched == Progress::Mismatch)
     return tl::unexpected(explainMisfit());
-  return advanceCalls().map([&](bool called) {
-    return called || *admitted || moved == Progress::Advanced ||
-           matched == Progress::Advanced;
-  });
+  bool ran = moved == Progress::Advanced || matched == Progress::Advanced;
+  if (Trace *trace = communicator.trace()) [[unlikely]]
+    trace->afterMessages(transfers.isIdle() && !matcher.hasMessages()
+                             ? Progress::Done
+                         : ran ? Progress::Advanced
+                               : Progress::Blocked);
+  return advanceCalls().map(
+      [&](bool called) { return called || *admitted || ran; });
 }
 
 Status Backlog::advance() {

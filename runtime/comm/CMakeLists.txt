@@ -4,6 +4,7 @@ add_library(ccc-runtime SHARED
   Boundary.cpp
   CallApi.cpp
   CallBoard.cpp
+  CallWatch.cpp
   ChangeApi.cpp
   Changes.cpp
   CommApi.cpp
@@ -23,16 +24,21 @@ add_library(ccc-runtime SHARED
   Inquirer.cpp
   KernelWatch.cpp
   KindBoard.cpp
+  Listings.cpp
   Packer.cpp
   PlanCache.cpp
   PreMulSum.cpp
   Proofs.cpp
   Registration.cpp
   Request.cpp
+  Shrink.cpp
   Splitter.cpp
+  Trace.cpp
+  TraceFile.cpp
 )
 target_link_libraries(ccc-runtime PRIVATE ccc-catalog ccc-engine ccc-gpu)
-target_link_libraries(ccc-runtime PRIVATE ccc-launch ccc-model)
+target_link_libraries(ccc-runtime PRIVATE ccc-launch ccc-model
+                      nlohmann_json::nlohmann_json)
 target_include_directories(ccc-runtime INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

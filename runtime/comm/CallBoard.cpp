@@ -85,10 +85,11 @@ Result<std::span<std::byte>> CallBoard::attach(Job &job) {
   return job.attach({kCallBoardRegion, 0, 0}, job.seats() * sizeof(History));
 }
 
-CallBoard::CallBoard(Job &job, std::span<std::byte> region)
+CallBoard::CallBoard(Job &job, std::span<std::byte> region, uint64_t start)
     : histories(reinterpret_cast<History *>(region.data()), job.seats()),
-      own(&histories[job.seatOf(job.rank())]), job(job), inquirer(job),
-      reports(job.mesh() ? job.ranks() : 0), versionsHeard(reports.size()) {
+      own(&histories[job.seatOf(job.rank())]), lastNumber(start), job(job),
+      inquirer(job), reports(job.mesh() ? job.ranks() : 0),
+      versionsHeard(reports.size()) {
   if (job.mesh())
     job.setReporter(kCallsTopic,
                     [this](bool isFinal) { return report(isFinal); });
@@ -101,9 +102,12 @@ CallBoard::~CallBoard() {
 
 void CallBoard::finish() {
   Mesh *mesh = job.mesh();
-  if (!mesh || job.failed() || mesh->isInherited())
+  if (job.failed() || job.isInherited())
     return;
   try {
+    tellTally();
+    if (!mesh)
+      return;
     job.setReporter(kCallsTopic,
                     [this](bool) { return report(/*isFinal=*/true); });
     mesh->revise(kCallsTopic, report(/*isFinal=*/true));
@@ -274,6 +278,45 @@ std::optional<Error> CallBoard::findKnownDisagreement() const {
 
 std::optional<Error> CallBoard::confirmDisagreement() const {
   return findDisagreement() && consult() ? findDisagreement() : std::nullopt;
+}
+
+uint64_t CallBoard::tallyOf(uint64_t number) const {
+  // Acquire: pairs with the store in `publish`.
+  uint64_t tally =
+      tallies[number % kRemembered].load(std::memory_order_acquire);
+  bool isRemembered = tally >> 32 == static_cast<uint32_t>(number);
+  return isRemembered && !hasCaptured(job.rank()) ? tally : 0;
+}
+
+void CallBoard::tellTally() const {
+  uint64_t tally = tallyOf(published());
+  // Relaxed: a reader that then misses the calls only says less.
+  own->tally.store(tally, std::memory_order_relaxed);
+  if (job.mesh())
+    job.mesh()->whisper(tally);
+}
+
+std::optional<Error> CallBoard::compareTallies() const {
+  uint32_t dissenter = kNone, number = 0;
+  auto compare = [&](uint32_t rank, uint64_t theirs) {
+    if (uint64_t mine = tallyOf(theirs >> 32); mine && theirs && mine != theirs)
+      std::tie(dissenter, number) = std::pair(rank, theirs >> 32);
+  };
+  if (const Mesh *mesh = job.mesh())
+    mesh->forEachWhisper(std::ref(compare));
+  else
+    for (uint32_t rank = 0; rank < job.ranks(); ++rank)
+      // Relaxed: as in `tellTally`.
+      compare(rank, historyOf(rank).tally.load(std::memory_order_relaxed));
+  if (dissenter == kNone)
+    return std::nullopt;
+  uint64_t last = published();
+  return Error{cccInvalidUsage,
+               concat("a collective up to #",
+                      last - static_cast<uint32_t>(last - number),
+                      " does not match between ", job.describe(dissenter),
+                      " and rank ", job.rank(),
+                      ", and is too long ago to be quoted")};
 }
 
 Error CallBoard::describeDisagreement(uint64_t number, Entry mine,

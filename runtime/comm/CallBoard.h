@@ -7,6 +7,9 @@
 // Ranks on other nodes are known only from their reports, which they make when
 // some rank inquires and when they leave.
 //
+// A call's tally is a hash of it and all before it. Comparing one word with a
+// neighbour shows whether there is a mismatch to ask about.
+//
 // A captured call is published once, however often it is replayed. So two
 // ranks' numbers mean the same only if they have captured the same calls.
 
@@ -19,6 +22,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <deque>
 #include <mutex>
@@ -47,16 +51,22 @@ public:
 
   /// The memory that the constructor takes.
   static Result<std::span<std::byte>> attach(Job &job);
-  CallBoard(Job &job, std::span<std::byte> region);
+  /// The first call's number is one more than `start`.
+  CallBoard(Job &job, std::span<std::byte> region, uint64_t start);
   CallBoard(const CallBoard &) = delete;
   ~CallBoard();
 
-  /// Records this rank's next call and returns its number, counting from 1.
+  /// Records this rank's next call and returns its number.
   uint64_t publish(Entry entry) {
     uint64_t number = published() + 1;
     // Relaxed: readers check each slot's own number.
     lastNumber.store(number, std::memory_order_relaxed);
     own->write(number, entry);
+    hash = (std::rotl(hash, 29) ^ entry.count ^ uint64_t{entry.fields} << 32) *
+           0x9E3779B97F4A7C15;
+    // Release: pairs with the load in `tallyOf`, after `noteCapture`.
+    tallies[number % kRemembered].store(number << 32 | hash >> 32,
+                                        std::memory_order_release);
     return number;
   }
   /// Before publishing a call that a graph captures.
@@ -98,6 +108,12 @@ public:
   /// blame depends on what all the others passed.
   std::optional<Error> confirmDisagreement() const;
 
+  /// Tells the tally of the last call to all ranks of a job of one node, and
+  /// otherwise to the neighbours in the tree.
+  void tellTally() const;
+  /// An error if one that they have told differs from this rank's.
+  std::optional<Error> compareTallies() const;
+
 private:
   static constexpr uint64_t kRemembered = 64;
 
@@ -111,6 +127,8 @@ private:
   struct alignas(128) History {
     std::array<Slot, kRemembered> slots;
     std::atomic<uint64_t> captures;
+    /// The last that it has told.
+    std::atomic<uint64_t> tally;
     /// Whether it is the last report of a rank on another node.
     std::atomic<bool> isFinal;
 
@@ -133,6 +151,8 @@ private:
 
   /// An empty one if nothing is known.
   const History &historyOf(uint32_t rank) const;
+  /// The low half of the number, then the hash; 0 if it cannot be compared.
+  uint64_t tallyOf(uint64_t number) const;
   std::string report(bool isFinal) const;
   void takeReports() const;
   bool hasFinished(uint32_t rank) const;
@@ -144,8 +164,10 @@ private:
   /// By seat.
   std::span<History> histories;
   History *own;
-  std::atomic<uint64_t> lastNumber{0};
+  std::atomic<uint64_t> lastNumber;
+  uint64_t hash = 0;
   Job &job;
+  std::array<std::atomic<uint64_t>, kRemembered> tallies{};
 
   mutable Inquirer inquirer;
   /// Held to take reports, but not to read what they said.

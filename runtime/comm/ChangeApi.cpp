@@ -209,6 +209,22 @@ Result<Blueprint> childBlueprint(std::string_view function,
   });
 }
 
+/// The error of a list that names a rank that does not exist, or one twice.
+Status checkRanks(std::string_view function, std::string_view name,
+                  const Communicator &parent, std::span<const int> ranks) {
+  std::vector<int> positions(parent.ranks(), -1);
+  for (int i = 0; i < std::ssize(ranks); ++i) {
+    if (ranks[i] < 0 || static_cast<uint32_t>(ranks[i]) >= parent.ranks())
+      return makeError(cccInvalidArgument, function, ": ", name, '[', i,
+                       "] is ", ranks[i], ", but must be from 0 to ",
+                       parent.ranks() - 1);
+    if (int earlier = std::exchange(positions[ranks[i]], i); earlier >= 0)
+      return makeError(cccInvalidArgument, function, ": ", name, '[', earlier,
+                       "] and ", name, '[', i, "] are both ", ranks[i]);
+  }
+  return {};
+}
+
 Result<std::vector<uint32_t>> checkMembers(std::string_view function,
                                            const Communicator &parent,
                                            int nranks, const int *ranks) {
@@ -217,21 +233,37 @@ Result<std::vector<uint32_t>> checkMembers(std::string_view function,
                      ", but must be from 1 to ", parent.ranks());
   if (!ranks)
     return tl::unexpected(nullArgument(function, "ranks"));
-  std::vector<int> positions(parent.ranks(), -1);
-  for (int i = 0; i < nranks; ++i) {
-    if (ranks[i] < 0 || static_cast<uint32_t>(ranks[i]) >= parent.ranks())
-      return makeError(cccInvalidArgument, function, ": ranks[", i, "] is ",
-                       ranks[i], ", but must be from 0 to ",
-                       parent.ranks() - 1);
-    if (int earlier = std::exchange(positions[ranks[i]], i); earlier >= 0)
-      return makeError(cccInvalidArgument, function, ": ranks[", earlier,
-                       "] and ranks[", i, "] are both ", ranks[i]);
-  }
-  if (positions[parent.rank()] < 0)
+  std::span list(ranks, nranks);
+  if (Status status = checkRanks(function, "ranks", parent, list); !status)
+    return tl::unexpected(status.error());
+  if (!std::ranges::count(list, static_cast<int>(parent.rank())))
     return makeError(cccInvalidArgument, function,
                      ": ranks does not list the caller, rank ", parent.rank(),
                      "; only the members call it");
   return std::vector<uint32_t>(ranks, ranks + nranks);
+}
+
+Result<ShrinkRequest> checkShrink(std::string_view function,
+                                  const Communicator &parent, int nexcluded,
+                                  const int *excluded, int flags) {
+  if (flags != 0 && flags != CCC_SHRINK_GONE)
+    return makeError(cccInvalidArgument, function, ": flags is ", flags,
+                     ", but must be 0 or CCC_SHRINK_GONE");
+  if (nexcluded < 0 || static_cast<uint32_t>(nexcluded) >= parent.ranks())
+    return makeError(cccInvalidArgument, function, ": nexcluded is ", nexcluded,
+                     ", but must be from 0 to ", parent.ranks() - 1);
+  if (nexcluded != 0 && !excluded)
+    return tl::unexpected(nullArgument(function, "excluded"));
+  std::span list(excluded, nexcluded);
+  if (Status status = checkRanks(function, "excluded", parent, list); !status)
+    return tl::unexpected(status.error());
+  if (std::ranges::count(list, static_cast<int>(parent.rank())))
+    return makeError(cccInvalidArgument, function,
+                     ": excluded lists the caller, rank ", parent.rank(),
+                     "; only the ranks that stay call it");
+  ShrinkRequest request{{list.begin(), list.end()}, flags == CCC_SHRINK_GONE};
+  std::ranges::sort(request.excluded);
+  return request;
 }
 
 Content finalize(Content &subject, const Waiting &waiting) {
@@ -309,6 +341,33 @@ cccResult_t cccCommSubset(cccComm_t comm, int nranks, const int *ranks,
                       .nonBlocking = child->settings.nonBlocking,
                       .work = [=](Content &subject, const Waiting &waiting) {
                         return (*subject)->splitter().subset(*members, *child,
+                                                             waiting);
+                      }};
+      });
+}
+
+cccResult_t cccCommShrink(cccComm_t comm, int nexcluded, const int *excluded,
+                          int flags, cccComm_t *newcomm,
+                          const cccConfig_t *config) {
+  std::string_view function = __func__;
+  if (newcomm)
+    *newcomm = nullptr;
+  return changeExisting(
+      function, comm, [&](Communicator &parent) -> Result<Change> {
+        auto request =
+            checkShrink(function, parent, nexcluded, excluded, flags);
+        if (!request)
+          return tl::unexpected(request.error());
+        if (!newcomm)
+          return tl::unexpected(nullArgument(function, "newcomm"));
+        auto child =
+            blueprintFor(function, config, &parent.splitter().heritage());
+        if (!child)
+          return tl::unexpected(child.error());
+        return Change{.result = newcomm,
+                      .nonBlocking = child->settings.nonBlocking,
+                      .work = [=](Content &subject, const Waiting &waiting) {
+                        return (*subject)->splitter().shrink(*request, *child,
                                                              waiting);
                       }};
       });

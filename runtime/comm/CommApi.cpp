@@ -132,6 +132,13 @@ cccResult_t cccCommAbort(cccComm_t comm) {
   });
 }
 
+cccResult_t cccCommRevoke(cccComm_t comm) {
+  return withPointers(__func__, {{"comm", comm}}, [comm] {
+    comm->revoke();
+    return Status();
+  });
+}
+
 cccResult_t cccCommGetAsyncError(cccComm_t comm, cccResult_t *error) {
   return withPointers(__func__, {{"comm", comm}, {"error", error}}, [&] {
     Status health = comm->health();

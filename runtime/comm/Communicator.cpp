@@ -4,6 +4,7 @@
 #include "runtime/base/Spelling.h"
 #include "runtime/comm/Backlog.h"
 #include "runtime/comm/Explore.h"
+#include "runtime/comm/Trace.h"
 #include "runtime/network/Network.h"
 
 namespace ccc {
@@ -64,6 +65,11 @@ Communicator::create(const LaunchSettings &place, const Blueprint &blueprint,
   Result<Catalog> catalog = blueprint.refusal
                                 ? tl::unexpected(*blueprint.refusal)
                                 : Catalog::load(settings, place.ranks);
+  Result<TraceFile *> traceFile = nullptr;
+  if (catalog && !settings.traceFolder.empty())
+    traceFile = TraceFile::open(settings.traceFolder);
+  if (!traceFile)
+    catalog = tl::unexpected(traceFile.error());
   if (!catalog) {
     request.refusal = catalog.error().message;
     request.timeout = timeToRefuse(settings);
@@ -87,6 +93,8 @@ Communicator::create(const LaunchSettings &place, const Blueprint &blueprint,
                                              std::move(*catalog), blueprint);
   std::stop_callback onAbort(waiting.stop,
                              [joined = made->job.get()] { joined->abort(); });
+  if (*traceFile)
+    made->ownTrace = std::make_unique<Trace>(*made->job, **traceFile);
   if (chosen.transport)
     made->links.openNetwork(std::move(chosen), made->geography(), settings);
   return made->attachGpu(blueprint.device).map([&] { return std::move(made); });
@@ -112,10 +120,14 @@ Communicator::Communicator(std::unique_ptr<Job> joined,
                            std::span<std::byte> boardRegion,
                            std::unique_ptr<Geography> surveyed, Catalog catalog,
                            const Blueprint &blueprint)
-    : job(std::move(joined)), board(*job, boardRegion),
-      ownGeography(std::move(surveyed)), links(*job),
+    : job(std::move(joined)),
+      board(*job, boardRegion, blueprint.settings.firstFlag),
+      hostCalls(blueprint.settings.firstFlag),
+      ownGeography(std::move(surveyed)),
+      links(*job, blueprint.settings.firstFlag),
       copyMovers(catalog.copyMovers()),
       plans(std::move(catalog), blueprint.settings, *job, links, *ownGeography),
+      callWatch(*job, board),
       diagnosis(*job, board, blueprint.settings.timeout),
       registry(*job, links.sharedBuffers(), blueprint.settings),
       extentChecker(rank(), ranks()), loneExtents(2 * ranks()),
@@ -149,7 +161,10 @@ Status Communicator::health() {
   board.noteLook();
   if (job->failed())
     return checkJob();
-  if (std::optional<Error> disagreement = board.findDisagreement()) {
+  std::optional<Error> disagreement = board.findDisagreement();
+  if (!disagreement)
+    disagreement = board.compareTallies();
+  if (disagreement) {
     board.awaitReports();
     return tl::unexpected(
         fail(board.findDisagreement().value_or(*disagreement)));
@@ -164,6 +179,13 @@ void Communicator::finishCalls() {
 }
 
 Error Communicator::fail(const Error &error) { return job->fail(error); }
+
+void Communicator::revoke() {
+  fail({cccRemoteError,
+        concat(job->describe(rank()), " revoked the communicator")});
+  if (deviceCalls)
+    deviceCalls->check();
+}
 
 Status Communicator::checkWait(const Activity &activity,
                                std::chrono::nanoseconds waited) {
@@ -279,6 +301,11 @@ Communicator::adaptInput(const PreparedCall &call, CallBuffers buffers,
           nullptr};
 }
 
+void Communicator::traceCall(const PreparedCall &call, uint64_t number) {
+  ownTrace->beginCall(*call.program, call.entry, number);
+  call.execution->observe(*ownTrace);
+}
+
 void Communicator::considerLending(const PreparedCall &call,
                                    CallBuffers buffers, bool isUneven) {
   auto isShared = [this](const std::byte *buffer) {
@@ -389,6 +416,11 @@ Status Communicator::launchLoneWork(const char *function) {
 }
 
 void Communicator::noteLaunch(const DeviceWork &work) {
+  if (ownTrace && !work.queue.empty()) [[unlikely]]
+    for (uint64_t number = published() - work.collectives.size();
+         CallBoard::Entry entry : work.collectives)
+      if (++number; entry.signature().onDevice)
+        ownTrace->noteLaunch(entry, number);
   if (!work.lastPlan)
     return;
   last = work.lastPlan;

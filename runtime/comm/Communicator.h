@@ -1,8 +1,9 @@
 // One rank's end of a communicator: it checks calls, starts them and waits.
 //
-// One thread at a time may use it, but for `health` and `fail`. A call that has
-// run before allocates nothing, takes no lock and, unless it has to wait, reads
-// no clock; that path is in this header so that it is inlined into the API.
+// One thread at a time may use it, but for `health`, `revoke` and `fail`. A
+// call that has run before allocates nothing, takes no lock and, unless it has
+// to wait, reads no clock; that path is in this header so that it is inlined
+// into the API.
 
 #ifndef CCC_RUNTIME_COMM_COMMUNICATOR_H
 #define CCC_RUNTIME_COMM_COMMUNICATOR_H
@@ -11,6 +12,7 @@
 #include "runtime/bootstrap/Job.h"
 #include "runtime/comm/Arguments.h"
 #include "runtime/comm/CallBoard.h"
+#include "runtime/comm/CallWatch.h"
 #include "runtime/comm/DeviceCalls.h"
 #include "runtime/comm/Diagnosis.h"
 #include "runtime/comm/ExtentChecker.h"
@@ -30,6 +32,7 @@
 namespace ccc {
 
 class Backlog;
+class Trace;
 struct TaggedMessage;
 
 /// All that follows from a valid CallKey.
@@ -95,6 +98,7 @@ public:
   /// Breaks the job on every rank, and returns its first error.
   Error fail(const Error &error);
   Error abort() { return job->abort(); }
+  void revoke();
 
   // Whole calls. They take their place behind those of requests.
   [[gnu::always_inline]] Status run(const CallKey &key, CallBuffers buffers) {
@@ -165,6 +169,8 @@ public:
          .movers = call.movers,
          .divisor = ranks(),
          .stamp = {++hostCalls & Stamp::kCallMask, call.argumentHash}});
+    if (ownTrace) [[unlikely]]
+      traceCall(call, number);
     if (links.sharedBuffers().hasOwn()) [[unlikely]]
       considerLending(call, buffers, /*isUneven=*/extents != nullptr);
     return {call.execution, call.program, number};
@@ -173,6 +179,8 @@ public:
   uint64_t published() const { return board.published(); }
   void noteLaunch(const DeviceWork &work);
 
+  /// Null unless CCC_TRACE is set.
+  Trace *trace() const { return ownTrace.get(); }
   Backlog &backlog() { return *ownBacklog; }
   /// Whether it has anything that a lone collective must follow or drive.
   void noteBacklog(bool isBusy) { hasBacklog = isBusy; }
@@ -216,7 +224,8 @@ private:
   std::pair<const std::byte *, const BlockExtent *>
   adaptInput(const PreparedCall &call, CallBuffers buffers,
              const BlockExtent *extents);
-  /// For a call that has just started.
+  // These two are for a call that has just started.
+  void traceCall(const PreparedCall &call, uint64_t number);
   void considerLending(const PreparedCall &call, CallBuffers buffers,
                        bool isUneven);
 
@@ -260,13 +269,16 @@ private:
   CallBoard board;
   const Selection *last = nullptr;
   /// Unlike the board's numbers, graphs cannot make it differ between ranks.
-  uint32_t hostCalls = 0;
+  uint32_t hostCalls;
   bool mayMeetDeviceMemory = false;
   bool hasBacklog = false;
   std::unique_ptr<Geography> ownGeography;
   LinkTable links;
   const MoverSet &copyMovers;
   PlanCache plans;
+  /// These two point to the programs of `plans`.
+  std::unique_ptr<Trace> ownTrace;
+  CallWatch callWatch;
   Diagnosis diagnosis;
   HostRegistry registry;
   ExtentChecker extentChecker;

@@ -68,8 +68,11 @@ Error Diagnosis::explainMismatch(const Activity &activity,
             concat(text, job.describe(mismatch.peer),
                    " passed other counts than rank ", job.rank())};
   // The peer has run so far ahead that the board no longer has its arguments.
-  auto ahead =
-      static_cast<int32_t>(mismatch.sent.call - mismatch.expected.call);
+  constexpr unsigned kSpareBits = 32 - Stamp::kCallBits;
+  int32_t ahead =
+      static_cast<int32_t>((mismatch.sent.call - mismatch.expected.call)
+                           << kSpareBits) >>
+      kSpareBits;
   return {cccInvalidUsage,
           concat(text, job.describe(mismatch.peer), " sent a message of call #",
                  activity.call + ahead, ", with other arguments than rank ",
@@ -83,6 +86,7 @@ std::optional<Error> Diagnosis::checkWait(const Activity &activity,
     return board.confirmDisagreement();
   if (activity.execution)
     activity.execution->obstacles(obstacles);
+  noteWait(activity, waited);
   if (std::optional<Error> desertion = findDeserter(activity))
     return desertion;
   if (std::optional<Error> loss = findDeadLine(activity, waited))
@@ -98,6 +102,16 @@ std::optional<Error> Diagnosis::checkMessages(std::span<const Obstacle> awaited,
                                               std::chrono::nanoseconds waited) {
   obstacles.assign(awaited.begin(), awaited.end());
   return checkWait({}, waited);
+}
+
+void Diagnosis::noteWait(const Activity &activity,
+                         std::chrono::nanoseconds waited) const {
+  WaitNotes::Note note{"a send or receive", activity.program, activity.call,
+                       waited};
+  for (const Obstacle &obstacle : obstacles)
+    note.add({obstacle.peer, obstacle.direction, obstacle.site});
+  job.waitNotes().renew(
+      activity.program ? WaitNotes::kCollective : WaitNotes::kMessages, note);
 }
 
 Error Diagnosis::explainDesertion(const Activity &activity,
@@ -147,6 +161,17 @@ std::string Diagnosis::describe(const Activity &activity,
                 activity.program->locate(obstacle.site).str());
 }
 
+std::string Diagnosis::describeStopped() const {
+  std::vector<std::string> stopped;
+  for (uint32_t rank = 0; rank < job.ranks(); ++rank)
+    if (job.isStopped(rank) && stopped.size() < kNamedAtMost)
+      stopped.push_back(job.describe(rank));
+  if (stopped.empty())
+    return "";
+  return commaSeparated(stopped) + (stopped.size() == 1 ? " is" : " are") +
+         " stopped";
+}
+
 std::string Diagnosis::describeLatecomers(uint64_t call) const {
   std::vector<std::string> named;
   size_t late = 0;
@@ -183,9 +208,11 @@ Error Diagnosis::explainTimeout(const Activity &activity,
     if (waits.size() < kNamedAtMost && !std::ranges::count(waits, wait))
       waits.push_back(std::move(wait));
   }
-  return explainTimeout(
-      nameOf(activity), commaSeparated(waits),
-      activity.program ? describeLatecomers(activity.call) + "; " : "");
+  std::string cause = describeStopped();
+  if (activity.program && cause.empty())
+    cause = describeLatecomers(activity.call);
+  return explainTimeout(nameOf(activity), commaSeparated(waits),
+                        cause.empty() ? "" : cause + "; ");
 }
 
 Error Diagnosis::explainTimeout(std::string_view subject, std::string_view wait,

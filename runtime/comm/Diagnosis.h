@@ -66,6 +66,10 @@ private:
   std::string describe(const Activity &activity,
                        const Obstacle &obstacle) const;
   std::string describeLatecomers(uint64_t call) const;
+  /// Empty if no rank is known to be.
+  std::string describeStopped() const;
+  void noteWait(const Activity &activity,
+                std::chrono::nanoseconds waited) const;
   std::optional<Error> findDeserter(const Activity &activity);
   std::optional<Error> findDeadLine(const Activity &activity,
                                     std::chrono::nanoseconds waited);

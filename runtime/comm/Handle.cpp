@@ -153,15 +153,26 @@ Status cccComm::health() {
   return *content ? (*content)->health() : Status();
 }
 
+void cccComm::endTask() {
+  if (!task)
+    return;
+  task->abort();
+  task->await();
+  settle();
+}
+
+void cccComm::revoke() {
+  std::lock_guard lock(mutex);
+  endTask();
+  if (content && *content)
+    (*content)->revoke();
+}
+
 void cccComm::abort() {
   std::lock_guard lock(mutex);
   if (isAborted)
     return;
-  if (task) {
-    task->abort();
-    task->await();
-    settle();
-  }
+  endTask();
   if (content && *content) {
     Error epitaph = (*content)->abort();
     // Sequentially consistent: pairs with the load in Visit, and must not pass

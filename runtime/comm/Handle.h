@@ -84,6 +84,7 @@ public:
   ccc::Result<Identity> identity();
   /// cccInProgress while it has a task in the background.
   ccc::Status health();
+  void revoke();
   void abort();
 
 private:
@@ -91,6 +92,8 @@ private:
   [[gnu::cold]] ccc::Error refusal();
   /// Takes what the task has for it, if that is done. The mutex is held.
   void settle();
+  /// Aborts the task, if there is one, and settles.
+  void endTask();
 
   std::atomic<bool> busy{false};
   /// The communicator, while it may be visited and is no thread's errand.

@@ -13,12 +13,12 @@ KernelWatch::KernelWatch(Job &job, const CallBoard &board,
                          kernel::Mailbox &mailbox)
     : job(job), board(board), kinds(kinds), diagnosis(diagnosis),
       mailbox(mailbox) {
-  job.setWatch([this] { watch(); });
+  job.setWatch(this, [this] { watch(); });
   job.setReporter(kKindsTopic, [&kinds](bool) { return kinds.report(); });
 }
 
 KernelWatch::~KernelWatch() {
-  job.setWatch(nullptr);
+  job.setWatch(this, nullptr);
   job.setReporter(kKindsTopic, nullptr);
 }
 
@@ -82,6 +82,7 @@ void KernelWatch::watch() {
   // Relaxed: it stands alone.
   uint32_t awaited =
       std::atomic_ref(mailbox.awaited).exchange(0, std::memory_order_relaxed);
+  noteKernelWait(awaited);
   watchForDeserter(awaited);
   if (job.mesh())
     watchOtherNodes(awaited != 0);
@@ -89,6 +90,33 @@ void KernelWatch::watch() {
   bool isFaulty = hasFault();
   if (!isFaulty || board.consult())
     report(isFaulty);
+}
+
+void KernelWatch::noteKernelWait(uint32_t awaited) {
+  // Relaxed: it stands alone.
+  kernel::WaitPlace place{
+      std::atomic_ref(mailbox.waitPlace).load(std::memory_order_relaxed)};
+  if (awaited == 0)
+    return;
+  // A kernel that shares its processor may miss a tick.
+  constexpr std::chrono::milliseconds kLongestGap{500};
+  Clock::time_point now = Clock::now();
+  if (std::exchange(awaitedTag, place.tag()) != place.tag() ||
+      now - lastAwaited > kLongestGap)
+    firstAwaited = now;
+  lastAwaited = now;
+  WaitNotes::Note note{.activity = "a kernel", .waited = now - firstAwaited};
+  // An older kernel says only whom it waits for.
+  if (place.bits == 0) {
+    note.add({awaited - 1});
+  } else {
+    Activity activity = activityOf(place.tag());
+    note.program = activity.program;
+    note.call = activity.call;
+    note.add({place.peer(), static_cast<Direction>(place.direction()),
+              place.site()});
+  }
+  job.waitNotes().renew(WaitNotes::kKernel, note);
 }
 
 void KernelWatch::watchOtherNodes(bool kernelWaits) {

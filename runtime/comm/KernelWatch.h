@@ -50,6 +50,7 @@ private:
   void report(bool isFaulty);
   // Only the service thread calls these.
   void watch();
+  void noteKernelWait(uint32_t awaited);
   void watchForDeserter(uint32_t awaited);
   void watchOtherNodes(bool kernelWaits);
 
@@ -61,6 +62,9 @@ private:
   /// The latest samples of Mailbox::awaited that named a rank that had left.
   uint32_t sightings = 0;
   uint32_t sighted = 0;
+  /// The call that a kernel was last seen to wait in, and when.
+  uint32_t awaitedTag = 0;
+  Clock::time_point firstAwaited, lastAwaited;
   uint64_t watchedCall = 0;
   Clock::time_point lastMoved = Clock::now();
   uint64_t noticesSeen = 0;

@@ -93,6 +93,7 @@ Status await(const Verdict &verdict, Job &job, const Program &program,
       continue;
     if (job.failed())
       return tl::unexpected(job.failure());
+    job.waitNotes().renew("the proof of a schedule", prover, backoff.waited());
     if (backoff.waited() > timeout)
       return tl::unexpected(
           job.fail({cccTimeout, concat("rank ", job.rank(), " timed out while ",

@@ -1,167 +1,49 @@
 #include "runtime/comm/Splitter.h"
 
 #include "runtime/bootstrap/Greeting.h"
-#include "runtime/bootstrap/Mesh.h"
 #include "runtime/comm/Boundary.h"
 #include "runtime/comm/Communicator.h"
-#include "runtime/socket/Digest.h"
+#include "runtime/comm/Listings.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace ccc {
 namespace {
 
-/// What a rank says in cccCommSubset.
-struct Listing {
-  struct Head {
-    /// Odd when it comes, and one more once it has read the other members'. 0
-    /// if it has said nothing.
-    uint64_t version = 0;
-    /// Of the members, in order.
-    Digest digest{};
-    std::array<char, 120> text{};
-    cccUniqueId invitation{};
-  };
-
-  explicit Listing(uint32_t ranks) : members((ranks + 63) / 64) {}
-  bool lists(uint32_t rank) const {
-    return members[rank / 64] >> rank % 64 & 1;
-  }
-  std::string describe() const {
-    return {head.text.data(), strnlen(head.text.data(), head.text.size())};
-  }
-
-  Head head;
-  /// A bit for each rank.
-  std::vector<uint64_t> members;
-};
-
-/// "ranks 4, 0-2".
-std::string describeList(std::span<const uint32_t> members) {
-  constexpr size_t kLongest = 80;
-  std::string text = members.size() == 1 ? "rank " : "ranks ";
-  for (std::span<const uint32_t> rest = members; !rest.empty();) {
-    if (text.size() > kLongest)
-      return concat(text, "... (", members.size(), " in all)");
-    text += takeRange(rest, 3);
-    text += rest.empty() ? "" : ", ";
-  }
-  return text;
-}
-
-/// Each rank's latest listing. Unlike an Exchange it has no rounds, since ranks
-/// come in any company, so a reader may meet a writer.
-class Listings {
-public:
-  static Result<Listings> open(Job &job) {
-    Listings listings(job);
-    if (job.mesh())
-      return listings;
-    return job
-        .attach({kSubsetRegion, 0, 0},
-                job.ranks() * listings.words.size() * sizeof(Word))
-        .map([&](std::span<std::byte> region) {
-          listings.shared = reinterpret_cast<Word *>(region.data());
-          return listings;
-        });
-  }
-
-  void post(const Listing &listing, std::span<const uint32_t> readers) {
-    std::memcpy(words.data(), &listing.head, sizeof listing.head);
-    std::ranges::copy(listing.members, words.begin() + kHeadWords);
-    if (!shared)
-      return job->mesh()->publish(kTopic, listing.head.version,
-                                  {reinterpret_cast<char *>(words.data()),
-                                   words.size() * sizeof(Word)});
-    Word *slot = slotOf(job->rank());
-    // Relaxed: the next store orders it, so a reader that sees a new word
-    // cannot still see the old version.
-    slot[0].store(0, std::memory_order_relaxed);
-    // Release: pairs with the loads in `read`. The version comes last.
-    for (size_t i = words.size(); i-- != 0;)
-      slot[i].store(words[i], std::memory_order_release);
-    for (uint32_t rank : readers)
-      job->doorbell(rank).ring();
-  }
-
-  void read(uint32_t rank, Listing &listing) {
-    if (shared) {
-      const Word *slot = slotOf(rank);
-      // Acquire: pairs with the stores in `post`.
-      for (size_t i = 0; i < words.size(); ++i)
-        words[i] = slot[i].load(std::memory_order_acquire);
-      // Relaxed: the load before keeps it in place.
-      if (slot[0].load(std::memory_order_relaxed) != words[0])
-        words[0] = 0;
-    } else {
-      job->mesh()->read(kTopic, rank, 0,
-                        std::as_writable_bytes(std::span(words)));
-    }
-    std::memcpy(static_cast<void *>(&listing.head), words.data(),
-                sizeof listing.head);
-    std::copy(words.begin() + kHeadWords, words.end(), listing.members.begin());
-  }
-
-  /// If so, its last listing can be read.
-  bool hasLeft(uint32_t rank) const {
-    return shared ? job->hasLeft(rank) : job->mesh()->hasLeft(rank);
-  }
-
-private:
-  using Word = std::atomic<uint64_t>;
-  static constexpr size_t kHeadWords = sizeof(Listing::Head) / sizeof(Word);
-  static constexpr uint64_t kTopic = kFirstExchangeTopic + 2 * kSubsets;
-
-  explicit Listings(Job &job)
-      : job(&job), words(kHeadWords + Listing(job.ranks()).members.size()) {}
-  Word *slotOf(uint32_t rank) const { return shared + rank * words.size(); }
-
-  Job *job;
-  /// Null if there are several nodes.
-  Word *shared = nullptr;
-  /// The last listing that was posted or read.
-  std::vector<uint64_t> words;
-};
-
-/// One rank's part in the hand-shake of one cccCommSubset.
+/// One rank's part in the hand-shake of one cccCommSubset. A listing's version
+/// is odd when its rank comes, and one more once that has read the others'.
 class SubsetHandshake {
 public:
   SubsetHandshake(Job &job, Listings listings,
                   std::span<const uint32_t> members, std::span<uint64_t> seen,
                   std::chrono::nanoseconds timeout)
-      : job(job), listings(std::move(listings)), members(members), seen(seen),
-        timeout(timeout), own(job.ranks()), other(job.ranks()) {
-    own.head.digest =
-        keyedDigest("members", {reinterpret_cast<const char *>(members.data()),
-                                members.size_bytes()});
-    describeList(members).copy(own.head.text.data(), own.head.text.size());
-    for (uint32_t rank : members)
-      own.members[rank / 64] |= uint64_t{1} << rank % 64;
+      : job(job), listings(listings), members(members), seen(seen),
+        timeout(timeout), own(Listing::of(members)) {
+    own.setMembers(members, job.ranks());
   }
 
   /// The first member passes its invitation, and the others get it.
   Status run(cccUniqueId &invitation) {
-    own.head.invitation = invitation;
-    own.head.version = seen[job.rank()];
+    own.invitation = invitation;
+    own.version = seen[job.rank()];
     Status status = meet([&](uint32_t rank) -> Result<bool> {
       // A call that does not list this rank may be one that comes earlier.
-      if (other.head.version <= seen[rank] || !other.lists(job.rank()))
+      if (other.version <= seen[rank] || !other.lists(job.rank()))
         return false;
-      if (other.head.digest != own.head.digest)
+      if (other.digest != own.digest)
         return makeError(cccInvalidUsage,
                          "cccCommSubset does not match: ", job.describe(rank),
-                         " passed ", other.describe(), ", but rank ",
-                         job.rank(), " passed ", own.describe());
+                         " passed ", other.text, ", but rank ", job.rank(),
+                         " passed ", own.text);
       if (rank == members.front())
-        invitation = other.head.invitation;
-      seen[rank] = (other.head.version + 1) / 2 * 2;
+        invitation = other.invitation;
+      seen[rank] = (other.version + 1) / 2 * 2;
       return true;
     });
     // No listing may be replaced before all members have read it.
     return status.and_then([&] {
       return meet([&](uint32_t rank) -> Result<bool> {
-        return other.head.version >= seen[rank];
+        return other.version >= seen[rank];
       });
     });
   }
@@ -171,19 +53,19 @@ private:
   /// member, whose listing it finds in `other`.
   template <typename Accepts>
   Status meet(Accepts accepts) {
-    ++own.head.version;
+    ++own.version;
     listings.post(own, members);
     std::vector<uint32_t> awaited(members.begin(), members.end());
     for (Backoff backoff = job.makeBackoff();;) {
       size_t kept = 0;
       for (uint32_t rank : awaited) {
         bool hasLeft = listings.hasLeft(rank);
-        listings.read(rank, other);
+        other = listings.read(rank);
         Result<bool> isAccepted = accepts(rank);
         if (!isAccepted)
           return tl::unexpected(isAccepted.error());
         if (!*isAccepted && hasLeft)
-          return makeError(cccRemoteError, "cccCommSubset of ", own.describe(),
+          return makeError(cccRemoteError, "cccCommSubset of ", own.text,
                            " cannot finish: ", job.describe(rank), " has left");
         if (!*isAccepted)
           awaited[kept++] = rank;
@@ -193,19 +75,22 @@ private:
         return {};
       if (job.failed())
         return tl::unexpected(job.failure());
-      if (backoff.pause() && backoff.waited() > timeout)
+      if (!backoff.pause())
+        continue;
+      job.waitNotes().renew("cccCommSubset", awaited.front(), backoff.waited());
+      if (backoff.waited() > timeout)
         return tl::unexpected(explainTimeout(awaited));
     }
   }
 
   Error explainTimeout(std::span<const uint32_t> awaited) {
     uint32_t first = awaited.front();
-    std::string text = concat("cccCommSubset of ", own.describe(),
+    std::string text = concat("cccCommSubset of ", own.text,
                               " timed out after ", formatSeconds(timeout), ": ",
                               job.describe(first), " has not arrived");
-    listings.read(first, other);
-    if (other.head.version % 2 != 0)
-      text += concat(", but waits in a cccCommSubset of ", other.describe());
+    other = listings.read(first);
+    if (other.version % 2 != 0)
+      text += concat(", but waits in a cccCommSubset of ", other.text);
     if (awaited.size() > 1)
       text += concat("; also missing: ", describeList(awaited.subspan(1)));
     return {cccTimeout, text};
@@ -259,8 +144,10 @@ public:
       if (Status status = catchExceptions(agree); !status)
         return tl::unexpected(job.fail(status.error()));
     }
-    if (members.empty())
-      return nullptr;
+    return members.empty() ? nullptr : join(waiting);
+  }
+
+  Child join(const Waiting &waiting) {
     auto rank = std::ranges::find(members, job.rank()) - members.begin();
     Blueprint child = blueprint;
     child.oversubscribed = job.oversubscribed();
@@ -294,6 +181,29 @@ Splitter::Child Splitter::subset(std::span<const uint32_t> members,
   Party party(job, blueprint);
   party.members.assign(members.begin(), members.end());
   return party.found(waiting, [&] { return agreeOnSubset(party); });
+}
+
+Splitter::Child Splitter::shrink(const ShrinkRequest &request,
+                                 const Blueprint &blueprint,
+                                 const Waiting &waiting) {
+  Result<Listings> listings = Listings::open(job, PinboardName::Shrinks);
+  if (!listings)
+    return tl::unexpected(listings.error());
+  Shrink shrink(job, *listings, request, shrinksSeen,
+                blueprint.settings.timeout, waiting.stop);
+  // Each round after the first has fewer members.
+  for (;;) {
+    Party party(job, blueprint);
+    Result<bool> agreed =
+        shrink.listSurvivors(party.members)
+            .and_then([&] { return party.invite(); })
+            .and_then([&] { return shrink.meet(party.invitation); });
+    if (!agreed)
+      return tl::unexpected(agreed.error());
+    if (*agreed)
+      return party.join({shrink.watchMembers(), waiting.isInBackground})
+          .map_error([&](const Error &error) { return shrink.blame(error); });
+  }
 }
 
 Status Splitter::agreeOnSplit(int color, int key, Party &party) {
@@ -332,10 +242,10 @@ Status Splitter::agreeOnSplit(int color, int key, Party &party) {
 Status Splitter::agreeOnSubset(Party &party) {
   listingsSeen.resize(job.ranks());
   return party.invite()
-      .and_then([this] { return Listings::open(job); })
+      .and_then([this] { return Listings::open(job, PinboardName::Subsets); })
       .and_then([&](Listings listings) {
-        return SubsetHandshake(job, std::move(listings), party.members,
-                               listingsSeen, own.settings.timeout)
+        return SubsetHandshake(job, listings, party.members, listingsSeen,
+                               own.settings.timeout)
             .run(party.invitation);
       });
 }

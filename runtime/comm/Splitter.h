@@ -11,6 +11,7 @@
 
 #include "runtime/bootstrap/Exchange.h"
 #include "runtime/comm/Blueprint.h"
+#include "runtime/comm/Shrink.h"
 
 #include <memory>
 #include <span>
@@ -36,6 +37,9 @@ public:
   /// `members` has this rank, and none twice.
   Child subset(std::span<const uint32_t> members, const Blueprint &blueprint,
                const Waiting &waiting);
+  /// It works if the parent is broken, and breaks none.
+  Child shrink(const ShrinkRequest &request, const Blueprint &blueprint,
+               const Waiting &waiting);
 
 private:
   class Party;
@@ -49,6 +53,8 @@ private:
   /// For each rank, the version of its listing at the end of the last subset
   /// that it shared with this one.
   std::vector<uint64_t> listingsSeen;
+  /// The same for shrinks.
+  std::vector<uint64_t> shrinksSeen;
 };
 
 } // namespace ccc

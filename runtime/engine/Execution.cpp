@@ -103,6 +103,7 @@ Outcome Execution::advanceStep(Range rows, const Position &position,
 }
 
 /// Runs the lane until it blocks or ends a tile, so that lanes take turns.
+template <bool Observed>
 Outcome Execution::advanceLane(Cursor &cursor) {
   const BoundLane &lane = *cursor.lane;
   Outcome result = Outcome::NotReady;
@@ -114,6 +115,9 @@ Outcome Execution::advanceLane(Cursor &cursor) {
           return result;
       cursor.rowsLeft = step.rows.count;
       cursor.mark = ++latestMark;
+      if constexpr (Observed)
+        observer->beginStep(&cursor - cursors.data(), cursor.step, cursor.tile,
+                            step.site);
     }
     Position position{lane.share, step.slice,
                       cursor.tile * plan.grid.slices + step.slice};
@@ -122,6 +126,8 @@ Outcome Execution::advanceLane(Cursor &cursor) {
       result = outcome;
     if (cursor.rowsLeft > 0)
       return result;
+    if constexpr (Observed)
+      observer->endStep(&cursor - cursors.data());
   }
   cursor.step = 0;
   ++cursor.tile;
@@ -129,16 +135,15 @@ Outcome Execution::advanceLane(Cursor &cursor) {
   return result;
 }
 
-[[gnu::flatten]] Progress Execution::advance() {
-  if (isForwarding()) [[unlikely]]
-    return forwarder->advance();
+template <bool Observed>
+Progress Execution::advanceLanes() {
   // The bound lets the caller notice an abort during a long call.
   constexpr int kMostRounds = 256;
   for (int round = 0; round < kMostRounds; ++round) {
     bool ran = false;
     for (Cursor &cursor : cursors) {
       Outcome outcome =
-          cursor.finished() ? Outcome::NotReady : advanceLane(cursor);
+          cursor.finished() ? Outcome::NotReady : advanceLane<Observed>(cursor);
       if (outcome == Outcome::Mismatch)
         return Progress::Mismatch;
       ran |= outcome == Outcome::Ran;
@@ -154,6 +159,22 @@ Outcome Execution::advanceLane(Cursor &cursor) {
       return round == 0 ? Progress::Blocked : Progress::Advanced;
   }
   return Progress::Advanced;
+}
+
+[[gnu::noinline]] Progress Execution::advanceObserved() {
+  observer->beforeAdvance();
+  Progress progress =
+      isForwarding() ? forwarder->advance() : advanceLanes<true>();
+  observer->afterAdvance(*this, progress);
+  return progress;
+}
+
+[[gnu::flatten]] Progress Execution::advance() {
+  if (observer) [[unlikely]]
+    return advanceObserved();
+  if (isForwarding()) [[unlikely]]
+    return forwarder->advance();
+  return advanceLanes<false>();
 }
 
 void Execution::obstacles(std::vector<Obstacle> &out) const {

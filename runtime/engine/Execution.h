@@ -9,6 +9,7 @@
 #include "runtime/base/Error.h"
 #include "runtime/engine/BoundPlan.h"
 #include "runtime/engine/Invocation.h"
+#include "runtime/engine/Observer.h"
 #include "runtime/engine/RowRunner.h"
 
 #include <cstddef>
@@ -57,6 +58,8 @@ public:
     if (forwarder) [[unlikely]]
       startForwarder(invocation);
   }
+  /// For all later runs too.
+  void observe(Observer &follower) { observer = &follower; }
   /// Right after `start`; see Stamp.
   void offer(uint32_t calls) {
     runner.stamp().call |= calls << Stamp::kCallBits;
@@ -102,7 +105,11 @@ private:
   bool holds(const Wait &wait, uint64_t tile) const;
   bool mayRun(uint32_t row, const Cursor &cursor) const;
   Outcome advanceStep(Range rows, const Position &position, Cursor &cursor);
+  template <bool Observed>
   Outcome advanceLane(Cursor &cursor);
+  template <bool Observed>
+  Progress advanceLanes();
+  Progress advanceObserved();
 
   BoundPlan plan;
   RowRunner runner{plan};
@@ -110,6 +117,7 @@ private:
   uint32_t lanesLeft = 0;
   /// If there is one, its passes run before the plan.
   std::unique_ptr<Forwarder> forwarder;
+  Observer *observer = nullptr;
   std::vector<uint64_t> rowMarks;
   uint64_t latestMark = 0;
 };

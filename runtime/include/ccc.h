@@ -181,12 +181,25 @@ CCC_API cccResult_t cccCommSubset(cccComm_t comm, int nranks, const int *ranks,
                                   cccComm_t *newcomm,
                                   const cccConfig_t *config);
 
+/* Also excludes every rank that has died or left. */
+#define CCC_SHRINK_GONE 1
+/* A communicator of the ranks that are not excluded, in their old order. Only
+ * they call it, all with the same list, which may be empty. It works also if
+ * `comm` is broken. `flags` is 0 or CCC_SHRINK_GONE. */
+CCC_API cccResult_t cccCommShrink(cccComm_t comm, int nexcluded,
+                                  const int *excluded, int flags,
+                                  cccComm_t *newcomm,
+                                  const cccConfig_t *config);
+
 /* Does all the waiting of cccCommDestroy. No call may communicate after it. */
 CCC_API cccResult_t cccCommFinalize(cccComm_t comm);
 /* Frees the communicator, and returns the error that broke it, if any. */
 CCC_API cccResult_t cccCommDestroy(cccComm_t comm);
 /* Fails the calls in progress on every rank, then frees the communicator. */
 CCC_API cccResult_t cccCommAbort(cccComm_t comm);
+/* The same, but it keeps the communicator for cccCommShrink and cccCommDestroy,
+ * and does not wait for the calls to return. */
+CCC_API cccResult_t cccCommRevoke(cccComm_t comm);
 CCC_API cccResult_t cccCommGetAsyncError(cccComm_t comm, cccResult_t *error);
 /* Replaces the timeout of this rank's calls on host memory, also of those that
  * are running. */

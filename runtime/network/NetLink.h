@@ -24,8 +24,9 @@ namespace ccc::net {
 
 class NetLink {
 public:
-  NetLink(Line line, Transport &transport, Pool &pool)
-      : ownLine(std::move(line)), transport(transport), pool(pool) {}
+  NetLink(Line line, Transport &transport, Pool &pool, uint32_t firstTransfer)
+      : ownLine(std::move(line)), transport(transport), pool(pool),
+        transfers{firstTransfer, firstTransfer} {}
 
   const Line &line() const { return ownLine; }
   /// Makes room for this many messages each way.
@@ -118,7 +119,7 @@ private:
   uint64_t accepted = 0, received = 0, released = 0;
   /// A row waits for a message that has not been announced.
   bool expecting = false;
-  std::array<uint32_t, 2> transfers{};
+  std::array<uint32_t, 2> transfers;
 };
 
 } // namespace ccc::net

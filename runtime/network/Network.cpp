@@ -13,7 +13,7 @@ Network::Network(Job &job, ChosenTransport chosen, RailFinder railTo,
     : job(job), chosen(std::move(chosen)), railTo(std::move(railTo)),
       buffers(transport(), longestMessage,
               uint64_t{settings.network.poolMebibytes} << 20),
-      timeout(settings.timeout),
+      timeout(settings.timeout), firstFlag(settings.firstFlag),
       hasNeighbours(std::ranges::count(job.nodeOf(), job.nodeOf()[job.rank()]) >
                     1) {}
 
@@ -27,7 +27,7 @@ NetLink &Network::connect(uint32_t peer, uint32_t channel, uint16_t port,
                .try_emplace(
                    {peer, key},
                    Line(job, transport(), peer, key, {railTo(peer, channel)}),
-                   transport(), buffers)
+                   transport(), buffers, firstFlag)
                .first;
   }
   link->second.provideSlots(depth);
@@ -35,7 +35,8 @@ NetLink &Network::connect(uint32_t peer, uint32_t channel, uint16_t port,
 }
 
 bool Network::sleep(Doorbell &doorbell, std::chrono::nanoseconds limit) {
-  // One system call cannot wait for both a futex and a descriptor.
+  // One system call cannot wait for both a futex and a descriptor. The limit
+  // grows with the wait, and so does the delay that may be added to it.
   constexpr std::chrono::milliseconds kLongestUnwatched{1};
   bool watchesAll = !hasNeighbours;
   events.clear();
@@ -48,7 +49,8 @@ bool Network::sleep(Doorbell &doorbell, std::chrono::nanoseconds limit) {
   if (events.empty())
     return doorbell.sleep(limit);
   if (!watchesAll)
-    limit = std::min<std::chrono::nanoseconds>(limit, kLongestUnwatched);
+    limit = std::clamp<std::chrono::nanoseconds>(kLongestUnwatched, limit / 4,
+                                                 limit);
   timespec time = toTimespec(limit);
   return ppoll(events.data(), events.size(), &time, nullptr) > 0;
 }

@@ -40,6 +40,7 @@ private:
   RailFinder railTo;
   Pool buffers;
   std::chrono::nanoseconds timeout;
+  uint32_t firstFlag;
   Adoptions adopted{transport()};
   /// Other ranks of this node may ring the doorbell.
   bool hasNeighbours;

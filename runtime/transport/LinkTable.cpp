@@ -18,7 +18,8 @@ LinkTable::Pair::Pair(LinkEnd end, std::byte *region, uint32_t slots, Job &job)
       receive(facing(Direction::Receive, end), job.rank(), region, slots,
               job.doorbell(end.peer), &send) {}
 
-LinkTable::LinkTable(Job &job) : job(job) {}
+LinkTable::LinkTable(Job &job, uint32_t firstFlag)
+    : job(job), firstFlag(firstFlag) {}
 LinkTable::~LinkTable() = default;
 
 void LinkTable::openNetwork(net::ChosenTransport chosen,
@@ -51,6 +52,8 @@ Result<SharedLink *> LinkTable::connect(const LinkEnd &end, uint32_t channel,
       return makeError(region.error().code, "cannot connect to ",
                        job.describe(end.peer), ": ", region.error().message);
     pair = pairs.try_emplace(key, end, region->data(), slots, job).first;
+    pair->second.send.countFrom(firstFlag);
+    pair->second.receive.countFrom(firstFlag);
   }
   return end.direction == Direction::Send ? &pair->second.send
                                           : &pair->second.receive;

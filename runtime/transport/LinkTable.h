@@ -29,7 +29,8 @@ inline constexpr uint16_t kTransferPort = limits::kPorts;
 
 class LinkTable {
 public:
-  explicit LinkTable(Job &job);
+  /// Links number their messages from `firstFlag` on.
+  explicit LinkTable(Job &job, uint32_t firstFlag = 0);
   ~LinkTable();
   /// Every rank of a job of several nodes calls it once, before it connects.
   /// `geography` must outlive the table.
@@ -65,6 +66,7 @@ private:
   };
 
   Job &job;
+  uint32_t firstFlag;
   std::map<RegionKey, Pair> pairs;
   std::unique_ptr<net::Network> ownNetwork;
   Sleeper *networkAsSleeper = nullptr;

@@ -56,7 +56,8 @@ void SharedLink::collectCredits() {
     if (uint16_t number = credits->returned[knownDrained & slotMask];
         number != kNoBuffer)
       free.addCold(number);
-  knownDrained = drained;
+  // It is 0 until the first credit.
+  knownDrained = std::max(knownDrained, drained);
 }
 
 uint16_t SharedLink::trade(uint16_t justRead) {

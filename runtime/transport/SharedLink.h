@@ -80,6 +80,9 @@ public:
   SharedLink(const LinkEnd &end, uint32_t ownRank, std::byte *region,
              uint32_t slotCount, Doorbell &peerBell, SharedLink *reverse);
 
+  /// Before the first message, with the same number at both ends.
+  void countFrom(uint32_t first) { moved = knownDrained = transfers = first; }
+
   const LinkEnd &end() const { return ownEnd; }
   /// Numbers the sends and receives that use this link.
   uint32_t nextTransfer() { return transfers++; }

@@ -70,9 +70,16 @@ void Watch::describeCall(const Int &callTag, const Stamp &stamp) const {
 void Watch::Spin::judge(const LinkState &state) const {
   Gpu &gpu = watch.gpu;
   gpu.when((!state.isReady) & (*rounds != 0) & isTimeToLook(), [&] {
-    // Relaxed: the host only samples it.
-    Record<Mailbox>(gpu.global(watch.track[&Track::mailbox]))
-        .addressOf(&Mailbox::awaited)
+    using kernel::WaitPlace;
+    Record<Mailbox> mailbox(gpu.global(watch.track[&Track::mailbox]));
+    Int site = (state.site > WaitPlace::kLastSite).select(0, state.site);
+    Int link = state.peer | state.direction << WaitPlace::kDirectionShift |
+               site << WaitPlace::kSiteShift;
+    // Relaxed, both: the host only samples them.
+    mailbox.addressOf(&Mailbox::waitPlace)
+        .store(64, link.to(64) | (*watch.tag).to(64) << WaitPlace::kTagShift,
+               gpu.relaxed(Scope::System));
+    mailbox.addressOf(&Mailbox::awaited)
         .store(32, state.peer + 1, gpu.relaxed(Scope::System));
   });
   gpu.when(state.isReady.select(state.differs, *overdue).to(1), [&] {
