@@ -29,6 +29,9 @@ add_library(ccc-codegen-host STATIC
   codegen/targets/Host.cpp
   codegen/targets/Linker.cpp
   codegen/targets/Lowering.cpp
+  codegen/movers/Elementary.cpp
+  codegen/movers/FormulaCode.cpp
+  codegen/movers/HostConverters.cpp
 )
 target_link_libraries(ccc-codegen-host PUBLIC ccc-format
                       PRIVATE ccc-llvm Threads::Threads)

@@ -3,6 +3,7 @@
 #ifndef CCC_FORMAT_BUNDLE_H
 #define CCC_FORMAT_BUNDLE_H
 
+#include "format/OwnOperator.h"
 #include "format/Program.h"
 #include "format/Shape.h"
 
@@ -51,6 +52,8 @@ struct Schedule {
   std::optional<Program> proxy;
   /// Every proof is Proof::reproducible. Older bundles do not say.
   bool reproducible = false;
+  /// Likewise for Proof::ordered.
+  bool ordered = false;
 
   /// Null if `shape` was not proven.
   const ProvenShape *findProof(const Shape &shape) const;
@@ -85,6 +88,8 @@ struct Bundle {
   /// With `options`, enough to build the bundle again.
   std::vector<SourceFile> sources;
   std::vector<std::string> options;
+  /// Movers and kernels know them by their positions.
+  std::vector<OwnOperator> operators;
 
   /// Of the file. `decodeBundle` sets both and `encodeBundle` ignores them.
   uint32_t formatVersion = 0;

@@ -36,6 +36,7 @@ add_library(ccc-format STATIC
   bundle/Bytecode.cpp
   bundle/Manifest.cpp
   bundle/Proofs.cpp
+  OwnOperator.cpp
 )
 target_link_libraries(ccc-format PUBLIC tl::expected
                       PRIVATE nlohmann_json::nlohmann_json)

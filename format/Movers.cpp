@@ -29,4 +29,12 @@ std::string copyMoverName(MoverShape shape) {
   return concat("ccc_copy_", nameOf(shape));
 }
 
+std::string ownMoverName(size_t position) {
+  return concat("ccc_own_", position);
+}
+
+std::string converterName(ElementType from, ElementType to) {
+  return concat("ccc_convert_", traitsOf(from).name, '_', traitsOf(to).name);
+}
+
 } // namespace ccc

@@ -51,6 +51,19 @@ inline constexpr std::array<std::string_view, 3> kHostTargets = {
 /// `final` rows call it. A pre-multiplied sum's mover only sums.
 std::string moverName(ElementType type, Operator op, MoverShape shape);
 std::string copyMoverName(MoverShape shape);
+/// Of a mover of shape General, for an entry of Bundle::operators.
+std::string ownMoverName(size_t position);
+
+/// Rounds `count` elements of f32 to a wire type, or widens them again. The two
+/// arrays are aligned to their elements, and do not overlap.
+using Converter = void (*)(const std::byte *from, std::byte *to,
+                           uint64_t count);
+
+/// What f32 may be sent as.
+inline constexpr std::array<ElementType, 2> kWireTypes = {ElementType::BF16,
+                                                          ElementType::F16};
+
+std::string converterName(ElementType from, ElementType to);
 
 } // namespace ccc
 

@@ -85,6 +85,9 @@ struct Program {
   std::vector<Site> sites;
   std::vector<std::string> names;
   std::vector<std::string> laneNames;
+  /// An operator of its file that is not commutative, if there is one. The
+  /// prover then refutes a change of the operands' order. No bundle stores it.
+  std::string keepsOrderFor;
 
   SourceLocation locate(SiteId id) const {
     const Site &site = sites[id];

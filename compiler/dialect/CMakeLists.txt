@@ -26,7 +26,11 @@ add_library(ccc-dialects STATIC
   Term.cpp
   TermParser.cpp
   TermPrinter.cpp
+  Operators.cpp
 )
+# Only it needs the headers of `arith` and `math`.
+set_source_files_properties(Operators.cpp PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 # As a system folder, so that generated code is held to no warnings.
 target_include_directories(ccc-dialects SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(ccc-dialects PUBLIC ccc-format ccc-llvm)

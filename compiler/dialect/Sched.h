@@ -3,6 +3,7 @@
 #ifndef CCC_COMPILER_DIALECT_SCHED_H
 #define CCC_COMPILER_DIALECT_SCHED_H
 
+#include "compiler/dialect/Formula.h"
 #include "compiler/dialect/OpSyntax.h"
 #include "compiler/dialect/Schedule.h"
 #include "compiler/dialect/Term.h"

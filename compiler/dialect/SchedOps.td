@@ -63,6 +63,28 @@ def Sched_AlgorithmOp : ScheduleOp<Sched_Dialect, "algorithm"> {
   let hasRegionVerifier = 1;
 }
 
+def Sched_OperatorOp : Op<Sched_Dialect, "operator",
+    [IsolatedFromAbove, NoTerminator, OpAsmOpInterface, Symbol,
+     HasParent<"::mlir::ModuleOp">]> {
+  let summary = "a reduction of two elements, in `arith` and `math` ops";
+  let arguments = (ins SymbolNameAttr:$sym_name, UnitAttr:$commutative);
+  let regions = (region SizedRegion<1>:$body_region);
+  let hasCustomAssemblyFormat = 1;
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    static ::llvm::StringRef getDefaultDialect() { return "sched"; }
+    /// Without its location. The op must have been verified.
+    ::ccc::Formula toFormula();
+  }];
+}
+
+def Sched_YieldOp : Op<Sched_Dialect, "yield",
+                       [Terminator, HasParent<"OperatorOp">]> {
+  let summary = "the fields of an operator's result";
+  let arguments = (ins Variadic<AnyType>:$fields);
+  let assemblyFormat = "$fields attr-dict `:` type($fields)";
+}
+
 //===--- Indices and buffers ----------------------------------------------===//
 
 def Sched_LetOp : Sched_NamingOp<"let", "$index", ["Definition"], Index> {

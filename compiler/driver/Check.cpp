@@ -99,6 +99,8 @@ bool proveShape(Verdict &verdict, const Shape &shape) {
   schedule.reproducible = traitsOf(program.collective).reduces &&
                           proof->reproducible &&
                           (schedule.reproducible || schedule.proofs.empty());
+  schedule.ordered = traitsOf(program.collective).reduces && proof->ordered &&
+                     (schedule.ordered || schedule.proofs.empty());
   schedule.proofs.push_back({shape, proof->depth, proof->window});
   if (shape.tuning.protocol == Protocol::Direct)
     noteStaging(verdict, shape);
@@ -189,11 +191,13 @@ Verdict judge(Candidate &candidate, const CheckOptions &options) {
 tl::expected<void, Diagnostic> addCandidates(const SourceFile &file,
                                              Sources &sources,
                                              const CheckOptions &options,
-                                             std::vector<Candidate> &out) {
+                                             std::vector<Candidate> &out,
+                                             std::vector<Formula> &formulas) {
   auto parsed = ParsedFile::parse(file, sources);
   if (!parsed)
     return tl::unexpected(parsed.error());
   auto shared = std::make_shared<const ParsedFile>(std::move(*parsed));
+  std::ranges::copy(shared->formulas(), std::back_inserter(formulas));
   auto asWritten = lower(*shared, Optimisations::none(), options);
   if (!asWritten)
     return tl::unexpected(asWritten.error());
@@ -228,11 +232,28 @@ std::optional<Diagnostic> findMisuse(const std::vector<Candidate> &candidates,
   return std::nullopt;
 }
 
+std::optional<Diagnostic> findMisuse(const std::vector<Formula> &formulas) {
+  std::map<std::string, SourceLocation> names;
+  for (const Formula &formula : formulas) {
+    const std::string &name = formula.declared.name;
+    auto [first, isNew] = names.try_emplace(name, formula.location);
+    if (!isNew)
+      return Diagnostic{formula.location,
+                        concat("two operators are called @", name),
+                        {{first->second, "this is the other"}}};
+    if (names.size() > kMostOwnOperators)
+      return Diagnostic{formula.location, concat("a bundle has at most ",
+                                                 kMostOwnOperators, " operators")};
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
 tl::expected<std::vector<Verdict>, Diagnostic>
 checkFiles(const std::vector<std::string> &paths, Sources &sources,
-           const CheckOptions &options) {
+           const CheckOptions &options, std::vector<Formula> *formulas) {
+  std::vector<Formula> defined;
   std::vector<Candidate> candidates;
   std::set<const SourceFile *> seen;
   for (const std::string &path : paths) {
@@ -241,12 +262,16 @@ checkFiles(const std::vector<std::string> &paths, Sources &sources,
       return tl::unexpected(file.error());
     if (!seen.insert(*file).second)
       continue;
-    if (auto added = addCandidates(**file, sources, options, candidates);
+    if (auto added = addCandidates(**file, sources, options, candidates, defined);
         !added)
       return tl::unexpected(added.error());
   }
   if (std::optional<Diagnostic> misuse = findMisuse(candidates, options))
     return tl::unexpected(*misuse);
+  if (std::optional<Diagnostic> misuse = findMisuse(defined))
+    return tl::unexpected(*misuse);
+  if (formulas)
+    *formulas = std::move(defined);
 
   std::vector<Verdict> verdicts(candidates.size());
   auto judgeOne = [&](size_t i) {

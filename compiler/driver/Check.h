@@ -3,6 +3,7 @@
 #ifndef CCC_COMPILER_DRIVER_CHECK_H
 #define CCC_COMPILER_DRIVER_CHECK_H
 
+#include "compiler/dialect/Formula.h"
 #include "compiler/driver/Sources.h"
 #include "compiler/passes/Optimisations.h"
 #include "format/Bundle.h"
@@ -44,10 +45,12 @@ struct Verdict {
 };
 
 /// A verdict for each public algorithm of the files, in order. Fails only if a
-/// file cannot be read or is not well formed.
+/// file cannot be read or is not well formed. `formulas`, unless it is null, gets
+/// the files' operators.
 tl::expected<std::vector<Verdict>, Diagnostic>
 checkFiles(const std::vector<std::string> &paths, Sources &sources,
-           const CheckOptions &options);
+           const CheckOptions &options,
+           std::vector<Formula> *formulas = nullptr);
 
 } // namespace ccc
 

@@ -56,7 +56,7 @@ static StringRef explanationOf(StringRef message) {
   if (message.contains("redefinition of SSA value"))
     return "a name cannot be assigned twice; to add up over a loop, write "
            "'reduce { for ... { take ... } }'";
-  if (message.contains("expects different type"))
+  if (message.contains("expects different type") && message.contains("!sched"))
     return message.contains("'!sched.value' vs '!sched.buffer'")
                ? "say which chunks of the buffer, such as %in[0] or %in[*]"
                : "indices, teams, buffers and values cannot stand for each "
@@ -111,9 +111,13 @@ struct ParsedFile::State {
         top->front().getRegion(0).hasOneBlock())
       top = &top->front().getRegion(0).front();
     for (Operation &op : llvm::make_early_inc_range(*top)) {
-      if (!isa<sched::AlgorithmOp, sched::FuncOp, sched::ImportOp>(op))
-        return op.emitError("expected sched.algorithm, sched.func or "
-                            "sched.import at the top of a file");
+      if (!isa<sched::AlgorithmOp, sched::FuncOp, sched::ImportOp,
+               sched::OperatorOp>(op))
+        return op.emitError("expected sched.algorithm, sched.func, "
+                            "sched.import or sched.operator at the top of a "
+                            "file");
+      if (imported && isa<sched::OperatorOp>(op))
+        continue;
       if (imported && isa<sched::AlgorithmOp>(op))
         SymbolTable::setSymbolVisibility(&op, SymbolTable::Visibility::Private);
       op.moveBefore(module->getBody(), module->getBody()->end());
@@ -147,6 +151,7 @@ struct ParsedFile::State {
   std::mutex mutex;
   MLIRContext context;
   OwningOpRef<ModuleOp> module;
+  std::vector<Formula> formulas;
   std::optional<Diagnostic> error;
 };
 
@@ -162,7 +167,14 @@ tl::expected<ParsedFile, Diagnostic> ParsedFile::parse(const SourceFile &file,
     return parsed.state->takeError();
   if (parsed.state->module->getBody()->empty())
     return tl::unexpected(Diagnostic{{}, file.path + " defines nothing"});
+  for (auto op : parsed.state->module->getOps<sched::OperatorOp>())
+    parsed.state->formulas.emplace_back(op.toFormula()).location =
+        locate(op.getLoc());
   return parsed;
+}
+
+const std::vector<Formula> &ParsedFile::formulas() const {
+  return state->formulas;
 }
 
 tl::expected<ParsedFile::Lowered, Diagnostic>
@@ -183,6 +195,10 @@ ParsedFile::lower(const Optimisations &optimisations, bool print) const {
     FailureOr<Program> proxy = emitBytecode(ends);
     if (failed(program) || failed(proxy))
       return state->takeError();
+    for (const Formula &formula : llvm::reverse(state->formulas))
+      if (!formula.declared.commutative &&
+          traitsOf(program->collective).reduces)
+        program->keepsOrderFor = formula.declared.name;
     lowered.schedules.push_back(
         {.program = std::move(*program), .proxy = std::move(proxy)});
     llvm::raw_string_ostream os(lowered.plans.emplace_back());

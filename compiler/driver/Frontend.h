@@ -3,6 +3,7 @@
 #ifndef CCC_COMPILER_DRIVER_FRONTEND_H
 #define CCC_COMPILER_DRIVER_FRONTEND_H
 
+#include "compiler/dialect/Formula.h"
 #include "compiler/driver/Sources.h"
 #include "compiler/passes/Optimisations.h"
 #include "format/Bundle.h"
@@ -30,6 +31,8 @@ public:
   ParsedFile(ParsedFile &&) noexcept;
   ~ParsedFile();
 
+  /// Its own operators. Imports bring none.
+  const std::vector<Formula> &formulas() const;
   /// Any thread may call it. The plans are empty unless `print`.
   tl::expected<Lowered, Diagnostic> lower(const Optimisations &optimisations,
                                           bool print = false) const;

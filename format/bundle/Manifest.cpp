@@ -67,6 +67,8 @@ static json encodeSchedule(const Schedule &schedule) {
     entry["prefer"] = encodeCondition(*program.preference);
   if (schedule.reproducible)
     entry["reproducible"] = true;
+  if (schedule.ordered)
+    entry["ordered"] = true;
   if (!schedule.straightKernels.empty())
     entry["straightKernels"] =
         encodeList(schedule.straightKernels, encodeStraightKernel);
@@ -81,6 +83,13 @@ static json encodeSource(const SourceFile &source) {
   return {{"path", encodeText(source.path)}, {"imported", source.imported}};
 }
 
+static json encodeOperator(const OwnOperator &own) {
+  auto encodeField = [](ElementType field) { return traitsOf(field).name; };
+  return {{"name", encodeText(own.name)},
+          {"fields", encodeList(own.fields, encodeField)},
+          {"commutative", own.commutative}};
+}
+
 std::string encodeManifest(const Bundle &bundle) {
   json manifest = {
       {"producer", encodeText(bundle.producer)},
@@ -88,6 +97,8 @@ std::string encodeManifest(const Bundle &bundle) {
       {"codeObjects", encodeList(bundle.codeObjects, encodeCodeObject)},
       {"sources", encodeList(bundle.sources, encodeSource)},
       {"options", encodeList(bundle.options, encodeText)}};
+  if (!bundle.operators.empty())
+    manifest["operators"] = encodeList(bundle.operators, encodeOperator);
   return manifest.dump();
 }
 
@@ -226,6 +237,8 @@ static Schedule decodeSchedule(Field entry) {
     program.preference = decodeCondition(entry["prefer"]);
   if (entry.has("reproducible"))
     schedule.reproducible = entry["reproducible"].flag();
+  if (entry.has("ordered"))
+    schedule.ordered = entry["ordered"].flag();
   if (entry.has("straightKernels"))
     schedule.straightKernels =
         decodeStraightKernels(entry["straightKernels"], program.name);
@@ -238,6 +251,23 @@ static CodeObject decodeCodeObject(Field entry) {
 
 static SourceFile decodeSource(Field entry) {
   return {.path = entry["path"].text(), .imported = entry["imported"].flag()};
+}
+
+static OwnOperator decodeOperator(Field entry) {
+  OwnOperator own{.name = entry["name"].text()};
+  own.fields = entry["fields"].list([&](Field field) {
+    std::string name = field.text();
+    for (ElementType type : kFieldTypes)
+      if (traitsOf(type).name == name)
+        return type;
+    field.fail(concat("operator '", own.name, "' has a field of '", name,
+                      "', a type that this version of ccc lacks"));
+    return kFieldTypes.front();
+  });
+  own.commutative = entry["commutative"].flag();
+  if (std::string fault = own.findFault(); !fault.empty())
+    entry.fail(concat("corrupt bundle: operator '", own.name, "': ", fault));
+  return own;
 }
 
 tl::expected<Bundle, std::string> decodeManifest(std::string_view bytes) {
@@ -255,6 +285,11 @@ tl::expected<Bundle, std::string> decodeManifest(std::string_view bytes) {
   bundle.sources = manifest["sources"].list(decodeSource);
   bundle.options =
       manifest["options"].list([](Field option) { return option.text(); });
+  if (manifest.has("operators"))
+    bundle.operators = manifest["operators"].list(decodeOperator);
+  if (bundle.operators.size() > kMostOwnOperators)
+    manifest.fail(concat("the bundle has ", bundle.operators.size(),
+                         " operators; the limit is ", kMostOwnOperators));
   if (!error.empty())
     return tl::unexpected(std::move(error));
   return bundle;

@@ -88,6 +88,16 @@ struct Factor {
   uint32_t doneBlock = kNoBlock;
 };
 
+/// Plus a position in Bundle::operators, a value of Call::op. Call::type is
+/// then 0.
+inline constexpr uint32_t kOwnOperator = 0x200;
+
+/// Set in Call::type, beside one of kWireTypes, if the input and the output
+/// hold f32. Rows round what they read there, and widen what they write. All
+/// lengths and offsets are those of the wire type, and nothing may be lent. A
+/// kernel can do this if its bundle has converters or operators of its own.
+inline constexpr uint32_t kNarrowed = 0x100;
+
 struct Call {
   /// `laneCount` Lanes. There may be none.
   Address lanes = 0;

@@ -3,6 +3,8 @@
 #include "format/prover/Report.h"
 #include "format/prover/Trail.h"
 
+#include <numeric>
+
 namespace ccc::prover {
 namespace {
 
@@ -40,12 +42,14 @@ private:
   void receive(uint32_t source, uint32_t sender);
   void load(uint32_t source);
   ValueId loadInput(uint32_t operand, Chunk chunk);
+  ValueId reduce(std::span<ValueId> operands);
   void store(uint32_t operand);
   void checkExtent(uint32_t operand, uint32_t position, Chunk chunk);
   void checkArrival(uint32_t operand, ValueId value, Chunk output);
 
   Refutation wrongLength(uint32_t operand, Chunk chunk, uint32_t expected);
   Refutation crossesGuard(uint32_t operand, Spot origin, std::string_view did);
+  Refutation outOfOrder(uint32_t operand, Range earlier, Range later);
   Refutation uninitialised(uint32_t operand, Chunk chunk);
   Refutation overwritten(uint32_t operand, Chunk input, Chunk output);
   Refutation unequalMessage(uint32_t operand, uint32_t sender,
@@ -57,6 +61,8 @@ private:
   /// The extent class of each of Outcome::results.
   std::vector<uint32_t> extents;
   std::vector<ValueId> sources;
+  /// While the outcome is ordered, the ranks whose inputs each node holds.
+  std::vector<Range> ranksInNodes;
   /// In a schedule that forwards, the row that last wrote each of
   /// Outcome::cells.
   std::vector<std::vector<uint32_t>> writers;
@@ -154,6 +160,47 @@ Refutation Machine::crossesGuard(uint32_t operand, Spot origin,
             "within a 'when' run after all others")
       .noteDeed(origin, did)
       .finish();
+}
+
+Refutation Machine::outOfOrder(uint32_t operand, Range earlier, Range later) {
+  auto nameOfRange = [](Range range) {
+    std::vector<uint32_t> ranks(range.count);
+    std::iota(ranks.begin(), ranks.end(), range.first);
+    return nameOfRanks(ranks);
+  };
+  Spot spot = spotOf(operand);
+  Report report(subject, Check::OperandOrder, spot.rank);
+  report
+      .error(spot, concat("rank ", spot.rank, " reduces the input of ",
+                          nameOfRange(later), " right after that of ",
+                          nameOfRange(earlier), ", ", report.when(spot)))
+      .note(concat("expected the inputs in the order of their ranks, since @",
+                   subject.program.keepsOrderFor,
+                   " is not declared commutative"));
+  if (subject.channel > 0 || !std::ranges::is_sorted(subject.shape.order))
+    report.note("a schedule's team may come in any order; the team 'sorted' "
+                "has that of the communicator");
+  return report.finish();
+}
+
+/// Values lets the first two operands swap. Only one of their two orders passes
+/// here, so equal values are still equal for an operator that does not commute.
+ValueId Machine::reduce(std::span<ValueId> operands) {
+  Values &values = outcome.values;
+  Range held;
+  for (uint32_t i = 0; outcome.isOrdered && i < operands.size(); ++i) {
+    Range next = values.isLeaf(operands[i])
+                     ? Range{values.rankOf(operands[i]), 1}
+                     : ranksInNodes[operands[i] - values.firstNode()];
+    outcome.isOrdered = i == 0 || next.first == held.end();
+    if (!outcome.isOrdered && !subject.program.keepsOrderFor.empty())
+      outcome.disorder = outOfOrder(row->sources.first + i, held, next);
+    held = {i == 0 ? next.first : held.first, held.count + next.count};
+  }
+  ValueId result = values.reduce(operands, row->final);
+  if (outcome.isOrdered)
+    ranksInNodes.resize(values.end() - values.firstNode(), held);
+  return result;
 }
 
 void Machine::checkExtent(uint32_t operand, uint32_t position, Chunk chunk) {
@@ -269,8 +316,7 @@ void Machine::runRow() {
     return;
 
   for (uint32_t position = 0; position < row->width; ++position)
-    outcome.results.push_back(
-        outcome.values.reduce({&gathered(0, position), count}, row->final));
+    outcome.results.push_back(reduce({&gathered(0, position), count}));
   for (uint32_t i = row->destinations.first; i < row->destinations.end(); ++i)
     if (!plan->operands[i].isLink())
       store(i);

@@ -27,6 +27,10 @@ struct Outcome {
   /// a wrong result, and the result says more.
   Finding unequalExtents;
   Finding overwrittenInput;
+
+  /// As Proof::ordered. If the program must be, `disorder` says why it is not.
+  bool isOrdered = true;
+  Finding disorder;
 };
 
 tl::expected<Outcome, Refutation> execute(const Subject &subject,

@@ -41,6 +41,8 @@ std::string_view nameOf(Check check) {
     return "pool";
   case Check::Proxy:
     return "proxy";
+  case Check::OperandOrder:
+    return "operand-order";
   }
   return "unknown";
 }
@@ -58,6 +60,9 @@ static Finding checkData(const Subject &subject, const Order &order,
     return checkBarrier(subject, order);
   if (Finding found = checkOutputs(subject, order, *outcome))
     return found;
+  if (outcome->disorder)
+    return outcome->disorder;
+  proof.ordered &= outcome->isOrdered;
   proof.reproducible &= outcome->values.areFinalsInRankOrder();
   if (outcome->unequalExtents || !subject.mayBeInPlace())
     return outcome->unequalExtents;

@@ -34,6 +34,8 @@ enum class Check : uint8_t {
   Pool,
   /// The proxy program's messages are not those of the rows.
   Proxy,
+  /// Only for a program that must keep the order of its operands.
+  OperandOrder,
 };
 
 /// The name in reports, such as "equal-bits".
@@ -59,6 +61,9 @@ struct Proof {
   /// Every result that is reduced at all is reduced in one row, from the
   /// communicator's first rank to its last. All such results have equal bits.
   bool reproducible = true;
+  /// Each operand of a reduction holds the inputs of the ranks that come next
+  /// after those of the one before. So the operator need not commute.
+  bool ordered = true;
 };
 
 /// Covers every channel of the shape, any count, and each placement that the

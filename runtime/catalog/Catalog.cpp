@@ -47,6 +47,10 @@ Result<Catalog> Catalog::load(const Settings &settings, uint32_t ranks) {
   if (!builtin)
     return tl::unexpected(builtin.error());
   catalog.add(**builtin);
+  if (catalog.ownOperators.size() > LoadedOperator::kMostInCommunicator)
+    return makeError(cccInvalidUsage, "the bundles have ",
+                     catalog.ownOperators.size(), " operators; the limit is ",
+                     LoadedOperator::kMostInCommunicator);
 
   auto refuse = [&](const Error &error) {
     return tl::unexpected(
@@ -69,6 +73,8 @@ void Catalog::add(const LoadedBundle &bundle) {
   if (std::ranges::count(bundles, &bundle))
     return;
   bundles.push_back(&bundle);
+  for (const LoadedOperator &own : bundle.operators())
+    ownOperators.push_back(&own);
   for (Choices &each : choices)
     each.byBundle.emplace_back();
   for (const Schedule &schedule : bundle.schedules())
@@ -157,8 +163,13 @@ Status Catalog::loadRules(const std::string &path) {
 }
 
 Result<const Candidate *> Catalog::forced(Collective collective,
-                                          uint32_t root) const {
+                                          uint32_t root, bool ordered) const {
   const Candidate *forced = choicesFor(collective).forced;
+  if (forced && ordered && !forced->schedule().ordered)
+    return makeError(cccInvalidUsage, "the forced schedule ",
+                     forced->program().name,
+                     " is not proven to keep its operands in order, and the "
+                     "operator is not commutative");
   Result<bool> applies = forced ? forced->applies(root) : true;
   if (!applies)
     return tl::unexpected(applies.error());
@@ -174,20 +185,20 @@ Result<const Candidate *> Catalog::forced(Collective collective,
 }
 
 const Pin *Catalog::pinned(const Scope &job, uint32_t root,
-                           uint64_t bytes) const {
+                           uint64_t bytes, bool ordered) const {
   for (const Pin &pin : pins)
     if (pin.rule.scope.covers(job) && pin.rule.leastBytes <= bytes &&
-        bytes <= pin.rule.mostBytes && admits(pin.candidate->schedule()) &&
+        bytes <= pin.rule.mostBytes && admits(pin.candidate->schedule(), ordered) &&
         pin.candidate->applies(root).value_or(false))
       return &pin;
   return nullptr;
 }
 
 Result<const Candidate *>
-Catalog::preferred(Collective collective, uint32_t root, uint64_t bytes) const {
+Catalog::preferred(Collective collective, uint32_t root, uint64_t bytes, bool ordered) const {
   for (std::span<const Candidate *const> candidates :
        std::span(choicesFor(collective).byBundle).first(bundles.size() - 1)) {
-    Result<const Candidate *> choice = preferredAmong(candidates, root, bytes);
+    Result<const Candidate *> choice = preferredAmong(candidates, root, bytes, ordered);
     if (!choice || *choice)
       return choice;
   }
@@ -196,10 +207,10 @@ Catalog::preferred(Collective collective, uint32_t root, uint64_t bytes) const {
 
 Result<const Candidate *>
 Catalog::preferredAmong(std::span<const Candidate *const> candidates,
-                        uint32_t root, uint64_t bytes) const {
+                        uint32_t root, uint64_t bytes, bool ordered) const {
   const Candidate *fallback = nullptr;
   for (const Candidate *candidate : candidates) {
-    if (!admits(candidate->schedule()))
+    if (!admits(candidate->schedule(), ordered))
       continue;
     bool hasPreference = candidate->program().preference.has_value();
     Result<bool> suits = candidate->applies(root);
@@ -235,12 +246,14 @@ std::span<const Candidate *const> Catalog::candidates(Collective collective) {
 }
 
 std::string Catalog::whyBarred(const Candidate &candidate,
-                               uint32_t root) const {
+                               uint32_t root, bool ordered) const {
   const Program &program = candidate.program();
   if (!candidate.applies(root).value_or(false))
     return concat("it requires(", program.requirement->text, ')');
   if (!admits(candidate.schedule()))
     return "its sums are not reproducible";
+  if (!admits(candidate.schedule(), ordered))
+    return "it does not keep its operands in order";
   if (&candidate.bundle() == bundles.back())
     return {};
   if (program.preference)

@@ -32,24 +32,27 @@ public:
   /// For a job of several nodes, before the first selection.
   void placeOn(const std::vector<uint32_t> &nodeOf);
 
+  // With `ordered`, only schedules that keep their operands in order may run.
+
   /// Null if none is. It is an error if it does not apply.
-  Result<const Candidate *> forced(Collective collective, uint32_t root) const;
+  Result<const Candidate *> forced(Collective collective, uint32_t root, bool ordered = false) const;
   /// The first rule for such a call whose schedule may run it, or null. `bytes`
   /// is the length of the larger buffer.
-  const Pin *pinned(const Scope &job, uint32_t root, uint64_t bytes) const;
+  const Pin *pinned(const Scope &job, uint32_t root, uint64_t bytes, bool ordered = false) const;
   /// In the first of the user's bundles that has either, the first schedule
   /// that applies and prefers `bytes` or else, unless such schedules compete,
   /// the first that applies and has no preference. Null if there is none.
   Result<const Candidate *> preferred(Collective collective, uint32_t root,
-                                      uint64_t bytes) const;
+                                      uint64_t bytes, bool ordered = false) const;
   /// Every schedule, the user's first, with its defaults and then with other
   /// values for a parameter called `radix` or `window`.
   std::span<const Candidate *const> candidates(Collective collective);
   /// Why the cost model may not pick it; empty if it may.
-  std::string whyBarred(const Candidate &candidate, uint32_t root) const;
+  std::string whyBarred(const Candidate &candidate, uint32_t root, bool ordered = false) const;
 
   /// The user's, and then the built-in one.
   std::span<const LoadedBundle *const> allBundles() const { return bundles; }
+  OwnOperators operators() const { return ownOperators; }
   /// For sends and receives, which have no schedule.
   const MoverSet &copyMovers() const { return bundles.back()->copyMovers(); }
   /// "tuned.txt:12".
@@ -75,9 +78,10 @@ private:
       : ranks(ranks), reproducible(settings.reproducible),
         competes(settings.competes) {}
 
-  bool admits(const Schedule &schedule) const {
-    return !reproducible || schedule.reproducible ||
-           !traitsOf(schedule.program.collective).reduces;
+  bool admits(const Schedule &schedule, bool ordered = false) const {
+    return (!ordered || schedule.ordered) &&
+           (!reproducible || schedule.reproducible ||
+            !traitsOf(schedule.program.collective).reduces);
   }
   Choices &choicesFor(Collective collective) {
     return choices[static_cast<size_t>(collective)];
@@ -95,12 +99,13 @@ private:
   Status loadRules(const std::string &path);
   Result<const Candidate *>
   preferredAmong(std::span<const Candidate *const> candidates, uint32_t root,
-                 uint64_t bytes) const;
+                 uint64_t bytes, bool ordered) const;
 
   uint32_t ranks;
   bool reproducible;
   bool competes;
   std::vector<const LoadedBundle *> bundles;
+  std::vector<const LoadedOperator *> ownOperators;
   std::vector<ScheduleRequest> requests;
   std::string tuningPath;
   std::vector<Pin> pins;

@@ -2,6 +2,7 @@
 
 #include "runtime/catalog/BuiltinBundle.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -17,6 +18,7 @@ struct Registry {
   std::shared_ptr<const Bundle> builtin, wholeBuiltin;
   /// By checksum and highest target.
   std::map<std::pair<uint64_t, std::string>, LoadedBundle> loaded;
+  uint32_t nextHandle = LoadedOperator::kFirstHandle;
 };
 
 Registry &registry() {
@@ -25,7 +27,27 @@ Registry &registry() {
   return *instance;
 }
 
-/// The caller holds the registry's mutex.
+// The caller of these two holds the registry's mutex.
+
+Result<std::vector<LoadedOperator>> loadOperators(const Bundle &bundle,
+                                                  const MoverLibrary &library) {
+  std::vector<LoadedOperator> operators;
+  for (const OwnOperator &own : bundle.operators) {
+    Result<MoverSet> movers = library.ownMovers(operators.size());
+    if (!movers)
+      return tl::unexpected(movers.error());
+    if (registry().nextHandle == LoadedOperator::kEndOfHandles)
+      return makeError(cccInvalidUsage,
+                       "this process has loaded too many operators");
+    operators.push_back({own, registry().nextHandle++, nullptr,
+                         sizeOf(operators), *movers,
+                         own.fields.size() == 1
+                             ? std::string(traitsOf(own.fields[0]).name)
+                             : own.describeFields()});
+  }
+  return operators;
+}
+
 Result<const LoadedBundle *>
 loadOnce(const std::shared_ptr<const Bundle> &bundle, std::string_view name,
          std::string_view highestTarget, const LoadedBundle *lender) {
@@ -34,9 +56,12 @@ loadOnce(const std::shared_ptr<const Bundle> &bundle, std::string_view name,
   if (auto found = loaded.find(key); found != loaded.end())
     return &found->second;
   auto library = MoverLibrary::load(*bundle, highestTarget);
-  if (!library)
-    return makeError(library.error().code, name, ": ", library.error().message);
-  return &loaded.try_emplace(key, name, bundle, std::move(*library), lender)
+  auto operators = library.and_then(
+      [&](const auto &code) { return loadOperators(*bundle, *code); });
+  if (!operators)
+    return makeError(operators.error().code, name, ": ",
+                     operators.error().message);
+  return &loaded.try_emplace(key, name, bundle, std::move(*library), lender, std::move(*operators))
               .first->second;
 }
 
@@ -45,16 +70,36 @@ loadOnce(const std::shared_ptr<const Bundle> &bundle, std::string_view name,
 LoadedBundle::LoadedBundle(std::string_view name,
                            std::shared_ptr<const Bundle> decoded,
                            std::unique_ptr<MoverLibrary> code,
-                           const LoadedBundle *lender)
+                           const LoadedBundle *lender, std::vector<LoadedOperator> operators)
     : origin(name), bundle(std::move(decoded)), library(std::move(code)),
       lender(lender), copies(library->copyMovers()),
-      reductions(kElementTypes.size() * kOperatorNames.size()) {
+      reductions(kElementTypes.size() * kOperatorNames.size()), ownOperators(std::move(operators)) {
+  for (LoadedOperator &own : ownOperators)
+    own.bundle = this;
   for (auto [type, op] : allReductions()) {
     Result<MoverSet> own = library->movers(type, op);
     hasEveryOperator &= own.has_value();
     reductions[indexOf(type, op)] =
         own || !lender ? own : lender->movers(type, op);
+    Result<MoverSet> &movers = reductions[indexOf(type, op)];
+    if (!movers || !std::ranges::count(kWireTypes, type))
+      continue;
+    if (Result<const LoadedBundle *> converting = withWireTypes()) {
+      const MoverLibrary &converters = *(*converting)->library;
+      movers->narrow = converters.converter(ElementType::F32, type);
+      movers->widen = converters.converter(type, ElementType::F32);
+    }
   }
+}
+
+Result<const LoadedBundle *> LoadedBundle::withWireTypes() const {
+  if (library->converter(ElementType::F32, kWireTypes.front()))
+    return this;
+  if (lender)
+    return lender->withWireTypes();
+  return makeError(cccInvalidUsage, origin,
+                   " is older than wire types; compile its schedules again "
+                   "with this version of ccc");
 }
 
 Result<const LoadedBundle *> LoadedBundle::withEveryOperator() const {

@@ -7,6 +7,7 @@
 
 #include "format/Bundle.h"
 #include "runtime/base/Error.h"
+#include "runtime/catalog/LoadedOperator.h"
 #include "runtime/catalog/MoverLibrary.h"
 
 #include <memory>
@@ -28,7 +29,8 @@ public:
   /// It borrows the movers that it lacks from `lender`, unless that is null.
   LoadedBundle(std::string_view name, std::shared_ptr<const Bundle> bundle,
                std::unique_ptr<MoverLibrary> library,
-               const LoadedBundle *lender);
+               const LoadedBundle *lender, std::vector<LoadedOperator> own);
+  LoadedBundle(const LoadedBundle &) = delete;
 
   /// For messages: the path that it was first read from.
   const std::string &name() const { return origin; }
@@ -46,6 +48,9 @@ public:
   /// A bundle whose general kernel has every operator: this one unless it is
   /// too old, or else the built-in one.
   Result<const LoadedBundle *> withEveryOperator() const;
+  /// Likewise, one whose kernel has every operator and the wire types.
+  Result<const LoadedBundle *> withWireTypes() const;
+  std::span<const LoadedOperator> operators() const { return ownOperators; }
 
 private:
   static size_t indexOf(ElementType type, Operator op) {
@@ -59,6 +64,7 @@ private:
   const LoadedBundle *lender;
   MoverSet copies;
   std::vector<Result<MoverSet>> reductions;
+  std::vector<LoadedOperator> ownOperators;
   bool hasEveryOperator = true;
 };
 

@@ -124,12 +124,16 @@ public:
     return std::make_unique<SharedObject>(std::move(*file), handle);
   }
 
+  void *lookUp(const std::string &name) const {
+    return dlsym(handle, name.c_str());
+  }
+
   template <typename NameOfShape>
   Result<MoversByShape> find(NameOfShape nameOfShape) const {
     MoversByShape movers{};
     for (size_t shape = 0; shape < kMoverShapes; ++shape) {
       std::string name = nameOfShape(static_cast<MoverShape>(shape));
-      movers[shape] = reinterpret_cast<Mover>(dlsym(handle, name.c_str()));
+      movers[shape] = reinterpret_cast<Mover>(lookUp(name));
       if (!movers[shape])
         return makeError(cccInvalidUsage, "the bundle has no mover ", name);
     }
@@ -189,6 +193,17 @@ MoverLibrary::load(const Bundle &bundle, std::string_view highestTarget) {
   library->targetName = kHostTargets[levelOf((*chosen)->target)];
   library->copies.copy = *copies;
   return library;
+}
+
+Result<MoverSet> MoverLibrary::ownMovers(size_t position) const {
+  return object->find([&](MoverShape) { return ownMoverName(position); })
+      .map([&](const MoversByShape &own) {
+        return MoverSet{copies.copy, own, own};
+      });
+}
+
+Converter MoverLibrary::converter(ElementType from, ElementType to) const {
+  return reinterpret_cast<Converter>(object->lookUp(converterName(from, to)));
 }
 
 /// Complex numbers are summed and averaged a component at a time.

@@ -33,6 +33,10 @@ public:
   /// Looks symbols up, so keep the result. `type` must have `op`. Fails if the
   /// bundle was compiled without reductions, or before either existed.
   Result<MoverSet> movers(ElementType type, Operator op) const;
+  /// For an entry of Bundle::operators.
+  Result<MoverSet> ownMovers(size_t position) const;
+  /// Null if the bundle was compiled without reductions, or before wire types.
+  Converter converter(ElementType from, ElementType to) const;
   /// For collectives that do not reduce: only `copy` is set.
   MoverSet copyMovers() const { return copies; }
   /// One of kHostTargets.

@@ -2,6 +2,7 @@
 
 #include "format/Limits.h"
 #include "runtime/base/Spelling.h"
+#include "runtime/comm/OwnOperators.h"
 
 #include <algorithm>
 
@@ -116,26 +117,25 @@ Error nullArgument(std::string_view function, std::string_view argument) {
 }
 
 Status checkLength(std::string_view function, std::string_view argument,
-                   uint64_t count, ElementType type, uint32_t blocks) {
-  if (count <= kMostBufferBytes / traitsOf(type).bytes / std::max(blocks, 1U))
+                   uint64_t count, const BufferElement &element, uint32_t blocks) {
+  if (count <= kMostBufferBytes / element.bytes / std::max(blocks, 1U))
     return {};
   return invalidArgument(function, argument, " is ", count,
-                         ", and a buffer of so many ", traitsOf(type).name,
+                         ", and a buffer of so many ", element.name,
                          " elements overflows the address space");
 }
 
 Status checkPointer(std::string_view function, std::string_view argument,
-                    const void *pointer, uint64_t bytes, ElementType type) {
+                    const void *pointer, uint64_t bytes, const BufferElement &element) {
   if (bytes == 0)
     return {};
   if (!pointer)
     return tl::unexpected(nullArgument(function, argument));
-  const ElementTraits &element = traitsOf(type);
-  if (reinterpret_cast<uintptr_t>(pointer) % element.alignment() != 0)
+  if (reinterpret_cast<uintptr_t>(pointer) % element.alignment != 0)
     return invalidArgument(
         function, argument, " is ", hexadecimal(pointer),
-        ", which is not aligned to the ", element.alignment(), " bytes of one ",
-        element.name, element.kind == NumberKind::Complex ? " component" : "");
+        ", which is not aligned to the ", element.alignment, " bytes of one ",
+        element.name, element.alignment < element.bytes ? " component" : "");
   return {};
 }
 
@@ -177,6 +177,15 @@ Result<ElementType> checkType(std::string_view function, uint32_t datatype) {
     return ElementType::C64;
   case cccComplex128:
     return ElementType::C128;
+  case cccFloat32AsBfloat16:
+  case cccFloat32AsFloat16:
+    return invalidArgument(function,
+                           "datatype has a narrower type on the wire, which is "
+                           "only for calls that reduce with cccSum, cccProd, "
+                           "cccMax, cccMin or cccAvg");
+  case cccRecord:
+    return invalidArgument(function, "datatype is cccRecord, which is only for "
+                                     "an operator from cccRedOpFind");
   default:
     return invalidArgument(function, "datatype is ",
                            static_cast<int32_t>(datatype),
@@ -184,17 +193,43 @@ Result<ElementType> checkType(std::string_view function, uint32_t datatype) {
   }
 }
 
-Result<Signature> checkSignature(const CallKey &key, uint32_t ranks) {
-  Spelling spelling = spellingOf(key.collective);
-  Result<ElementType> type = checkType(spelling.function, key.datatype);
+/// Sets the type and the operator, for those of ccc.h.
+static Status checkReduction(std::string_view function, const CallKey &key,
+                             uint32_t ranks, Signature &signature) {
+  bool narrows = (key.datatype == cccFloat32AsBfloat16 ||
+                  key.datatype == cccFloat32AsFloat16) &&
+                 traitsOf(key.collective).reduces && key.op <= cccAvg;
+  Result<ElementType> type =
+      narrows ? ElementType::F32 : checkType(function, key.datatype);
   if (!type)
     return tl::unexpected(type.error());
-  Result<Operator> op = checkOperator(spelling.function, key.op);
+  Result<Operator> op = checkOperator(function, key.op);
   if (!op)
     return tl::unexpected(op.error());
   if (!hasOperator(*type, *op))
-    return invalidArgument(spelling.function, "the type ", traitsOf(*type).name,
+    return invalidArgument(function, "the type ", traitsOf(*type).name,
                            " has no operator ", nameOf(*op));
+  // One rank has no wire.
+  signature.isNarrowed = narrows && ranks > 1;
+  signature.type = !signature.isNarrowed                 ? *type
+                   : key.datatype == cccFloat32AsFloat16 ? ElementType::F16
+                                                         : ElementType::BF16;
+  signature.op = *op;
+  return {};
+}
+
+Result<Signature> checkSignature(const CallKey &key, uint32_t ranks,
+                                 OwnOperators operators) {
+  Spelling spelling = spellingOf(key.collective);
+  Signature signature{key.count, static_cast<uint16_t>(key.root),
+                      key.collective};
+  if (Status reduction =
+          key.op >= LoadedOperator::kFirstHandle &&
+                  key.op < LoadedOperator::kEndOfHandles
+              ? checkOwnOperator(key, operators, signature)
+              : checkReduction(spelling.function, key, ranks, signature);
+      !reduction)
+    return tl::unexpected(reduction.error());
   if (Status root = checkRank(spelling.function, "root", key.root, ranks);
       !root)
     return tl::unexpected(root.error());
@@ -202,16 +237,15 @@ Result<Signature> checkSignature(const CallKey &key, uint32_t ranks) {
   uint32_t blocks = std::max(blockCount(traits.input, ranks),
                              blockCount(traits.output, ranks));
   if (Status length = checkLength(spelling.function, spelling.count, key.count,
-                                  *type, blocks);
+                                  signature.element(), blocks);
       !length)
     return tl::unexpected(length.error());
-  return Signature{key.count, static_cast<uint16_t>(key.root), key.collective,
-                   *type, *op};
+  return signature;
 }
 
 BufferRules::BufferRules(const Signature &signature, uint32_t rank,
                          uint32_t ranks)
-    : alignmentMask(traitsOf(signature.type).alignment() - 1) {
+    : alignmentMask(signature.element().alignment - 1) {
   const CollectiveTraits &traits = traitsOf(signature.collective);
   // An uneven collective's buffers are the ExtentChecker's to check.
   uint64_t blockBytes = traits.uneven ? 0 : signature.blockBytes();
@@ -232,10 +266,10 @@ Error BufferRules::explain(const Signature &signature,
                            CallBuffers buffers) const {
   Spelling spelling = spellingOf(signature.collective);
   Status status = checkPointer(spelling.function, "sendbuff", buffers.input,
-                               inputLength, signature.type);
+                               inputLength, signature.element());
   if (status)
     status = checkPointer(spelling.function, "recvbuff", buffers.output,
-                          outputLength, signature.type);
+                          outputLength, signature.element());
   if (status)
     status = invalidArgument(
         spelling.function, "sendbuff (", inputLength, " bytes at ",

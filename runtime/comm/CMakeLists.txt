@@ -25,6 +25,7 @@ add_library(ccc-runtime SHARED
   KernelWatch.cpp
   KindBoard.cpp
   Listings.cpp
+  OwnOperators.cpp
   Packer.cpp
   PlanCache.cpp
   PreMulSum.cpp

@@ -5,6 +5,7 @@
 
 #include "format/Collective.h"
 #include "format/Element.h"
+#include "runtime/catalog/LoadedOperator.h"
 
 #include <array>
 #include <cstddef>
@@ -30,6 +31,19 @@ struct CallKey {
   bool operator==(const CallKey &) const = default;
 };
 
+/// What a caller's buffers hold.
+struct BufferElement {
+  BufferElement(ElementType type)
+      : name(traitsOf(type).name), bytes(traitsOf(type).bytes),
+        alignment(traitsOf(type).alignment()) {}
+  BufferElement(std::string_view name, uint32_t bytes, uint32_t alignment)
+      : name(name), bytes(bytes), alignment(alignment) {}
+
+  std::string_view name;
+  uint32_t bytes;
+  uint32_t alignment;
+};
+
 /// The same arguments, known to be valid.
 struct Signature {
   uint64_t count = 0;
@@ -38,8 +52,26 @@ struct Signature {
   ElementType type = ElementType::I8;
   Operator op = Operator::Sum;
   bool onDevice = false;
+  /// The buffers hold f32, and `type` is that of the wire.
+  bool isNarrowed = false;
+  /// If `own` is set, it replaces `type` and `op`, and this is its position
+  /// among the communicator's.
+  uint8_t ownPosition = 0;
+  const LoadedOperator *own = nullptr;
 
-  uint64_t blockBytes() const { return count * traitsOf(type).bytes; }
+  BufferElement element() const {
+    if (own)
+      return {own->elementName, own->bytes(), own->alignment()};
+    if (isNarrowed)
+      return {type == ElementType::F16 ? "f32-as-f16" : "f32-as-bf16",
+              sizeof(float), sizeof(float)};
+    return type;
+  }
+  std::string_view operatorName() const { return own ? std::string_view(own->name) : nameOf(op); }
+  bool needsOrder() const { return own && !own->commutative; }
+  uint64_t blockBytes() const { return count * element().bytes; }
+  /// The length of a block as the rows move it.
+  uint64_t wireBytes() const { return blockBytes() >> isNarrowed; }
   bool operator==(const Signature &) const = default;
 };
 

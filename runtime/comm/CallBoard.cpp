@@ -14,7 +14,12 @@ namespace {
 
 constexpr uint32_t kPresentBit = 1U << 31, kOnDeviceBit = 1U << 30;
 constexpr unsigned kCollectiveShift = 16, kTypeShift = 21, kOperatorShift = 26;
-constexpr uint32_t kFieldMask = 31, kOperatorMask = 15;
+constexpr uint32_t kFieldMask = 31, kCollectiveMask = 15, kOperatorMask = 15;
+/// With both of these bits, the position of a bundle's operator replaces the
+/// type and the operator. A narrowed call's operator lacks the second.
+constexpr uint32_t kNarrowedBit = 1U << 20, kOwnBits = kNarrowedBit | 1U << 29;
+static_assert(kCollectives.size() <= kCollectiveMask + 1);
+static_assert(LoadedOperator::kMostInCommunicator << kTypeShift == 1U << 29);
 static_assert(kElementTypes.size() <= kFieldMask + 1);
 
 struct Caller {
@@ -42,8 +47,10 @@ std::string contrast(const Signature &odd, const Caller &usual) {
   if (odd.onDevice != other.onDevice)
     return concat("passed ", memoryOf(odd.onDevice), ", rank ", usual.rank,
                   " passed ", memoryOf(other.onDevice));
-  if (odd.type != other.type)
-    return passed("type", traitsOf(odd.type).name, traitsOf(other.type).name);
+  if (odd.own != other.own)
+    return passed("operator", odd.operatorName(), other.operatorName());
+  if (odd.element().name != other.element().name)
+    return passed("type", odd.element().name, other.element().name);
   if (odd.count != other.count && traitsOf(odd.collective).uneven)
     return concat("passed other counts than rank ", usual.rank);
   if (odd.count != other.count)
@@ -61,16 +68,30 @@ CallBoard::Entry CallBoard::Entry::of(const Signature &signature) {
               signature.root |
               static_cast<uint32_t>(signature.collective) << kCollectiveShift |
               static_cast<uint32_t>(signature.type) << kTypeShift |
-              static_cast<uint32_t>(signature.op) << kOperatorShift};
+              static_cast<uint32_t>(signature.op) << kOperatorShift |
+              (signature.isNarrowed ? kNarrowedBit : 0) |
+              (signature.own
+                   ? kOwnBits | uint32_t{signature.ownPosition} << kTypeShift
+                   : 0)};
 }
 
-Signature CallBoard::Entry::signature() const {
-  return {count,
-          static_cast<uint16_t>(fields),
-          static_cast<Collective>(fields >> kCollectiveShift & kFieldMask),
-          static_cast<ElementType>(fields >> kTypeShift & kFieldMask),
-          static_cast<Operator>(fields >> kOperatorShift & kOperatorMask),
-          (fields & kOnDeviceBit) != 0};
+Signature CallBoard::Entry::signature(OwnOperators operators) const {
+  Signature signature{
+      .count = count,
+      .root = static_cast<uint16_t>(fields),
+      .collective =
+          static_cast<Collective>(fields >> kCollectiveShift & kCollectiveMask),
+      .onDevice = (fields & kOnDeviceBit) != 0};
+  if ((fields & kOwnBits) == kOwnBits) {
+    signature.ownPosition = static_cast<uint8_t>(fields >> kTypeShift);
+    if (signature.ownPosition < operators.size())
+      signature.own = operators[signature.ownPosition];
+    return signature;
+  }
+  signature.type = static_cast<ElementType>(fields >> kTypeShift & kFieldMask);
+  signature.op = static_cast<Operator>(fields >> kOperatorShift & kOperatorMask);
+  signature.isNarrowed = (fields & kNarrowedBit) != 0;
+  return signature;
 }
 
 uint32_t CallBoard::Entry::hash() const {
@@ -85,9 +106,10 @@ Result<std::span<std::byte>> CallBoard::attach(Job &job) {
   return job.attach({kCallBoardRegion, 0, 0}, job.seats() * sizeof(History));
 }
 
-CallBoard::CallBoard(Job &job, std::span<std::byte> region, uint64_t start)
+CallBoard::CallBoard(Job &job, std::span<std::byte> region, uint64_t start, OwnOperators operators)
     : histories(reinterpret_cast<History *>(region.data()), job.seats()),
       own(&histories[job.seatOf(job.rank())]), lastNumber(start), job(job),
+      ownOperators(operators.begin(), operators.end()),
       inquirer(job), reports(job.mesh() ? job.ranks() : 0),
       versionsHeard(reports.size()) {
   if (job.mesh())
@@ -253,7 +275,7 @@ uint64_t CallBoard::latest(uint32_t rank) const {
 std::optional<Signature> CallBoard::lookUp(uint32_t rank,
                                            uint64_t number) const {
   if (std::optional<Entry> entry = read(rank, number))
-    return entry->signature();
+    return entry->signature(ownOperators);
   return std::nullopt;
 }
 
@@ -341,11 +363,11 @@ Error CallBoard::describeDisagreement(uint64_t number, Entry mine,
   if (std::pair(odd.size, usual.firstRank) >
       std::pair(usual.size, odd.firstRank))
     std::swap(odd, usual);
-  Caller reference{usual.firstRank, usual.entry.signature()};
+  Caller reference{usual.firstRank, usual.entry.signature(ownOperators)};
   return {cccInvalidUsage,
           concat(traitsOf(reference.signature.collective).name, " #", number,
                  " does not match: ", job.describe(odd.firstRank), ' ',
-                 contrast(odd.entry.signature(), reference))};
+                 contrast(odd.entry.signature(ownOperators), reference))};
 }
 
 } // namespace ccc

@@ -43,7 +43,8 @@ public:
     uint32_t fields = 0;
 
     static Entry of(const Signature &signature);
-    Signature signature() const;
+    /// Without `operators`, it leaves out one that a bundle defines.
+    Signature signature(OwnOperators operators = {}) const;
     /// For Stamp::arguments.
     uint32_t hash() const;
     auto operator<=>(const Entry &) const = default;
@@ -52,9 +53,12 @@ public:
   /// The memory that the constructor takes.
   static Result<std::span<std::byte>> attach(Job &job);
   /// The first call's number is one more than `start`.
-  CallBoard(Job &job, std::span<std::byte> region, uint64_t start);
+  CallBoard(Job &job, std::span<std::byte> region, uint64_t start, OwnOperators operators);
   CallBoard(const CallBoard &) = delete;
   ~CallBoard();
+
+  /// Those that its entries can name.
+  OwnOperators operators() const { return ownOperators; }
 
   /// Records this rank's next call and returns its number.
   uint64_t publish(Entry entry) {
@@ -168,6 +172,7 @@ private:
   uint64_t hash = 0;
   Job &job;
   std::array<std::atomic<uint64_t>, kRemembered> tallies{};
+  std::vector<const LoadedOperator *> ownOperators;
 
   mutable Inquirer inquirer;
   /// Held to take reports, but not to read what they said.

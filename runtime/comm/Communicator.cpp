@@ -121,7 +121,7 @@ Communicator::Communicator(std::unique_ptr<Job> joined,
                            std::unique_ptr<Geography> surveyed, Catalog catalog,
                            const Blueprint &blueprint)
     : job(std::move(joined)),
-      board(*job, boardRegion, blueprint.settings.firstFlag),
+      board(*job, boardRegion, blueprint.settings.firstFlag, catalog.operators()),
       hostCalls(blueprint.settings.firstFlag),
       ownGeography(std::move(surveyed)),
       links(*job, blueprint.settings.firstFlag),
@@ -221,7 +221,7 @@ Result<const PreparedCall *> Communicator::prepareAnew(const CallKey &key,
   PreparedCall &slot = cache[indexOf(key)];
   if (job->failed())
     return tl::unexpected(job->failure());
-  Result<Signature> signature = checkSignature(key, ranks());
+  Result<Signature> signature = checkSignature(key, ranks(), board.operators());
   if (!signature)
     return tl::unexpected(signature.error());
   if (key.op == CallKey::kFactorOnDevice && key.count != 0)
@@ -256,10 +256,14 @@ Status Communicator::fill(PreparedCall &slot, const CallKey &key,
     return tl::unexpected(plan.error());
   const Candidate &candidate = *(*plan)->candidate;
   const MoverSet *movers = &candidate.bundle().copyMovers();
-  if (traitsOf(signature.collective).reduces) {
+  if (signature.own) {
+    movers = &signature.own->movers;
+  } else if (traitsOf(signature.collective).reduces) {
     const auto &found = candidate.bundle().movers(signature.type, signature.op);
     if (!found)
       return tl::unexpected(found.error());
+    if (signature.isNarrowed && !found->narrow)
+      return tl::unexpected(candidate.bundle().withWireTypes().error());
     movers = &*found;
   }
   CallBoard::Entry entry = CallBoard::Entry::of(signature);
@@ -269,7 +273,7 @@ Status Communicator::fill(PreparedCall &slot, const CallKey &key,
           .plan = *plan,
           .program = &candidate.program(),
           .movers = movers,
-          .blockBytes = signature.blockBytes(),
+          .blockBytes = signature.wireBytes(),
           .entry = entry,
           .argumentHash = entry.hash(),
           .worksInPlace = candidate.program().worksInPlace,
@@ -329,7 +333,7 @@ Communicator::prepareUneven(const CallKey &key, CallBuffers buffers,
   Result<const PreparedCall *> call = prepare(key, buffers);
   if (!call)
     return call;
-  if (Status status = extentChecker.check((*call)->entry.signature(), buffers,
+  if (Status status = extentChecker.check((*call)->entry.signature(board.operators()), buffers,
                                           tables, extents);
       !status)
     return tl::unexpected(status.error());

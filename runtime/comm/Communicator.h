@@ -83,6 +83,7 @@ public:
     return last->onDevice ? kernelName : nullptr;
   }
   MadeOperators &madeOperators() { return ownOperators; }
+  OwnOperators bundleOperators() const { return board.operators(); }
   HostRegistry &hostRegistry() { return registry; }
   /// Null if this rank has no GPU.
   DeviceCalls *gpu() const { return deviceCalls.get(); }

@@ -17,10 +17,10 @@ Address addressOf(const std::byte *pointer) {
 
 /// The start of a buffer may lie outside all its blocks, and all allocations.
 NamedBuffer firstBlock(std::string_view name, const std::byte *buffer,
-                       std::span<const BlockExtent> blocks) {
+                       std::span<const BlockExtent> blocks, bool isNarrowed) {
   for (const BlockExtent &block : blocks)
     if (block.bytes)
-      return {name, buffer + block.offset, true};
+      return {name, buffer + (block.offset << isNarrowed), true};
   return {name, buffer};
 }
 
@@ -173,7 +173,7 @@ Status DeviceCalls::checkUsable(std::string_view function) const {
 Result<Route> DeviceCalls::route(const CallKey &key, CallBuffers buffers,
                                  const CountTables *tables, Stream stream) {
   Result<Signature> signature =
-      checkJob().and_then([&] { return checkSignature(key, job.ranks()); });
+      checkJob().and_then([&] { return checkSignature(key, job.ranks(), board.operators()); });
   if (!signature)
     return tl::unexpected(signature.error());
   if (key.collective == Collective::Barrier)
@@ -192,8 +192,8 @@ Result<Route> DeviceCalls::route(const CallKey &key, CallBuffers buffers,
         std::span blocks(extents);
         return findRoute(
             *gpu, function,
-            {firstBlock("sendbuff", buffers.input, blocks.first(job.ranks())),
-             firstBlock("recvbuff", buffers.output, blocks.last(job.ranks()))},
+            {firstBlock("sendbuff", buffers.input, blocks.first(job.ranks()), signature->isNarrowed),
+             firstBlock("recvbuff", buffers.output, blocks.last(job.ranks()), signature->isNarrowed)},
             stream);
       });
 }
@@ -224,7 +224,7 @@ bool DeviceCalls::staysOnHost(const BufferRules &rules, CallBuffers buffers) {
 Status DeviceCalls::hold(DeviceWork &work, const CallKey &key,
                          CallBuffers buffers, const CountTables *tables,
                          Stream stream, const Route &route) {
-  Result<Signature> signature = checkSignature(key, job.ranks());
+  Result<Signature> signature = checkSignature(key, job.ranks(), board.operators());
   if (!signature)
     return tl::unexpected(signature.error());
   signature->onDevice = route.kind == Route::Gpu;
@@ -263,12 +263,13 @@ Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
   if (!found)
     return tl::unexpected(found.error());
   const DevicePlan &plan = **found;
-  Result<Function> general = machinery->plans.kernelFor(plan, signature.op);
+  Result<NeededKernel> general = plan.checkOrder(signature).and_then(
+      [&] { return machinery->plans.kernelFor(plan, signature); });
   if (!general)
     return tl::unexpected(general.error());
   Queue::Entry entry{
       .table = &plan.table,
-      .call = plan.table.callFor(uneven ? 0 : signature.blockBytes()),
+      .call = plan.table.callFor(uneven ? 0 : signature.wireBytes()),
       .general = *general};
   kernel::Call &call = entry.call;
   call.input = addressOf(buffers.input) + route.shifts[0];
@@ -277,11 +278,13 @@ Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
   call.divisor = job.ranks();
   call.tag = KernelWatch::tagOf(plan.program,
                                 board.published() + work.collectives.size());
-  call.type = static_cast<uint32_t>(signature.type);
-  call.op = static_cast<uint32_t>(signature.op);
+  call.type = static_cast<uint32_t>(signature.type) |
+              (signature.isNarrowed ? kernel::kNarrowed : 0);
+  call.op = signature.own ? kernel::kOwnOperator + signature.own->position
+                          : static_cast<uint32_t>(signature.op);
 
   bool inPlace = rules.overlap(buffers);
-  if (plan.mayLend[inPlace] && !uneven) {
+  if (plan.mayLend[inPlace] && !uneven && !signature.isNarrowed) {
     call.inputViews = registry.viewsOf(buffers.input, rules.inputBytes());
     call.outputViews = registry.viewsOf(buffers.output, rules.outputBytes());
   }

@@ -53,24 +53,34 @@ Result<const DevicePlan *> DevicePlans::find(const Signature &signature,
   return &plans.emplace(key, std::move(*plan)).first->second;
 }
 
-Result<Function> DevicePlans::kernelFor(const DevicePlan &plan,
-                                        Operator op) const {
+Result<NeededKernel> DevicePlans::kernelFor(const DevicePlan &plan,
+                                            const Signature &signature) const {
+  auto kernelOf = [&](const LoadedBundle *bundle) -> Result<NeededKernel> {
+    const Result<BundleKernels> &kernels = fabric.kernelsOf(*bundle);
+    if (!kernels)
+      return tl::unexpected(kernels.error());
+    return NeededKernel{kernels->general, signature.isNarrowed, signature.own};
+  };
+  if (signature.own)
+    return kernelOf(signature.own->bundle).map_error([&](const Error &error) {
+      return Error{error.code, concat("cannot run the operator ",
+                                      signature.operatorName(),
+                                      " on a GPU: ", error.message)};
+    });
   // Every kernel that reduces has these.
-  if (op <= Operator::Average && !plan.forwarder)
-    return nullptr;
+  if (signature.op <= Operator::Average && !signature.isNarrowed &&
+      !plan.forwarder)
+    return NeededKernel{};
   const LoadedBundle &own = plan.candidate->bundle();
-  return own.withEveryOperator()
-      .and_then([&](const LoadedBundle *bundle) -> Result<Function> {
-        const Result<BundleKernels> &kernels = fabric.kernelsOf(*bundle);
-        if (!kernels)
-          return tl::unexpected(kernels.error());
-        return kernels->general;
-      })
+  return (signature.isNarrowed ? own.withWireTypes() : own.withEveryOperator())
+      .and_then(kernelOf)
       .map_error([&](const Error &error) {
         return cannotRun(
             *plan.candidate,
             {error.code, concat(own.name(), " has no kernel for ",
-                                plan.forwarder ? "forwarding" : nameOf(op),
+                                plan.forwarder         ? "forwarding"
+                                : signature.isNarrowed ? "wire types"
+                                                       : nameOf(signature.op),
                                 ", and cannot borrow one: ", error.message)});
       });
 }
@@ -211,7 +221,7 @@ Result<DevicePlan> DevicePlans::bind(const model::Choice &choice,
   if (!choice.sliceBytes)
     table->straight = findStraightKernel(candidate, shape, *table);
   DevicePlan plan{{choice, std::string(nameOf(tuning.protocol)),
-                   /*onDevice=*/true},
+                   /*onDevice=*/true, proven->ordered},
                   std::move(*table),
                   watch.enrol(program)};
   plan.forwarder = std::move(forwarder);

@@ -6,6 +6,7 @@
 
 #include "runtime/comm/PlanCache.h"
 #include "runtime/gpu/DeviceForwarder.h"
+#include "runtime/gpu/Launcher.h"
 #include "runtime/gpu/Tables.h"
 
 #include <array>
@@ -33,7 +34,8 @@ public:
   /// As PlanCache::find. `registered` says that every rank can lend something.
   Result<const DevicePlan *> find(const Signature &signature, bool registered);
   /// For Queue::Entry::general. An error is the same on all ranks.
-  Result<Function> kernelFor(const DevicePlan &plan, Operator op) const;
+  Result<NeededKernel> kernelFor(const DevicePlan &plan,
+                                 const Signature &signature) const;
 
 private:
   Result<std::optional<Crossing>> findCrossing(const Candidate &candidate,

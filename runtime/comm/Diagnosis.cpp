@@ -58,7 +58,7 @@ Error Diagnosis::explainMismatch(const Activity &activity,
   std::string text = concat(nameOf(activity), " does not match: ");
   if (mismatch.sent == mismatch.expected) {
     std::optional<Signature> own = board.lookUp(job.rank(), activity.call);
-    uint32_t type = own ? static_cast<uint32_t>(own->type) : kNone;
+    uint32_t type = own && !own->own ? static_cast<uint32_t>(own->type) : kNone;
     return {cccInvalidUsage, text + lengths(type, type)};
   }
   if (mismatch.sent.call == mismatch.expected.call &&

@@ -53,13 +53,13 @@ Status checkOwnCounts(Collective collective, const CountTables &tables,
 }
 
 Status checkExtents(std::string_view function, const UnevenSide &side,
-                    const std::byte *buffer, ElementType type,
+                    const std::byte *buffer, const BufferElement &element,
                     std::span<BlockExtent> extents) {
   if (!side.counts)
     return tl::unexpected(nullArgument(function, side.countsName));
   if (!side.offsets)
     return tl::unexpected(nullArgument(function, side.offsetsName));
-  uint64_t elementBytes = traitsOf(type).bytes;
+  uint64_t elementBytes = element.bytes;
   uint64_t maxElements = kMostBufferBytes / elementBytes;
   uint64_t longest = 0;
   for (size_t peer = 0; peer < extents.size(); ++peer) {
@@ -74,7 +74,7 @@ Status checkExtents(std::string_view function, const UnevenSide &side,
     extents[peer] = {offset * elementBytes, count * elementBytes};
     longest = std::max(longest, extents[peer].bytes);
   }
-  return checkPointer(function, side.bufferName, buffer, longest, type);
+  return checkPointer(function, side.bufferName, buffer, longest, element);
 }
 
 } // namespace
@@ -110,7 +110,8 @@ Status ExtentChecker::checkSide(const Signature &signature,
                                 std::span<BlockExtent> blocks) {
   std::string_view function = functionOf(signature.collective);
   UnevenSide side = sideOf(signature.collective, received, tables);
-  uint64_t ownBytes = tables.ownCount * traitsOf(signature.type).bytes;
+  BufferElement element = signature.element();
+  uint64_t ownBytes = tables.ownCount * element.bytes;
   if (isAtRoot(side.blocks) && rank != signature.root) {
     // Rows may still ask how long the rank's own block is.
     blocks[rank].bytes = ownBytes;
@@ -118,14 +119,13 @@ Status ExtentChecker::checkSide(const Signature &signature,
   }
   Status status;
   if (isPerRank(side.blocks)) {
-    status = checkExtents(function, side, buffer, signature.type, blocks);
+    status = checkExtents(function, side, buffer, element, blocks);
   } else {
     blocks[0].bytes = ownBytes;
     status = checkLength(function, side.countName, tables.ownCount,
-                         signature.type, 1);
+                         element, 1);
     if (status)
-      status = checkPointer(function, side.bufferName, buffer, ownBytes,
-                            signature.type);
+      status = checkPointer(function, side.bufferName, buffer, ownBytes, element);
   }
   for (uint32_t block = 0; status && block < ranks; ++block) {
     auto begin = reinterpret_cast<uintptr_t>(buffer) + blocks[block].offset;
@@ -151,6 +151,10 @@ Status ExtentChecker::check(const Signature &signature, CallBuffers buffers,
     status = checkOwnCounts(signature.collective, tables, rank);
   if (!status)
     return status;
+
+  if (signature.isNarrowed)
+    for (BlockExtent &extent : extents)
+      extent = {extent.offset / 2, extent.bytes / 2};
 
   uint64_t mixed = 0;
   if (traits.sharesCounts())

@@ -48,7 +48,8 @@ size_t Packer::countPackable(std::span<const HeldCall> calls) {
     return 0;
   const PreparedCall &first = calls.front().call;
   Signature signature = first.entry.signature();
-  if (signature.op == Operator::PreMulSum)
+  // The operator is a pre-multiplied sum, or a bundle's own.
+  if (first.key.op >= LoadedOperator::kFirstHandle || signature.isNarrowed)
     return 0;
   auto keepsBits = [&, rounds = dependsOnOrder(signature)](
                        const PreparedCall &call) {

@@ -20,6 +20,16 @@ void Selection::announce(uint32_t rank, const Shape &shape,
       shape.channelOrders.empty() ? "" : " in searched orders", " and ", code);
 }
 
+Status Selection::checkOrder(const Signature &signature) const {
+  if (isOrdered || !signature.needsOrder())
+    return {};
+  return makeError(cccInvalidUsage, "the operator ", signature.operatorName(),
+                   " is not commutative, but ", candidate->name(),
+                   " keeps its operands in order only for the shapes in its "
+                   "bundle, and not on these ranks with ",
+                   counted(tuning.channels, "channel"));
+}
+
 std::array<bool, 2> ReadyPlan::mayLend() const {
   if (!lending)
     lending = findLending(candidate->program(), shape, Protocol::Simple);
@@ -39,7 +49,10 @@ PlanCache::PlanCache(Catalog catalog, Settings settings, Job &job,
 Result<const ReadyPlan *> PlanCache::find(const Signature &signature) {
   return selector.choose(questionOf(signature))
       .and_then([&](const model::Choice &choice) {
-        return find(choice, signature.root);
+        return find(choice, signature.root, signature.isNarrowed);
+      })
+      .and_then([&](const ReadyPlan *plan) {
+        return plan->checkOrder(signature).map([&] { return plan; });
       });
 }
 
@@ -57,11 +70,11 @@ Result<const ReadyPlan *> PlanCache::findLike(const ReadyPlan &model,
 }
 
 Result<const ReadyPlan *> PlanCache::find(const model::Choice &choice,
-                                          uint32_t root) {
-  std::pair key(choice, root);
+                                          uint32_t root, bool isNarrowed) {
+  std::tuple key(choice, root, isNarrowed);
   if (auto found = plans.find(key); found != plans.end())
     return &found->second;
-  Result<ReadyPlan> plan = bind(choice, selector.shapeOf(choice, root));
+  Result<ReadyPlan> plan = bind(choice, selector.shapeOf(choice, root), isNarrowed);
   if (!plan)
     return tl::unexpected(plan.error());
   return &plans.emplace(key, std::move(*plan)).first->second;
@@ -94,7 +107,7 @@ Result<ProvenPlans> PlanCache::prove(const Candidate &candidate,
   return ProvenPlans{*proof, std::move(channels)};
 }
 
-Result<ReadyPlan> PlanCache::bind(const model::Choice &choice, Shape shape) {
+Result<ReadyPlan> PlanCache::bind(const model::Choice &choice, Shape shape, bool isNarrowed) {
   const Candidate &candidate = *choice.candidate;
   Result<ProvenPlans> proven = prove(candidate, shape);
   if (!proven)
@@ -106,7 +119,7 @@ Result<ReadyPlan> PlanCache::bind(const model::Choice &choice, Shape shape) {
                                              candidate.program().collective,
                                              shape),
                             *proven, links)
-          : Execution::bind(channels, *proven, links, choice.sliceBytes);
+          : Execution::bind(channels, *proven, links, choice.sliceBytes, isNarrowed);
   if (!execution)
     return tl::unexpected(job.fail(
         {execution.error().code, concat("cannot run ", candidate.program().name,
@@ -116,6 +129,7 @@ Result<ReadyPlan> PlanCache::bind(const model::Choice &choice, Shape shape) {
                  std::move(*execution),
                  std::move(shape)};
   const Plan &rows = proven->channels.front();
+  plan.isOrdered = proven->ordered;
   plan.isReproducible = proven->reproducible;
   plan.treatsElementsAlike =
       plan.isReproducible ||

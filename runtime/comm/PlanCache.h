@@ -22,7 +22,12 @@ class Job;
 struct Selection : model::Choice {
   std::string protocolName;
   bool onDevice = false;
+  /// As Proof::ordered.
+  bool isOrdered = false;
 
+  /// Selection goes by the shapes that the bundle lists, and this may be
+  /// another. An error is the same on all ranks.
+  Status checkOrder(const Signature &signature) const;
   /// Logs it. `code` says what runs it.
   void announce(uint32_t rank, const Shape &shape, std::string_view code) const;
 };
@@ -48,8 +53,8 @@ struct ProvenPlans : Proof {
 
 inline model::Question questionOf(const Signature &signature,
                                   bool registered = false) {
-  return {signature.collective, signature.root, signature.blockBytes(),
-          registered};
+  return {signature.collective, signature.root, signature.wireBytes(),
+          registered, signature.needsOrder()};
 }
 
 class PlanCache {
@@ -77,16 +82,16 @@ public:
   Result<ProvenPlans> prove(const Candidate &candidate, const Shape &shape);
 
 private:
-  Result<const ReadyPlan *> find(const model::Choice &choice, uint32_t root);
-  Result<ReadyPlan> bind(const model::Choice &choice, Shape shape);
+  Result<const ReadyPlan *> find(const model::Choice &choice, uint32_t root, bool isNarrowed = false);
+  Result<ReadyPlan> bind(const model::Choice &choice, Shape shape, bool isNarrowed);
 
   Catalog catalog;
   Settings given;
   Job &job;
   LinkTable &links;
   model::Selector selector;
-  /// By choice and root.
-  std::map<std::pair<model::Choice, uint32_t>, ReadyPlan> plans;
+  /// By choice, root and whether it is narrowed.
+  std::map<std::tuple<model::Choice, uint32_t, bool>, ReadyPlan> plans;
 };
 
 } // namespace ccc

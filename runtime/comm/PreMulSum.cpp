@@ -1,8 +1,7 @@
 #include "runtime/comm/PreMulSum.h"
 
 #include "runtime/base/Spelling.h"
-#include "runtime/comm/Boundary.h"
-#include "runtime/comm/Handle.h"
+#include "runtime/comm/OperatorApi.h"
 #include "runtime/engine/FloatMode.h"
 
 #include <algorithm>
@@ -86,19 +85,6 @@ Result<MadeOperators::Meaning> describeOperator(Device *device,
   MadeOperators::Meaning meaning{datatype, CallKey::kFactorGiven, {}};
   std::memcpy(meaning.factor.data(), scalar, traitsOf(*type).bytes);
   return meaning;
-}
-
-/// Operators are this rank's own, so a broken communicator still has them.
-template <typename Body>
-cccResult_t withOperatorsOf(cccComm_t comm, const char *function, Body body) {
-  return atBoundary([&]() -> Status {
-    if (!comm)
-      return tl::unexpected(nullArgument(function, "comm"));
-    cccComm::Visit visit(*comm);
-    if (!visit.get())
-      return tl::unexpected(visit.refusal());
-    return body(*visit.get());
-  });
 }
 
 } // namespace

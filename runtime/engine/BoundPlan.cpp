@@ -99,7 +99,7 @@ private:
       std::rotate(destinations.begin(), output, output + 1);
     // They go last, so that a mover can leave them out.
     operands.insert(operands.end(), remoteSends.begin(), remoteSends.end());
-    if (!remoteSends.empty())
+    if (!remoteSends.empty() && !bound.isNarrowed)
       result.lent = findLent(row, operands);
 
     result.remotes.first = sizeOf(bound.remoteOperands);
@@ -241,8 +241,9 @@ Status checkMessagesFit(const Plan &plan, const Plan &firstChannel,
 }
 
 Result<BoundPlan> BoundPlan::bind(std::span<const Plan> channels,
-                                  const Proof &proof, LinkTable &links) {
+                                  const Proof &proof, LinkTable &links, bool isNarrowed) {
   BoundPlan bound;
+  bound.isNarrowed = isNarrowed;
   uint64_t buffers = 0;
   for (uint32_t channel = 0; const Plan &plan : channels) {
     auto connected =

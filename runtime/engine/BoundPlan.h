@@ -93,7 +93,7 @@ Status checkMessagesFit(const Plan &plan, const Plan &firstChannel,
 
 struct BoundPlan {
   static Result<BoundPlan> bind(std::span<const Plan> channels,
-                                const Proof &proof, LinkTable &links);
+                                const Proof &proof, LinkTable &links, bool isNarrowed = false);
 
   Grid grid;
   uint32_t scratchChunks = 0;
@@ -115,6 +115,9 @@ struct BoundPlan {
   std::vector<uint32_t> sendLimits;
   /// Whether a row may write what another has lent.
   bool recallsLoans = false;
+  /// The input and the output hold f32, and all lengths are those of a narrower
+  /// type; see Narrower.h. Nothing is lent.
+  bool isNarrowed = false;
 };
 
 } // namespace ccc

@@ -7,5 +7,6 @@ add_library(ccc-engine STATIC
   RemoteOperands.cpp
   RowRunner.cpp
   Transfers.cpp
+  Narrower.cpp
 )
 target_link_libraries(ccc-engine PUBLIC ccc-transport)

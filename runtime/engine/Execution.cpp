@@ -9,8 +9,8 @@ namespace ccc {
 
 Result<std::unique_ptr<Execution>>
 Execution::bind(std::span<const Plan> channels, const Proof &proof,
-                LinkTable &links, std::optional<uint32_t> sliceBytes) {
-  Result<BoundPlan> bound = BoundPlan::bind(channels, proof, links);
+                LinkTable &links, std::optional<uint32_t> sliceBytes, bool isNarrowed) {
+  Result<BoundPlan> bound = BoundPlan::bind(channels, proof, links, isNarrowed);
   if (!bound)
     return tl::unexpected(bound.error());
   auto execution = std::make_unique<Execution>();

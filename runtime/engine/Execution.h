@@ -39,7 +39,7 @@ public:
   /// many times. `sliceBytes` shortens the slices.
   static Result<std::unique_ptr<Execution>>
   bind(std::span<const Plan> channels, const Proof &proof, LinkTable &links,
-       std::optional<uint32_t> sliceBytes = {});
+       std::optional<uint32_t> sliceBytes = {}, bool isNarrowed = false);
   static Result<std::unique_ptr<Execution>>
   bind(const ForwardingPasses &passes, const Proof &proof, LinkTable &links);
   Execution();

@@ -17,6 +17,9 @@ struct MoverSet {
   std::array<Mover, kMoverShapes> finish{};
   /// Only for a pre-multiplied sum: the product, of shape Single.
   Mover multiply = nullptr;
+  /// Only for a wire type, and not in older bundles: from f32, and back.
+  Converter narrow = nullptr;
+  Converter widen = nullptr;
 };
 
 } // namespace ccc

@@ -85,6 +85,10 @@ struct WithLoans : Counts {
   static constexpr bool kDirect = true;
 };
 
+/// Any row of a narrowed plan. It lends nothing, but must see through the loans
+/// of a peer whose call differs.
+struct NarrowedRow : WithLoans<AnyWithRemotes> {};
+
 } // namespace
 
 /// One try at one row.
@@ -114,6 +118,8 @@ public:
   std::optional<Loan> loan;
 
 private:
+  static constexpr bool kNarrowed = std::is_same_v<Counts, NarrowedRow>;
+
   Outcome run() {
     if (!Counts::kFixed && isGuardedOut())
       return Outcome::Ran;
@@ -135,8 +141,11 @@ private:
       locate(chunk);
       if (Counts::kRemote && row.lent != kNone)
         result = addresses[row.lent];
-      move(windows[chunk].bytes,
-           Counts::kDirect ? lendOrCopy() : row.destinationCount);
+      if constexpr (kNarrowed)
+        moveNarrowed(chunk);
+      else
+        move(windows[chunk].bytes,
+             Counts::kDirect ? lendOrCopy() : row.destinationCount);
     }
     // The job is broken, and nothing that was read may go further.
     if (Counts::kDirect && borrows && !runner.localLoans.wereHonoured())
@@ -228,7 +237,7 @@ private:
   Outcome checkAllLinks() {
     RemoteOperands &remotes = runner.remoteOperands;
     std::byte *landing = nullptr;
-    if (row.remoteReceives == 1 && row.movers == &MoverSet::copy &&
+    if (!kNarrowed && row.remoteReceives == 1 && row.movers == &MoverSet::copy &&
         row.writesOutput && row.shape.count == 1) {
       locate(0);
       landing = addresses[1];
@@ -330,7 +339,7 @@ private:
     uint64_t block = Uneven ? runner.unevenBlock(place).offset
                             : place.block * runner.call.blockBytes;
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return reinterpret_cast<std::byte *>(base + block + offset);
+    return reinterpret_cast<std::byte *>(base + (block + offset) * (kNarrowed ? 2 : 1));
   }
 
   /// Points the operands at one chunk. In a message, it follows the one before.
@@ -346,6 +355,30 @@ private:
       for (const RemoteOperand &operand :
            row.remotes.of(runner.plan.remoteOperands))
         addresses[operand.position] += windows[chunk - 1].bytes;
+  }
+
+  void moveNarrowed(uint32_t chunk) const {
+    std::span<Narrower::Operand> operands = runner.narrower.operands().first(
+        row.sourceCount + row.destinationCount);
+    for (size_t i = 0; i < operands.size(); ++i)
+      operands[i] = {addresses[i]};
+    for (const LocalOperand &operand :
+         std::span(row.localOperands, row.locals.count))
+      operands[operand.position].isWide =
+          row.places[operand.places + chunk].buffer != Buffer::Scratch;
+    bool copies = row.movers == &MoverSet::copy;
+    // As in `move`. Whatever reads the chunk there will round it.
+    bool isThere = copies && row.writesOutput && addresses[0] == addresses[1];
+    uint32_t first = row.sourceCount + isThere;
+    announce({addresses, row.sourceCount},
+             {addresses + first, operands.size() - first}, windows[chunk].bytes);
+    const MoverSet &movers = *runner.call.movers;
+    runner.narrower.run(
+        {operands.first(row.sourceCount), operands.subspan(first),
+         windows[chunk].bytes,
+         (movers.*row.movers)[static_cast<size_t>(MoverShape::General)], copies,
+         runner.call.divisor},
+        movers);
   }
 
   [[gnu::always_inline]] void move(uint64_t bytes,
@@ -407,6 +440,11 @@ RowRunner::PreparedRow RowRunner::prepare(const BoundRow &row) const {
       prepared.functions[Counts::kDirect] = {Attempt<false, Counts>::run,
                                              Attempt<true, Counts>::run};
   };
+  if (plan.isNarrowed) {
+    offer(NarrowedRow{});
+    prepared.functions[0] = prepared.functions[1];
+    return prepared;
+  }
   if (plan.pool) {
     offer(AnyWithRemotes{});
     offer(WithLoans<AnyWithRemotes>{});
@@ -426,11 +464,12 @@ RowRunner::PreparedRow RowRunner::prepare(const BoundRow &row) const {
 }
 
 void RowRunner::prepare(LinkTable &links) {
-  size_t widest = 0, mostOperands = 0, mostStaged = 0;
+  size_t widest = 0, mostOperands = 0, mostLocals = 0, mostStaged = 0;
   rows.clear();
   for (const BoundRow &row : plan.rows) {
     rows.push_back(prepare(row));
     widest = std::max<size_t>(widest, row.shape.count);
+    mostLocals = std::max<size_t>(mostLocals, row.locals.count);
     mostOperands =
         std::max<size_t>(mostOperands, row.sourceCount + row.destinationCount);
     for (const LinkOperand &operand : row.links.of(plan.linkOperands))
@@ -439,6 +478,8 @@ void RowRunner::prepare(LinkTable &links) {
   }
   remoteOperands.prepare();
   localLoans.prepare(links);
+  if (plan.isNarrowed)
+    narrower.prepare(mostOperands, mostLocals);
   windows.resize(widest);
   addresses.resize(mostOperands);
   staging.resize(mostStaged * SharedLink::kStagingBytes / sizeof(Line));

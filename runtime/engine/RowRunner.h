@@ -8,6 +8,7 @@
 #include "runtime/engine/Geometry.h"
 #include "runtime/engine/Invocation.h"
 #include "runtime/engine/LocalLoans.h"
+#include "runtime/engine/Narrower.h"
 #include "runtime/engine/Outcome.h"
 #include "runtime/engine/RemoteOperands.h"
 
@@ -48,7 +49,7 @@ public:
 
   /// Whether a message of this call may be long enough to be lent.
   bool hasLongMessages() const {
-    return isUneven() || geometry.sliceBytes() >= LocalLoans::kShortestLoan;
+    return !plan.isNarrowed && (isUneven() || geometry.sliceBytes() >= LocalLoans::kShortestLoan);
   }
 
   Outcome tryRow(uint32_t index, const Position &position) {
@@ -114,6 +115,7 @@ private:
   std::unique_ptr<Line[]> scratch;
   Mismatch lastMismatch;
   RemoteOperands remoteOperands{plan};
+  Narrower narrower;
 };
 
 } // namespace ccc

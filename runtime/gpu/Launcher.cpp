@@ -28,7 +28,7 @@ private:
 /// The threads that a straight-line kernel needs, or 0 if it cannot be used.
 uint32_t straightThreads(const Queue::Entry &entry, const DeviceInfo &device) {
   const kernel::Call &call = entry.call;
-  if (!entry.table->straight || call.tiles != 1 || entry.extents.count != 0 ||
+  if (!entry.table->straight || entry.general.function || call.tiles != 1 || entry.extents.count != 0 ||
       (call.input | call.output | call.cut.bytes) % kernel::kPackBytes != 0)
     return 0;
   if (entry.table->reduces &&
@@ -112,7 +112,7 @@ Status Launcher::prepare(std::span<Queue *const> queues) {
     if (queue->leader != queue)
       continue;
     gather(queues, queue);
-    if (Status status = checkResidency(); !status)
+    if (Status status = checkResidency().and_then([&] { return checkOperators(); }); !status)
       return status;
   }
   return {};
@@ -158,6 +158,22 @@ Status Launcher::checkResidency() const {
                    " can be resident for them on ",
                    batch.front()->endpoint->fabric().device().info().name,
                    "; make the group smaller, or lower CCC_CHANNELS");
+}
+
+Status Launcher::checkOperators() const {
+  const LoadedOperator *first = nullptr;
+  for (const Queue *queue : batch)
+    for (const Queue::Entry &entry : queue->entries) {
+      const LoadedOperator *own = entry.general.own;
+      if (!first)
+        first = own;
+      else if (own && own->bundle != first->bundle)
+        return makeError(cccInvalidUsage, "the operators ", first->name,
+                         " and ", own->name,
+                         " are in different bundles, but a group on a GPU runs "
+                         "one kernel; compile them together, or split the group");
+    }
+  return {};
 }
 
 Status Launcher::launch(std::span<Queue *const> queues, const char *name) {
@@ -277,12 +293,12 @@ void Launcher::encodeWork() {
 Status Launcher::launchGeneral(Stream stream) {
   // Any bundle's kernel runs any rows, but for those that reduce.
   Function function = runs.front().entries.front().table->general;
-  Function required = nullptr;
+  NeededKernel required;
   for (const Run &run : runs)
     for (const Queue::Entry &entry : run.entries) {
       if (entry.table->reduces)
         function = entry.table->general;
-      if (entry.general)
+      if (entry.general.reach() > required.reach())
         required = entry.general;
     }
 
@@ -298,7 +314,7 @@ Status Launcher::launchGeneral(Stream stream) {
     parameter.overflow = *overflow;
   }
   Device &device = leader.endpoint->fabric().device();
-  return device.launch(required ? required : function, countBlocks(),
+  return device.launch(required.function ? required.function : function, countBlocks(),
                        device.info().threads, bytesOf(parameter), stream);
 }
 

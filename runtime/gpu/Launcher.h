@@ -5,6 +5,7 @@
 #define CCC_RUNTIME_GPU_LAUNCHER_H
 
 #include "format/kernel/Forwarding.h"
+#include "runtime/catalog/LoadedOperator.h"
 #include "runtime/gpu/Endpoint.h"
 #include "runtime/gpu/Tables.h"
 
@@ -13,6 +14,18 @@
 #include <vector>
 
 namespace ccc {
+
+/// A general kernel that is sure to have all that some call needs.
+struct NeededKernel {
+  /// Null if any will do. Otherwise it has every built-in operator.
+  Function function = nullptr;
+  bool hasWireTypes = false;
+  /// If set, it has wire types too, and the other operators of that bundle.
+  const LoadedOperator *own = nullptr;
+
+  /// A kernel can stand in for those with less.
+  int reach() const { return own ? 3 : hasWireTypes ? 2 : function != nullptr; }
+};
 
 /// One rank's calls for one launch.
 class Queue {
@@ -25,9 +38,7 @@ public:
     Range extents;
     /// Its place in the queue.
     uint32_t order = 0;
-    /// If set, only such a kernel is sure to have the call's operator. It has
-    /// all the others too.
-    Function general = nullptr;
+    NeededKernel general;
     std::optional<kernel::Factor> factor;
     std::optional<kernel::Forwarding> forwarding;
     /// The host's view of Forwarding::notice.
@@ -87,6 +98,7 @@ private:
   void gather(std::span<Queue *const> queues, const Queue *leader);
   uint32_t countBlocks() const;
   Status checkResidency() const;
+  Status checkOperators() const;
   Status readyBatch(Stream stream);
   Status launchBatch();
   Result<bool> launchStraight(Stream stream);

@@ -60,6 +60,12 @@ typedef enum {
   cccLongDouble = 35,
   cccComplex64 = 36,
   cccComplex128 = 37,
+  /* For calls that reduce: the buffers hold float, and the wire the narrower
+   * type, to which every input and every partial result is rounded. */
+  cccFloat32AsBfloat16 = 48,
+  cccFloat32AsFloat16 = 49,
+  /* The element of the call's operator, which is from cccRedOpFind. */
+  cccRecord = 50,
 
   cccChar = cccInt8,
   cccInt = cccInt32,
@@ -289,6 +295,27 @@ CCC_API cccResult_t cccRedOpCreatePreMulSum(cccRedOp_t *op, const void *scalar,
                                             cccScalarResidence_t residence,
                                             cccComm_t comm);
 CCC_API cccResult_t cccRedOpDestroy(cccRedOp_t op, cccComm_t comm);
+
+/* The operator that a schedule file defines as @name, from the first of the
+ * communicator's bundles that has one. It serves every communicator of this
+ * process that has that bundle, and is never destroyed. */
+CCC_API cccResult_t cccRedOpFind(cccRedOp_t *op, const char *name,
+                                 cccComm_t comm);
+
+#define CCC_MAX_FIELDS 16
+/* The element of such an operator, which lies as a C structure does. Set `size`
+ * to sizeof(cccRedOpInfo_t) first. */
+typedef struct {
+  size_t size;
+  size_t elementSize;
+  int commutative;
+  int fields;
+  /* An integer is given as signed. */
+  cccDataType_t fieldTypes[CCC_MAX_FIELDS];
+  size_t fieldOffsets[CCC_MAX_FIELDS];
+} cccRedOpInfo_t;
+CCC_API cccResult_t cccRedOpGetInfo(cccRedOp_t op, cccComm_t comm,
+                                    cccRedOpInfo_t *info);
 
 /* In place when sendbuff == recvbuff. */
 CCC_API cccResult_t cccAllReduce(const void *sendbuff, void *recvbuff,

@@ -40,8 +40,8 @@ uint64_t Selector::nominalBytes(const Question &question) {
 }
 
 Result<Selector::Demand> Selector::demandFor(const Question &question) const {
-  auto [collective, root, blockBytes, registered] = question;
-  Result<const Candidate *> forced = catalog.forced(collective, root);
+  auto [collective, root, blockBytes, registered, ordered] = question;
+  Result<const Candidate *> forced = catalog.forced(collective, root, ordered);
   if (!forced || *forced)
     return forced.map([&](const Candidate *candidate) {
       return Demand{candidate, forcedKnobs, nullptr, /*isForced=*/true};
@@ -50,9 +50,9 @@ Result<Selector::Demand> Selector::demandFor(const Question &question) const {
   uint64_t bytes = blockBytes * traitsOf(collective).mostBlocks(map.ranks());
   if (const Pin *pin = catalog.pinned({collective, map.ranks(), map.nodes(),
                                        map.onDevice(), target().transport},
-                                      root, bytes))
+                                      root, bytes, ordered))
     return Demand{pin->candidate, forcedKnobs.over(pin->rule.knobs), pin};
-  return catalog.preferred(collective, root, bytes)
+  return catalog.preferred(collective, root, bytes, ordered)
       .map([&](const Candidate *candidate) {
         return Demand{candidate, forcedKnobs};
       });
@@ -75,7 +75,7 @@ Choice Selector::compete(const Question &question, uint32_t root) {
   };
   std::multimap<std::tuple<bool, bool, double>, const Candidate *> byBound;
   for (const Candidate *candidate : catalog.candidates(question.collective))
-    if (catalog.whyBarred(*candidate, root).empty())
+    if (catalog.whyBarred(*candidate, root, question.ordered).empty())
       byBound.emplace(standingOf(appraise(*candidate, Appraiser::Wires::Free)),
                       candidate);
   // If none can run, binding the first says why.
@@ -93,7 +93,7 @@ Choice Selector::compete(const Question &question, uint32_t root) {
 const Choice &Selector::recall(const Question &question, const Demand &demand,
                                uint32_t root) {
   uint64_t bytes = nominalBytes(question);
-  Key key(question.collective, bytes, demand.candidate, demand.knobs, root);
+  Key key(question.collective, bytes, demand.candidate, demand.knobs, root, question.ordered);
   if (auto known = choices.find(key); known != choices.end())
     return known->second;
   return choices[key] =
@@ -172,7 +172,7 @@ Result<std::vector<Verdict>> Selector::explain(const Question &question) {
     if (candidate == choice->candidate)
       continue;
     Verdict verdict{{{candidate}},
-                    catalog.whyBarred(*candidate, question.root)};
+                    catalog.whyBarred(*candidate, question.root, question.ordered)};
     if (candidate->applies(question.root).value_or(false))
       verdict.appraisal = appraise(*candidate, forcedKnobs);
     if (verdict.reason.empty())

@@ -20,6 +20,8 @@ struct Question {
   uint64_t blockBytes = 0;
   /// Whether every rank has a buffer to lend.
   bool registered = false;
+  /// Whether the operator is one that does not commute.
+  bool ordered = false;
 };
 
 struct Verdict {
@@ -63,7 +65,7 @@ private:
     bool isForced = false;
   };
   using Key =
-      std::tuple<Collective, uint64_t, const Candidate *, Knobs, uint32_t>;
+      std::tuple<Collective, uint64_t, const Candidate *, Knobs, uint32_t, bool>;
 
   Result<Demand> demandFor(const Question &question) const;
   /// Its candidate is null if there is none.

@@ -66,16 +66,17 @@ toCheckOptions(const CompilerOptions &options) {
 /// Reports the verdicts. They are returned only if all is proven; otherwise the
 /// exit status is.
 static tl::expected<std::vector<Verdict>, ExitStatus>
-proveAll(const CompilerOptions &options, Sources &sources, bool listProven) {
+proveAll(const CompilerOptions &options, Sources &sources, bool listProven,
+         std::vector<Formula> &formulas) {
   Report report{sources, options.json};
   auto verdicts = toCheckOptions(options).and_then([&](const auto &checked) {
-    return checkFiles(options.files, sources, checked);
+    return checkFiles(options.files, sources, checked, &formulas);
   });
   if (!verdicts) {
     report.error(verdicts.error());
     return tl::unexpected(kExitUsage);
   }
-  report.verdicts(*verdicts, listProven);
+  report.verdicts(*verdicts, formulas, listProven);
   if (std::ranges::any_of(*verdicts, [](const Verdict &verdict) {
         return verdict.refutation.has_value();
       }))
@@ -85,8 +86,9 @@ proveAll(const CompilerOptions &options, Sources &sources, bool listProven) {
 
 int runCheck(const CompilerOptions &options) {
   Sources sources(importFolders(options));
-  auto verdicts = proveAll(options, sources, /*listProven=*/true);
-  if (verdicts && verdicts->empty() && !options.json)
+  std::vector<Formula> formulas;
+  auto verdicts = proveAll(options, sources, /*listProven=*/true, formulas);
+  if (verdicts && verdicts->empty() && formulas.empty() && !options.json)
     std::cout << "well formed, with no public sched.algorithm to prove\n";
   return verdicts ? kExitSuccess : verdicts.error();
 }
@@ -143,16 +145,20 @@ static std::vector<std::string> recordOptions(const CompilerOptions &options,
 }
 
 static tl::expected<std::vector<CodeObject>, std::string>
-compileCode(const std::vector<Schedule> &schedules, const Targets &targets,
+compileCode(const std::vector<Schedule> &schedules,
+            const std::vector<Formula> &formulas, const Targets &targets,
             CodeForm form) {
   auto request = requestKernels(schedules);
   if (!request)
     return tl::unexpected(request.error());
   tl::expected<std::vector<CodeObject>, std::string> objects;
   if (targets.host || form == CodeForm::Binary)
-    objects = compileHostMovers(form, request->reduces);
+    objects = compileHostMovers(form, request->reduces, formulas);
   if (!objects)
     return objects;
+  // One launch may have calls with any other operator too.
+  request->reduces |= !formulas.empty();
+  request->formulas = formulas;
   auto kernels = compileKernels(targets.gpus, *request, form);
   if (!kernels)
     return tl::unexpected(kernels.error());
@@ -170,8 +176,9 @@ static std::string headingOf(const std::string &target, CodeForm form) {
 }
 
 static Text listCode(const std::vector<Schedule> &schedules,
+                     const std::vector<Formula> &formulas,
                      const Targets &targets, CodeForm form) {
-  return compileCode(schedules, targets, form).map([&](const auto &objects) {
+  return compileCode(schedules, formulas, targets, form).map([&](const auto &objects) {
     std::string text;
     for (const CodeObject &object : objects)
       text += headingOf(object.target, form) + object.image;
@@ -179,8 +186,8 @@ static Text listCode(const std::vector<Schedule> &schedules,
   });
 }
 
-static Text buildBundle(Bundle bundle, const Targets &targets) {
-  auto objects = compileCode(bundle.schedules, targets, CodeForm::Binary);
+static Text buildBundle(Bundle bundle, const std::vector<Formula> &formulas, const Targets &targets) {
+  auto objects = compileCode(bundle.schedules, formulas, targets, CodeForm::Binary);
   if (!objects)
     return tl::unexpected(objects.error());
   bundle.codeObjects = std::move(*objects);
@@ -208,7 +215,7 @@ static int writeOutput(const CompilerOptions &options, const Text &output) {
 }
 
 static int generate(const CompilerOptions &options, const Targets &targets,
-                    const Sources &sources, std::vector<Verdict> verdicts) {
+                    const Sources &sources, std::vector<Verdict> verdicts, const std::vector<Formula> &formulas) {
   if (options.emit == "plan" || options.emit == "rows")
     return writeOutput(options, listPlanners(verdicts, options.emit == "rows"));
 
@@ -217,6 +224,8 @@ static int generate(const CompilerOptions &options, const Targets &targets,
                 .options = recordOptions(options, targets)};
   for (Verdict &verdict : verdicts)
     bundle.schedules.push_back(std::move(verdict.schedule));
+  for (const Formula &formula : formulas)
+    bundle.operators.push_back(formula.declared);
   auto notes = grantWishes(targets.straight, bundle.schedules);
   if (!notes)
     return reportError(kExitUsage, notes.error());
@@ -224,9 +233,9 @@ static int generate(const CompilerOptions &options, const Targets &targets,
     std::cerr << "ccc: note: " << note << '\n';
 
   if (options.emit.empty())
-    return writeOutput(options, buildBundle(std::move(bundle), targets));
+    return writeOutput(options, buildBundle(std::move(bundle), formulas, targets));
   CodeForm form = options.emit == "llvm" ? CodeForm::LLVM : CodeForm::Assembly;
-  return writeOutput(options, listCode(bundle.schedules, targets, form));
+  return writeOutput(options, listCode(bundle.schedules, formulas, targets, form));
 }
 
 static bool overwritesSource(const std::string &output,
@@ -250,16 +259,17 @@ int runCompile(const CompilerOptions &options) {
     return reportError(kExitUsage, targets.error());
 
   Sources sources(importFolders(options));
-  auto verdicts = proveAll(options, sources, /*listProven=*/!toStdout);
+  std::vector<Formula> formulas;
+  auto verdicts = proveAll(options, sources, /*listProven=*/!toStdout, formulas);
   if (!verdicts)
     return verdicts.error();
-  if (verdicts->empty())
+  if (verdicts->empty() && formulas.empty())
     return reportError(kExitUsage,
                        "there is no public sched.algorithm to compile");
   if (overwritesSource(options.output, sources))
     return reportError(kExitUsage,
                        options.output + " is one of the schedule files");
-  return generate(options, *targets, sources, std::move(*verdicts));
+  return generate(options, *targets, sources, std::move(*verdicts), formulas);
 }
 
 } // namespace ccc

@@ -70,6 +70,7 @@ static Json toJson(const Verdict &verdict) {
                  {"in_place", program.worksInPlace &&
                                   !traitsOf(program.collective).pairsDiffer()},
                  {"reproducible", verdict.schedule.reproducible},
+                 {"ordered", verdict.schedule.ordered},
                  {"depth", coverage.depth},
                  {"window", coverage.window}});
   if (verdict.warning)
@@ -92,7 +93,19 @@ static std::string describeProof(const Schedule &schedule) {
                     ? concat(", or ", coverage.depth, " when pipelined")
                     : "",
                 "; the pool's window is ", counted(coverage.window, "step"),
-                schedule.reproducible ? "; its sums are reproducible" : "");
+                schedule.reproducible ? "; its sums are reproducible" : "",
+                schedule.program.keepsOrderFor.empty()
+                    ? ""
+                    : "; it keeps its operands in order");
+}
+
+static Json toJson(const OwnOperator &own) {
+  Json fields = Json::array();
+  for (ElementType field : own.fields)
+    fields.push_back(traitsOf(field).name);
+  return {{"name", own.name},
+          {"fields", fields},
+          {"commutative", own.commutative}};
 }
 
 void Report::error(const Diagnostic &diagnostic) const {
@@ -102,7 +115,7 @@ void Report::error(const Diagnostic &diagnostic) const {
     std::cerr << sources.render(diagnostic, "error");
 }
 
-void Report::verdicts(const std::vector<Verdict> &all, bool listProven) const {
+void Report::verdicts(const std::vector<Verdict> &all, const std::vector<Formula> &formulas, bool listProven) const {
   if (json) {
     Json report = {{"proven", true}, {"schedules", Json::array()}};
     for (const Verdict &verdict : all) {
@@ -110,8 +123,15 @@ void Report::verdicts(const std::vector<Verdict> &all, bool listProven) const {
       if (verdict.refutation)
         report["proven"] = false;
     }
+    for (const Formula &formula : formulas)
+      report["operators"].push_back(toJson(formula.declared));
     return print(report);
   }
+  for (const Formula &formula : formulas)
+    if (const OwnOperator &own = formula.declared; listProven)
+      std::cout << '@' << own.name << ": an operator on " << own.describeFields()
+                << (own.commutative ? ", commutative" : ", not commutative")
+                << '\n' << std::flush;
   for (const Verdict &verdict : all) {
     if (verdict.warning)
       std::cerr << sources.render(*verdict.warning, "warning");

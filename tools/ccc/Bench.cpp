@@ -46,6 +46,8 @@ void addWorkloadOptions(CLI::App &parser, bench::Arguments &to) {
       ->option_text("TYPE");
   parser.add_option("-o,--op", to.op, bench::listOperators() + " [sum]")
       ->option_text("OP");
+  parser.add_option("--wire", to.wire, "Send f32 as bf16 or f16")
+      ->option_text("TYPE");
   parser.add_option("-r,--root", to.root, "Root of broadcast and reduce [0]")
       ->option_text("RANK");
   parser

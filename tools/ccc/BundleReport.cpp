@@ -157,6 +157,8 @@ static std::string describeSchedule(const Schedule &schedule) {
                   concat(parameter.name, " = ", parameter.defaultValue));
   if (traitsOf(program.collective).reduces)
     text += field("  reproducible", schedule.reproducible ? "yes" : "no");
+  if (schedule.ordered)
+    text += field("  ordered", "yes");
   if (schedule.proxy)
     text += field("  proxy program",
                   counted(schedule.proxy->code.size(), "instruction"));
@@ -177,6 +179,9 @@ std::string reportAsText(const Bundle &bundle) {
   for (const Schedule &schedule : bundle.schedules)
     text += '\n' + describeSchedule(schedule);
   text += '\n';
+  for (const OwnOperator &own : bundle.operators)
+    text += field("operator", concat(own.name, ", on ", own.describeFields(),
+                                     own.commutative ? ", commutative" : ""));
   for (const CodeObject &object : bundle.codeObjects)
     text += field("code object", concat(object.target, ", ",
                                         counted(object.image.size(), "byte")));
@@ -235,6 +240,16 @@ static Json jsonOf(const SourceFile &source) {
           {"text", source.text}};
 }
 
+static Json jsonOf(const OwnOperator &own) {
+  Json fields = Json::array();
+  for (ElementType type : own.fields)
+    fields.push_back(traitsOf(type).name);
+  return {{"name", own.name},
+          {"fields", fields},
+          {"bytes", own.bytes()},
+          {"commutative", own.commutative}};
+}
+
 static Json jsonOf(const Schedule &schedule);
 
 template <typename T>
@@ -258,6 +273,7 @@ static Json jsonOf(const Schedule &schedule) {
           {"parameters", jsonOf(program.parameters)},
           {"worksInPlace", program.worksInPlace},
           {"reproducible", schedule.reproducible},
+          {"ordered", schedule.ordered},
           {"provenRanks", describeRanks(ranks)},
           {"depth", greatest(schedule, &ProvenShape::depth)},
           {"window", jsonOfWindow(greatest(schedule, &ProvenShape::window))},
@@ -272,6 +288,7 @@ std::string reportAsJson(const Bundle &bundle) {
                  {"checksum", hexOf(bundle.checksum)},
                  {"options", bundle.options},
                  {"schedules", jsonOf(bundle.schedules)},
+                 {"operators", jsonOf(bundle.operators)},
                  {"codeObjects", jsonOf(bundle.codeObjects)},
                  {"sources", jsonOf(bundle.sources)}};
   return report.dump(2, ' ', /*ensure_ascii=*/false,

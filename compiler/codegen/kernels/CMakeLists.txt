@@ -16,6 +16,7 @@ add_library(ccc-codegen-kernels STATIC
   StraightRows.cpp
   TableOfLengths.cpp
   Watch.cpp
+  WidePacks.cpp
 )
 target_link_libraries(ccc-codegen-kernels PUBLIC ccc-codegen-host
                       PRIVATE ccc-llvm)

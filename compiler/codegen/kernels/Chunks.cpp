@@ -26,6 +26,10 @@ Int Chunks::isUneven() const {
   return (call[&Call::inputExtents] | call[&Call::outputExtents]) != 0;
 }
 
+Int Chunks::isNarrowed() const {
+  return call[&Call::type] / kernel::kNarrowed;
+}
+
 Record<Extent> Chunks::extentOf(Record<Place> place) const {
   Int table = isInput(place).select(call[&Call::inputExtents],
                                     call[&Call::outputExtents]);
@@ -82,7 +86,7 @@ Int Chunks::addressOf(Record<Place> place, const Window &window) const {
                  [&] { start.set(extentOf(place)[&Extent::offset]); });
         address.set(
             isInput(place).select(call[&Call::input], call[&Call::output]) +
-            *start + window.offset);
+            ((*start + window.offset) << isNarrowed()));
       });
   return *address;
 }

@@ -26,6 +26,8 @@ public:
         lane(shared.part(&BlockState::lane)), own(own) {}
 
   Int isUneven() const;
+  /// 1 if the call has kernel::kNarrowed, and otherwise 0.
+  Int isNarrowed() const;
   Int isFirstSlice() const { return (tile() == 0) & (slice() == 0); }
   /// These two take a place in the input or the output.
   Int blockBytes(Record<kernel::Place> place) const;

@@ -34,8 +34,8 @@ Record<Track> findTrack(Gpu &gpu) {
 
 class GeneralKernel {
 public:
-  GeneralKernel(Gpu &gpu, bool reduces)
-      : gpu(gpu), reduces(reduces), warp(gpu.warp()), shared(gpu.shared()),
+  GeneralKernel(Gpu &gpu, const KernelRequest &request)
+      : gpu(gpu), reduces(request.reduces), formulas(request.formulas), warp(gpu.warp()), shared(gpu.shared()),
         own(Record<WarpState>(shared.addressOf(&BlockState::warps)) + warp),
         track(shared.part(&BlockState::track)),
         call(shared.part(&BlockState::call)),
@@ -232,7 +232,7 @@ private:
     Watch::Spin spin(watch);
     Variable index(gpu, 32, own[&WarpState::firstRow]);
     gpu.loop([&](Label done) {
-      emitRowAttempt(gpu, watch, {shared, own, reduces}, *index, spin, [&] {
+      emitRowAttempt(gpu, watch, {shared, own, reduces, formulas}, *index, spin, [&] {
         Int left = own[&WarpState::rowsLeft] - 1;
         gpu.jumpIf(left == 0, done);
         remember({{&WarpState::rowsLeft, left}});
@@ -308,6 +308,7 @@ private:
 
   Gpu &gpu;
   bool reduces;
+  llvm::ArrayRef<Formula> formulas;
   Int warp;
   Record<BlockState> shared;
   Record<WarpState> own;
@@ -320,11 +321,11 @@ private:
 
 } // namespace
 
-void addGeneralKernel(Vendor vendor, mlir::ModuleOp module, bool reduces) {
+void addGeneralKernel(Vendor vendor, mlir::ModuleOp module, const KernelRequest &request) {
   std::unique_ptr<Gpu> gpu =
       Gpu::begin(vendor, module,
                  {kernel::kGeneralKernel, sizeof(Launch), sizeof(BlockState)});
-  GeneralKernel(*gpu, reduces).emit();
+  GeneralKernel(*gpu, request).emit();
 }
 
 } // namespace ccc::kernels

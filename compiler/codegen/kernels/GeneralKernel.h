@@ -11,7 +11,7 @@ class ModuleOp;
 
 namespace ccc::kernels {
 
-void addGeneralKernel(Vendor vendor, mlir::ModuleOp module, bool reduces);
+void addGeneralKernel(Vendor vendor, mlir::ModuleOp module, const KernelRequest &request);
 
 } // namespace ccc::kernels
 

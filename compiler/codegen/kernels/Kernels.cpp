@@ -41,7 +41,7 @@ buildKernels(Vendor vendor, const KernelRequest &request,
 
   OwningOpRef<ModuleOp> module =
       ModuleOp::create(UnknownLoc::get(&mlirContext));
-  kernels::addGeneralKernel(vendor, *module, request.reduces);
+  kernels::addGeneralKernel(vendor, *module, request);
   for (const StraightSchedule &schedule : request.straight)
     kernels::addStraightKernel(vendor, *module, schedule);
   return lowerToLLVM(

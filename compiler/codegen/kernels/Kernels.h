@@ -4,6 +4,7 @@
 #ifndef CCC_COMPILER_CODEGEN_KERNELS_KERNELS_H
 #define CCC_COMPILER_CODEGEN_KERNELS_KERNELS_H
 
+#include "compiler/dialect/Formula.h"
 #include "format/Rows.h"
 
 #include <tl/expected.hpp>
@@ -41,6 +42,8 @@ struct KernelRequest {
   /// Whether any of the bundle's schedules reduces.
   bool reduces = true;
   std::vector<StraightSchedule> straight;
+  /// Only if it reduces.
+  std::vector<Formula> formulas;
 };
 
 /// The general kernel and the straight-line ones, not yet optimised, for any of

@@ -1,10 +1,13 @@
 // A warp moves a *stripe* at a time: a pack for each thread, or for seven in
 // eight if the row has an `ll128` link. Long chunks go several stripes at once,
 // to keep many loads in flight. The rest goes through one loop that can do
-// anything: tails, odd addresses, `ll`, and the rarer reductions.
+// anything: tails, odd addresses, `ll`, wide operands and the rarer reductions.
 
 #include "compiler/codegen/kernels/Mover.h"
 
+#include "compiler/codegen/kernels/WidePacks.h"
+#include "compiler/codegen/movers/FormulaCode.h"
+#include "format/kernel/Launch.h"
 #include "format/kernel/Tables.h"
 
 namespace ccc::kernels {
@@ -15,6 +18,11 @@ using kernel::kPacksInLine;
 MoverOperand MoverOperand::of(const Int &address, const Int &access,
                               const Int &sequence) {
   return {address, sequence << 2 | access};
+}
+
+Int MoverOperand::wideTag(const Int &wireType) {
+  static_assert(Access::Plain == Access{});
+  return wireType.to(64) << kWireTypeShift;
 }
 
 MoverOperand MoverOperand::read(const Pointer &table, const Int &index) {
@@ -85,7 +93,12 @@ public:
     PackVariables packs(gpu, count);
     Int access = operand.access();
     byAccess((access == Access::Multiplied).select(Access::Plain, access),
-             [&] { loadPlain(operand.address, packs); },
+             [&] {
+               byWidth(
+                   operand,
+                   [&](const WidePack &wide) { packs.set(0, wide.load()); },
+                   [&] { loadPlain(operand.address, packs); });
+             },
              [&] { loadLL(operand, packs); },
              [&] { loadLL128(operand, packs); });
     return *packs;
@@ -116,9 +129,24 @@ private:
     gpu.choose(access, cases);
   }
 
+  void byWidth(const MoverOperand &operand,
+               llvm::function_ref<void(const WidePack &)> wide, Body usual) {
+    if (count > 1 || !move.reduction)
+      return usual();
+    Int type = operand.wireType();
+    gpu.when(
+        type != 0, [&] { wide({gpu, type, operand.address, index, held}); },
+        usual);
+  }
+
   void store(const MoverOperand &operand, const Packs &packs) {
     byAccess(
-        operand.access(), [&] { storePlain(operand.address, packs); },
+        operand.access(),
+        [&] {
+          byWidth(
+              operand, [&](const WidePack &wide) { wide.store(packs[0]); },
+              [&] { storePlain(operand.address, packs); });
+        },
         [&] {
           gpu.when(held != 0, [&] {
             FlaggedPack::store(gpu,
@@ -329,10 +357,34 @@ private:
     PackVariables packs(gpu, 1);
     packs.set(stripes.load(gpu.constant(0, 32)));
     if (move.reduction)
-      gpu.when(!isCopy, [&] {
-        packs.set(reduce(stripes, *packs, portableReductions()));
-      });
+      gpu.when(!isCopy, [&] { reduceOne(stripes, packs, move.reduction->key); });
     stripes.store(*packs);
+  }
+
+  void reduceOne(Stripes &stripes, const PackVariables &total, const Int &key) {
+    auto builtIn = [&] {
+      total.set(reduce(stripes, *total, portableReductions()));
+    };
+    if (move.formulas.empty())
+      return builtIn();
+    gpu.when(key < kernel::kOwnOperator, builtIn, [&] {
+      gpu.forEach(1, move.sources, 1, [&](const Int &source) {
+        applyFormula(total, stripes.load(source)[0], key);
+      });
+    });
+  }
+
+  void applyFormula(const PackVariables &total, const Pack &operand,
+                    const Int &key) {
+    std::vector<Case> cases;
+    for (const Formula &formula : move.formulas)
+      cases.push_back(
+          {{kernel::kOwnOperator + sizeOf(cases)}, [&, own = &formula] {
+             total.set(0, {gpu, emitFormula(gpu.b, *own, gpu.traits.conversions,
+                                            (*total)[0].value(),
+                                            operand.value())});
+           }});
+    gpu.choose(key, cases);
   }
 
   Gpu &gpu;

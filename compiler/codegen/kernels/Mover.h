@@ -28,10 +28,18 @@ struct MoverOperand {
 
   static MoverOperand of(const Int &address, const Int &access,
                          const Int &sequence);
+  /// A Plain one that holds f32, while the row moves the wire type.
+  static Int wideTag(const Int &wireType);
   static MoverOperand read(const Pointer &table, const Int &index);
   void write(const Pointer &table, const Int &index) const;
   Int access() const { return tag.to(32) & 3; }
   Int flag() const { return flagOf(tag >> 2); }
+  /// The wire type of a wide one, and otherwise 0.
+  Int wireType() const { return (tag >> kWireTypeShift).to(32); }
+
+private:
+  /// No link ever carries enough messages for its sequence to get there.
+  static constexpr uint32_t kWireTypeShift = 60;
 };
 
 /// The warps that share a row, and one's position among them.
@@ -50,11 +58,12 @@ struct Move {
   Int bytes;
   /// The row's.
   Int flags;
-  /// Whether every address is a multiple of 4.
+  /// Whether every address is a multiple of 4, and no operand is wide.
   Int isAligned;
   Crew crew;
   /// Nothing in a bundle that only copies.
   std::optional<ReductionChoice> reduction;
+  llvm::ArrayRef<Formula> formulas;
 };
 
 /// Whether a row with these passes its one source on untouched.

@@ -237,6 +237,21 @@ private:
     return *needs;
   }
 
+  /// Whether this local operand's chunk holds f32, in a narrowed call.
+  Int isWide(const Int &index, const Int &chunk) {
+    Variable wide(gpu, 1);
+    if (step.reduces)
+      gpu.when(chunks.isNarrowed() != 0, [&] {
+        Record<Place> place =
+            gpu.table<Place>(operandAt(index)[&Operand::places]) + chunk;
+        wide.set(place[&Place::buffer] != Buffer::Scratch);
+      });
+    return *wide;
+  }
+  Int elementType() const {
+    return call[&Call::type] & (kernel::kNarrowed - 1);
+  }
+
   struct Located {
     Int isAligned;
     Int writes;
@@ -264,8 +279,11 @@ private:
             // In place, a copied chunk is already where it belongs.
             Int isThere = (index >= sources) & (address == *copied);
             static_assert(Access::Multiplied == Access::Skip);
+            Int wide = isWide(index, chunk);
+            isMisaligned.set(*isMisaligned | wide);
+            Int plain = MoverOperand::wideTag(wide.select(elementType(), 0));
             note({address, (isThere | needsFactor(index, chunk))
-                               .select(Access::Skip, Access::Plain)});
+                               .select(Access::Skip, plain)});
           });
     });
     return {!gpu.any(*isMisaligned), gpu.any(*writes)};
@@ -275,7 +293,7 @@ private:
     if (!step.reduces)
       return std::nullopt;
     return ReductionChoice{
-        ReductionChoice::keyFor(call[&Call::type], call[&Call::op],
+        ReductionChoice::keyFor(elementType(), call[&Call::op],
                                 flags.has(kernel::kFinal)),
         call.addressOf(&Call::divisor), factor.addressOf(&Factor::bits)};
   }
@@ -299,7 +317,8 @@ private:
                     flags,
                     located.isAligned,
                     {step.own[&WarpState::crewSize], *member},
-                    reduction()});
+                    reduction(),
+                    step.formulas});
         });
       });
       member.set((*member + 1 == step.own[&WarpState::crewSize])

@@ -16,6 +16,7 @@ struct StepContext {
   Record<BlockState> shared;
   Record<WarpState> own;
   bool reduces = true;
+  llvm::ArrayRef<Formula> formulas;
 };
 
 /// `index` is the row's in its step. `ifRan` follows if the warp did its part

@@ -16,8 +16,7 @@ static VectorType lanesOf(Value vector, Type element) {
   return vectorTypeOf(vector).clone(element);
 }
 
-/// The same bits, cut into other lanes.
-static Value reinterpret(ImplicitLocOpBuilder &b, Value vector, Type element) {
+Value reinterpret(ImplicitLocOpBuilder &b, Value vector, Type element) {
   VectorType from = vectorTypeOf(vector);
   int64_t bits = from.getNumElements() * from.getElementTypeBitWidth();
   auto to = VectorType::get(bits / element.getIntOrFloatBitWidth(), element);
@@ -29,7 +28,7 @@ static Value splat(ImplicitLocOpBuilder &b, Value like, const APFloat &value) {
       b, DenseElementsAttr::get(vectorTypeOf(like), value));
 }
 
-static Value canonicaliseNaNs(ImplicitLocOpBuilder &b, Value floats) {
+Value canonicaliseNaNs(ImplicitLocOpBuilder &b, Value floats) {
   auto type = cast<FloatType>(vectorTypeOf(floats).getElementType());
   Value isNaN =
       arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, floats, floats);
@@ -236,6 +235,30 @@ static Value narrowF16(ImplicitLocOpBuilder &b, Value floats, bool native) {
   if (!native)
     return narrowF16ByIntegers(b, floats);
   return arith::TruncFOp::create(b, lanesOf(floats, b.getF16Type()), floats);
+}
+
+Value widenHalves(ImplicitLocOpBuilder &b, Value halves, ElementType type,
+                  Conversions conversions) {
+  if (type == ElementType::F16)
+    return widenF16(b, halves, conversions.f16);
+  Words bits(
+      b, arith::ExtUIOp::create(b, lanesOf(halves, b.getI32Type()), halves));
+  return (bits << 16).asFloats();
+}
+
+Value roundToHalves(ImplicitLocOpBuilder &b, Value floats, ElementType type,
+                    Conversions conversions) {
+  bool isF16 = type == ElementType::F16;
+  Value rounded =
+      isF16 ? reinterpret(b, narrowF16(b, floats, conversions.f16),
+                          b.getI16Type())
+            : truncateToHalves(b, Words(b, floats).roundedAt(16) >> 16);
+  Value canonical = arith::ConstantOp::create(
+      b, DenseElementsAttr::get(vectorTypeOf(rounded),
+                                APInt(16, isF16 ? kF16QuietNaN : kBF16QuietNaN)));
+  Value isNaN =
+      arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, floats, floats);
+  return arith::SelectOp::create(b, isNaN, canonical, rounded);
 }
 
 // fp8 is widened by way of f16, two elements to a word, with an accumulator for

@@ -30,6 +30,18 @@ struct Conversions {
   bool keepsNaNs = true;
 };
 
+/// The same bits, cut into other lanes.
+mlir::Value reinterpret(mlir::ImplicitLocOpBuilder &b, mlir::Value vector,
+                        mlir::Type element);
+mlir::Value canonicaliseNaNs(mlir::ImplicitLocOpBuilder &b, mlir::Value floats);
+
+/// From the bits of f16 or bf16, in a vector of i16, to f32, lane by lane.
+mlir::Value widenHalves(mlir::ImplicitLocOpBuilder &b, mlir::Value halves,
+                        ElementType type, Conversions conversions);
+/// The reverse. It rounds as a reduction does, and makes NaNs canonical.
+mlir::Value roundToHalves(mlir::ImplicitLocOpBuilder &b, mlir::Value floats,
+                          ElementType type, Conversions conversions);
+
 class Arithmetic {
 public:
   /// `divisor` is an i64 from 1 to 2^24; what an average needs of it is emitted

@@ -8,6 +8,8 @@
 #include "compiler/codegen/movers/HostMovers.h"
 
 #include "compiler/codegen/movers/Arithmetic.h"
+#include "compiler/codegen/movers/FormulaCode.h"
+#include "compiler/codegen/movers/HostConverters.h"
 #include "compiler/codegen/movers/HostMemory.h"
 #include "format/Movers.h"
 
@@ -25,9 +27,10 @@ namespace {
 
 constexpr int64_t kCacheLine = 64;
 
-/// A reduction, or a copy.
+/// A reduction, a formula, or else a copy.
 struct Kernel {
   std::optional<Reduction> reduction;
+  const Formula *formula = nullptr;
 
   std::string name(MoverShape shape) const {
     return reduction ? moverName(reduction->type, reduction->op, shape)
@@ -56,7 +59,7 @@ struct Kernel {
   /// floats take two registers a vector.
   unsigned vectorsInBlock(VectorUnit unit) const {
     if (!reduction)
-      return 4;
+      return formula ? 1 : 4;
     if (isF8() || isLogical(reduction->op) ||
         (reduction->op == Operator::Average && !isFloat()))
       return 1;
@@ -100,7 +103,7 @@ public:
     destinations = hold(arguments.destinations, fixed ? destinationCount : 1);
     if (!fixed)
       destinations.count = arguments.destinationCount;
-    if (!fixed && kernel.reduction)
+    if (!fixed && (kernel.reduction || kernel.formula))
       sources.count = arguments.sourceCount;
     if (kernel.reduction)
       arithmetic.emplace(b, *kernel.reduction, arguments.divisor,
@@ -160,6 +163,11 @@ private:
 
   Values read(const Piece &piece) {
     Values loaded = memory.load(sources.held, piece);
+    if (kernel.formula)
+      return forOthers(sources, loaded, [&](Value source, ValueRange carried) {
+        return Values{emitFormula(b, *kernel.formula, {.f16 = unit.convertsF16},
+                                  carried[0], memory.load(source, piece)[0])};
+      });
     if (!arithmetic)
       return loaded;
     auto add = [&](ValueRange total, ValueRange packed) {
@@ -264,6 +272,16 @@ public:
     }
   }
 
+  void emit(const Formula &formula, size_t position) {
+    defineFunction(b, ownMoverName(position), LLVM::Linkage::External,
+                   moverParameters, [&](ValueRange arguments) {
+                     LoopNest(b, memory, unit, {.formula = &formula},
+                              MoverArguments(arguments), 0)
+                         .emit(constantI64(b, 0), /*streaming=*/{});
+                     return Values();
+                   });
+  }
+
 private:
   LLVM::LLVMFuncOp defineMover(Kernel kernel, MoverShape shape,
                                function_ref<void(MoverArguments)> emitBody) {
@@ -340,7 +358,7 @@ private:
 } // namespace
 
 OwningOpRef<ModuleOp> buildHostMovers(MLIRContext &context, VectorUnit unit,
-                                      bool reductions) {
+                                      bool reductions, std::span<const Formula> formulas) {
   context.loadDialect<arith::ArithDialect, LLVM::LLVMDialect, scf::SCFDialect,
                       vector::VectorDialect>();
   ImplicitLocOpBuilder b(UnknownLoc::get(&context), &context);
@@ -349,9 +367,13 @@ OwningOpRef<ModuleOp> buildHostMovers(MLIRContext &context, VectorUnit unit,
 
   MoverEmitter emitter(b, unit);
   emitter.emit(Kernel{});
-  if (reductions)
+  if (reductions) {
     for (Reduction reduction : portableReductions())
       emitter.emit({reduction});
+    emitHostConverters(b, unit);
+  }
+  for (size_t position = 0; position < formulas.size(); ++position)
+    emitter.emit(formulas[position], position);
   return module;
 }
 

@@ -4,10 +4,13 @@
 #ifndef CCC_COMPILER_CODEGEN_MOVERS_HOSTMOVERS_H
 #define CCC_COMPILER_CODEGEN_MOVERS_HOSTMOVERS_H
 
+#include "compiler/dialect/Formula.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 
 #include <cstdint>
+#include <span>
 
 namespace ccc {
 
@@ -19,10 +22,10 @@ struct VectorUnit {
   bool masksBytes = false;
 };
 
-/// Without `reductions`, only the copies. The loops are unrolled and their
+/// Without `reductions`, only the copies and the formulas. The loops are unrolled and their
 /// invariants hoisted already, so the module needs no optimiser.
 mlir::OwningOpRef<mlir::ModuleOp>
-buildHostMovers(mlir::MLIRContext &context, VectorUnit unit, bool reductions);
+buildHostMovers(mlir::MLIRContext &context, VectorUnit unit, bool reductions, std::span<const Formula> formulas = {});
 
 } // namespace ccc
 

@@ -26,14 +26,14 @@ constexpr std::array<VectorUnit, kHostTargets.size()> kVectorUnits = {{
 } // namespace
 
 /// Shares no context with other levels, so they can be compiled at once.
-static Image compileLevel(size_t level, CodeForm form, bool reductions) {
+static Image compileLevel(size_t level, CodeForm form, bool reductions, std::span<const Formula> formulas) {
   auto backend = Backend::create({kHostTriple, kHostTargets[level]});
   if (!backend)
     return tl::unexpected(backend.error());
   mlir::MLIRContext mlirContext(mlir::MLIRContext::Threading::DISABLED);
   llvm::LLVMContext llvmContext;
   auto module = lowerToLLVM(
-      *buildHostMovers(mlirContext, kVectorUnits[level], reductions),
+      *buildHostMovers(mlirContext, kVectorUnits[level], reductions, formulas),
       llvmContext);
   if (!module)
     return tl::unexpected(module.error());
@@ -41,12 +41,12 @@ static Image compileLevel(size_t level, CodeForm form, bool reductions) {
 }
 
 tl::expected<std::vector<CodeObject>, std::string>
-compileHostMovers(CodeForm form, bool reductions) {
+compileHostMovers(CodeForm form, bool reductions, std::span<const Formula> formulas) {
   // Deferred is the fallback for a process that may start no more threads.
   std::array<std::future<Image>, kHostTargets.size()> images;
   for (size_t level = 0; level < images.size(); ++level)
     images[level] = std::async(std::launch::async | std::launch::deferred,
-                               compileLevel, level, form, reductions);
+                               compileLevel, level, form, reductions, formulas);
 
   // lld resets options that the code generators read, so they finish first.
   for (std::future<Image> &image : images)

@@ -5,19 +5,21 @@
 #define CCC_COMPILER_CODEGEN_TARGETS_HOST_H
 
 #include "compiler/codegen/targets/CodeForm.h"
+#include "compiler/dialect/Formula.h"
 #include "format/Bundle.h"
 
 #include <tl/expected.hpp>
 
+#include <span>
 #include <string>
 #include <vector>
 
 namespace ccc {
 
 /// One object for each of kHostTargets, in that order. Without `reductions` it
-/// has only the copies.
+/// has only the copies and the formulas.
 tl::expected<std::vector<CodeObject>, std::string>
-compileHostMovers(CodeForm form, bool reductions);
+compileHostMovers(CodeForm form, bool reductions, std::span<const Formula> formulas = {});
 
 } // namespace ccc
 

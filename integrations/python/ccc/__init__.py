@@ -2,7 +2,7 @@
 
 from . import _cxx, _native  # noqa: F401
 from ._arrays import Array, host_buffer
-from ._calls import ANY, Envelope, Operator, PreMulSum
+from ._calls import ANY, Envelope, Operator, PreMulSum, Wire
 from ._communicator import CallInfo, Communicator, Group, NodeInfo, Registration, Request, unique_id
 from ._errors import (
     DeviceError,
@@ -35,6 +35,7 @@ __all__ = [
     "Request",
     "ResourceError",
     "TimedOutError",
+    "Wire",
     "host_buffer",
     "unique_id",
 ]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 from . import _dlpack, _native
 from ._dlpack import Layout
 from ._errors import make_error
+from ._operators import Fields, OwnOperator
 
 
 class _HasDlpack(Protocol):
@@ -57,6 +58,22 @@ def _read_interface(array: Any, interface: dict[str, Any]) -> Layout:
     return Layout(address, shape, strides, dtype, itemsize, writable, False, (array, interface))
 
 
+def _read_fields(descr: list[tuple[Any, ...]], start: int = 0) -> tuple[Fields, int]:
+    """Those of a structure, and where it ends."""
+    fields: Fields = ()
+    for name, kind, *shape in descr:
+        for _ in range(math.prod(*shape or [()])):
+            if isinstance(kind, list):
+                inner, start = _read_fields(kind, start)
+                fields += inner
+                continue
+            # Padding has no name.
+            if name:
+                fields += (("bfloat16" if kind[1:] == "V2" else _TYPESTRS.get(kind, kind), start),)
+            start += int(kind[2:].partition("[")[0] or 8)
+    return fields, start
+
+
 def _is_row_major(layout: Layout) -> bool:
     if layout.strides is None or 0 in layout.shape:
         return True
@@ -68,10 +85,16 @@ def _is_row_major(layout: Layout) -> bool:
     return True
 
 
-def describe(array: Array, name: str, stream: int, *, written: bool) -> Buffer:
+def describe(
+    array: Array, name: str, stream: int, *, written: bool, own: OwnOperator | None = None
+) -> Buffer:
+    """With `own`, the buffer's elements are that operator's."""
     interface = getattr(array, "__array_interface__", None)
     if interface is not None and isinstance(interface.get("data"), tuple):
         layout = _read_interface(array, interface)
+        if own and any(field[0] for field in interface.get("descr", ())):
+            own.check_records(name, *_read_fields(interface["descr"]))
+            layout = layout._replace(dtype="uint8", itemsize=own.size)
     elif hasattr(array, "__dlpack__"):
         layout = _dlpack.read(array, name, stream)
     else:
@@ -83,6 +106,10 @@ def describe(array: Array, name: str, stream: int, *, written: bool) -> Buffer:
     if written and not layout.writable:
         raise ValueError(f"{name} is read-only")
     length = math.prod(layout.shape)
+    if own:
+        own.check_numbers(name, layout.dtype, length * layout.itemsize)
+        length = length * layout.itemsize // own.size
+        layout = layout._replace(dtype="record", itemsize=own.size)
     return Buffer(
         name, layout.address, length, layout.dtype, layout.itemsize, layout.on_gpu, layout.owner
     )

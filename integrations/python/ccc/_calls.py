@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Literal, NamedTuple, TypeAlias
 
 from ._arrays import Array
-from ._native import DATATYPES, OPERATORS
+from ._native import DATATYPES, OPERATORS, WIRE_TYPES
 
 # For a receive's peer or tag.
 ANY = -1
@@ -19,10 +19,10 @@ class PreMulSum:
     factor: Array
 
 
-Operator: TypeAlias = (
-    Literal["sum", "prod", "max", "min", "avg", "band", "bor", "bxor", "land", "lor", "lxor"]
-    | PreMulSum
-)
+# The name of a built-in operator, such as "sum", or of one that a bundle defines.
+Operator: TypeAlias = str | PreMulSum
+# What float32 arrays may be sent as.
+Wire: TypeAlias = Literal["bfloat16", "float16"]
 
 
 class Envelope(NamedTuple):
@@ -72,3 +72,13 @@ def operator_code(name: str, on_bools: bool) -> int:
     if name not in OPERATORS:
         raise ValueError(f"op is {name!r}, not one of {', '.join(OPERATORS)}")
     return OPERATORS[_FOR_BOOLS.get(name, name) if on_bools else name]
+
+
+def wire_code(wire: str, dtype: str, op: Operator | None) -> int:
+    if wire not in WIRE_TYPES:
+        raise ValueError(f"wire is {wire!r}, not one of {', '.join(WIRE_TYPES)}")
+    if op not in ("sum", "prod", "max", "min", "avg"):
+        raise ValueError("wire is only for the operators sum, prod, max, min and avg")
+    if dtype != "float32":
+        raise TypeError(f"array is {dtype}, but only float32 can be sent as {wire}")
+    return WIRE_TYPES[wire]

@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from ._arrays import DATATYPES, Array, Buffer, describe
-from ._calls import Call, Envelope, Operator, PreMulSum, operator_code
-from ._native import FUNCTIONS, PREMUL_BY_DEVICE, PREMUL_BY_HOST
+from ._calls import Call, Envelope, Operator, PreMulSum, Wire, operator_code, wire_code
+from ._native import FUNCTIONS, OPERATORS, PREMUL_BY_DEVICE, PREMUL_BY_HOST, RECORD
+from ._operators import OwnOperator, OwnOperators
 
 
 def _expect(buffer: Buffer, length: int, reason: str) -> None:
@@ -20,27 +21,45 @@ class Collectives(ABC):
     """Arrays are contiguous, and only their lengths matter, not their shapes.
 
     `counts` gives each rank's block a length of its own. Blocks lie in rank order.
+    `wire` has float32 arrays sent as a narrower type, and rounded to it.
     """
 
     rank: int
     size: int
     # The cudaStream_t or hipStream_t for calls on a GPU's arrays. 0 is the default stream.
     stream: int
+    _operators: OwnOperators
 
     @abstractmethod
     def _submit(self, call: Call, buffers: list[Buffer]) -> Envelope | None: ...
 
-    def all_reduce(self, array: Array, out: Array | None = None, *, op: Operator = "sum") -> None:
+    def all_reduce(
+        self,
+        array: Array,
+        out: Array | None = None,
+        *,
+        op: Operator = "sum",
+        wire: Wire | None = None,
+    ) -> None:
         """In place, unless there is an `out`."""
-        source, target = self._alike(array, out)
-        self._call("AllReduce", source, target, source.length, op=op)
+        source, target = self._alike(array, out, self._own(op))
+        self._call("AllReduce", source, target, source.length, op=op, wire=wire)
 
     def reduce(
-        self, array: Array, out: Array | None = None, *, root: int, op: Operator = "sum"
+        self,
+        array: Array,
+        out: Array | None = None,
+        *,
+        root: int,
+        op: Operator = "sum",
+        wire: Wire | None = None,
     ) -> None:
         """In place at the root, unless there is an `out`."""
-        source, target = self._alike(array, out) if self._is(root) else (self._source(array), None)
-        self._call("Reduce", source, target, source.length, root, op)
+        own = self._own(op)
+        source, target = (
+            self._alike(array, out, own) if self._is(root) else (self._source(array, own), None)
+        )
+        self._call("Reduce", source, target, source.length, root, op, wire=wire)
 
     def broadcast(self, array: Array, *, root: int) -> None:
         is_root = self._is(root)
@@ -53,11 +72,18 @@ class Collectives(ABC):
         self._call("AllGather", source, target, source.length, outputs=blocks)
 
     def reduce_scatter(
-        self, array: Array, out: Array, *, op: Operator = "sum", counts: Sequence[int] | None = None
+        self,
+        array: Array,
+        out: Array,
+        *,
+        op: Operator = "sum",
+        counts: Sequence[int] | None = None,
+        wire: Wire | None = None,
     ) -> None:
-        source, target = self._source(array), self._target(out)
+        own = self._own(op)
+        source, target = self._source(array, own), self._target(out, own=own)
         blocks = self._blocks(target, source, counts)
-        self._call("ReduceScatter", source, target, target.length, op=op, inputs=blocks)
+        self._call("ReduceScatter", source, target, target.length, op=op, inputs=blocks, wire=wire)
 
     def gather(
         self, array: Array, out: Array | None, *, root: int, counts: Sequence[int] | None = None
@@ -121,21 +147,28 @@ class Collectives(ABC):
             raise ValueError(f"root is {root}, but the ranks are 0 to {self.size - 1}")
         return root == self.rank
 
-    def _source(self, array: Array | None) -> Buffer:
+    def _own(self, op: Operator) -> OwnOperator | None:
+        return self._operators[op] if isinstance(op, str) and op not in OPERATORS else None
+
+    def _source(self, array: Array | None, own: OwnOperator | None = None) -> Buffer:
         if array is None:
             raise ValueError("array is None, but this rank sends from it")
-        return describe(array, "array", self.stream, written=False)
+        return describe(array, "array", self.stream, written=False, own=own)
 
-    def _target(self, array: Array | None, name: str = "out") -> Buffer:
+    def _target(
+        self, array: Array | None, name: str = "out", own: OwnOperator | None = None
+    ) -> Buffer:
         if array is None:
             raise ValueError(f"{name} is None, but this rank receives into it")
-        return describe(array, name, self.stream, written=True)
+        return describe(array, name, self.stream, written=True, own=own)
 
-    def _alike(self, array: Array, out: Array | None) -> tuple[Buffer, Buffer]:
+    def _alike(
+        self, array: Array, out: Array | None, own: OwnOperator | None = None
+    ) -> tuple[Buffer, Buffer]:
         if out is None:
-            both = self._target(array, "array")
+            both = self._target(array, "array", own)
             return both, both
-        source, target = self._source(array), self._target(out)
+        source, target = self._source(array, own), self._target(out, own=own)
         _expect(target, source.length, "array")
         return source, target
 
@@ -168,6 +201,7 @@ class Collectives(ABC):
         tag: int = 0,
         inputs: Sequence[int] = (),
         outputs: Sequence[int] = (),
+        wire: Wire | None = None,
     ) -> Envelope | None:
         buffers = [buffer for buffer in (source, target) if buffer]
         dtype = buffers[0].dtype
@@ -179,6 +213,8 @@ class Collectives(ABC):
             _expect(scalar, 1, "a scalar")
             buffers.append(scalar)
             code, factor = PREMUL_BY_DEVICE if scalar.on_gpu else PREMUL_BY_HOST, scalar.address
+        elif op is not None and dtype == "record":
+            code = self._operators[op].code
         elif op is not None:
             code = operator_code(op, dtype == "bool")
         for buffer in buffers[1:]:
@@ -186,13 +222,17 @@ class Collectives(ABC):
                 raise TypeError(
                     f"{buffer.name} is {buffer.dtype}, but {buffers[0].name} is {dtype}"
                 )
+        if wire is not None:
+            datatype = wire_code(wire, dtype, op)
+        else:
+            datatype = RECORD if dtype == "record" else DATATYPES[dtype]
         is_uneven = bool(inputs or outputs)
         call = Call(
             FUNCTIONS[f"{function}v" if is_uneven else function],
             source.address if source else 0,
             target.address if target else 0,
             length,
-            DATATYPES[dtype],
+            datatype,
             code,
             peer,
             tag,

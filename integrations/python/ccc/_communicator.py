@@ -13,6 +13,7 @@ from ._calls import Call, Envelope
 from ._collectives import Collectives
 from ._config import Config, to_native
 from ._errors import Error, make_error
+from ._operators import OwnOperators
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -68,6 +69,7 @@ class Group(Collectives):
     def __init__(self, communicator: Communicator, stream: int) -> None:
         self.rank, self.size, self.stream = communicator.rank, communicator.size, stream
         self._handle = communicator._handle
+        self._operators = communicator._operators
         self._calls: list[tuple[object, ...]] = []
         self._buffers: list[Buffer] = []
         self._on_gpu = False
@@ -135,6 +137,7 @@ class Communicator(Collectives):
     def __init__(self, handle: _native.Handle) -> None:
         """Use `from_env` or `join`."""
         self._handle = handle
+        self._operators = OwnOperators(handle)
         self.rank, self.size, device, node = handle.place()
         self.device = None if device < 0 else device
         self.node = NodeInfo(*node)

@@ -13,6 +13,8 @@ _Envelopes: TypeAlias = tuple[tuple[int, int, int], ...]
 FUNCTIONS: dict[str, int]
 DATATYPES: dict[str, int]
 OPERATORS: dict[str, int]
+WIRE_TYPES: dict[str, int]
+RECORD: int
 RESULTS: dict[str, int]
 PREMUL_BY_HOST: int
 PREMUL_BY_DEVICE: int
@@ -44,6 +46,9 @@ class Handle:
         """The rank, the number of ranks, the GPU, and cccNodeInfo_t."""
 
     def last_call(self) -> tuple[str, str, int, int, str | None]: ...
+    def find_operator(self, name: str, /) -> tuple[int, int, tuple[tuple[int, int], ...]]:
+        """Its cccRedOp_t, the size of its element, and each field's type and offset."""
+
     def register(self, address: int, size: int, /) -> int: ...
     def deregister(self, registration: int, /) -> None: ...
     def check(self) -> None: ...

@@ -124,6 +124,10 @@ bool addConstants(PyObject *module) {
                    {"land", cccLogicalAnd},
                    {"lor", cccLogicalOr},
                    {"lxor", cccLogicalXor}}) &&
+         addTable(module, "WIRE_TYPES",
+                  {{"bfloat16", cccFloat32AsBfloat16},
+                   {"float16", cccFloat32AsFloat16}}) &&
+         PyModule_AddIntConstant(module, "RECORD", cccRecord) == 0 &&
          addTable(module, "RESULTS",
                   {{"device", cccDeviceError},
                    {"system", cccSystemError},

@@ -272,6 +272,29 @@ PyObject *describeLastCall(Handle &handle, PyObject *) {
                        kernel.empty() ? nullptr : kernel.c_str());
 }
 
+PyObject *findOperator(Handle &handle, PyObject *arguments) {
+  const char *name = nullptr;
+  if (!PyArg_ParseTuple(arguments, "s", &name))
+    return nullptr;
+  cccRedOp_t op = cccSum;
+  cccRedOpInfo_t info{sizeof info};
+  Status status = handle.exclusively([&](cccComm_t comm) {
+    cccResult_t result = cccRedOpFind(&op, name, comm);
+    return result == cccSuccess ? cccRedOpGetInfo(op, comm, &info) : result;
+  });
+  if (!status)
+    return handle.raise(status.error());
+  Reference fields(PyTuple_New(info.fields));
+  for (int index = 0; fields && index < info.fields; ++index) {
+    PyObject *field =
+        Py_BuildValue("in", info.fieldTypes[index], info.fieldOffsets[index]);
+    if (!field)
+      return nullptr;
+    PyTuple_SetItem(fields.get(), index, field);
+  }
+  return Py_BuildValue("inO", op, info.elementSize, fields.get());
+}
+
 PyObject *registerBuffer(Handle &handle, PyObject *arguments) {
   PyObject *number = nullptr;
   Py_ssize_t bytes = 0;
@@ -364,6 +387,7 @@ PyMethodDef handleMethods[] = {method<onHandle<runCalls>>("run"),
                                method<onHandle<takeSubset>>("subset"),
                                method<onHandle<describePlace>>("place"),
                                method<onHandle<describeLastCall>>("last_call"),
+                               method<onHandle<findOperator>>("find_operator"),
                                method<onHandle<registerBuffer>>("register"),
                                method<onHandle<deregisterBuffer>>("deregister"),
                                method<onHandle<checkHealth>>("check"),

@@ -1,5 +1,6 @@
 #include "tools/ccc/bench/Options.h"
 
+#include "format/Movers.h"
 #include "format/Text.h"
 #include "runtime/base/Sizes.h"
 
@@ -85,6 +86,23 @@ bool canRun(const Options &options, ElementType type, Operator op) {
   return !options.reduces() ||
          (hasOperator(type, op) &&
           (options.isOnHost() || !traitsOf(type).reducesOnlyOnHost()));
+}
+
+Checked<void> checkWire(Options &options) {
+  const Arguments &given = options.given;
+  if (given.wire.empty())
+    return {};
+  auto types = checkTypes(given.wire);
+  if (!types || types->size() != 1 || !std::ranges::count(kWireTypes, types->front()))
+    return reject("--wire is '", given.wire, "'; choose bf16 or f16");
+  for (Case &test : options.cases) {
+    if (!options.reduces() || test.type != ElementType::F32 ||
+        test.op > Operator::Average)
+      return reject("--wire needs a collective that reduces, -d f32, and one "
+                    "of sum, prod, max, min and avg");
+    test.wire = types->front();
+  }
+  return {};
 }
 
 /// A size is rounded down to whole elements in each block, but not to none.
@@ -270,7 +288,8 @@ Checked<Options> checkArguments(const Arguments &arguments) {
     return reject(options.isOnHost() ? "the host" : "a GPU",
                   " cannot reduce -d ", arguments.type, " with -o ",
                   arguments.op);
-  return checkForcing(options)
+  return checkWire(options)
+      .and_then([&] { return checkForcing(options); })
       .and_then([&] { return checkNodes(options.given); })
       .and_then([&] { return checkDevice(options); })
       .and_then([&] { return checkMemory(options); })

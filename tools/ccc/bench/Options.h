@@ -37,6 +37,7 @@ struct Arguments {
   uint32_t factor = 4;
   std::string type = "f32";
   std::string op = "sum";
+  std::string wire;
   uint32_t root = 0;
   std::vector<std::string> bundles;
   std::string schedule;
@@ -72,6 +73,8 @@ struct Case {
   Operator op;
   /// Elements in one block; for a v-form, on average.
   uint64_t count;
+  /// A narrower type to send f32 as.
+  std::optional<ElementType> wire = std::nullopt;
 };
 
 struct Options {

@@ -12,6 +12,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,11 +31,12 @@ public:
   /// A prime, so that a misplaced tile or chunk is unlikely to fall in step.
   static constexpr uint64_t kPeriod = 2039;
 
-  /// What `rank` contributes to a reduction over `ranks` ranks.
+  /// What `rank` contributes to a reduction over `ranks` ranks. A `wire` type
+  /// holds all the values too.
   static Pattern operand(ElementType type, Operator op, uint32_t rank,
-                         uint32_t ranks);
+                         uint32_t ranks, std::optional<ElementType> wire = {});
   /// The reduction of all those.
-  static Pattern result(ElementType type, Operator op, uint32_t ranks);
+  static Pattern result(ElementType type, Operator op, uint32_t ranks, std::optional<ElementType> wire = {});
   /// Arbitrary bits, different for each rank, for calls that only move data.
   static Pattern noise(ElementType type, uint32_t rank);
 

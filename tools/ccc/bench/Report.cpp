@@ -90,6 +90,9 @@ void printPlace(const Options &options, const Spread &spread) {
   if (given.batch > 1 || given.grouped)
     std::printf("# Times are for one call in a %s of %" PRIu32 ".\n",
                 given.grouped ? "group" : "batch", given.batch);
+  if (std::optional<ElementType> wire = options.cases.front().wire)
+    std::printf("# The wire carries %s; sizes and bandwidths are of f32\n",
+                traitsOf(*wire).name.data());
   if (given.graph)
     std::puts("# Calls are replayed from a graph.");
   if (given.registers)
@@ -164,6 +167,7 @@ void printJson(const Options &options, const Spread &spread,
         {{"size", options.bytesOf(test)},
          {"count", test.count},
          {"type", typeOf(options, test)},
+         {"wire", test.wire ? std::string(traitsOf(*test.wire).name) : typeOf(options, test)},
          {"redop", operatorOf(options, test)},
          {"root", rootOf(options)},
          {"out_of_place", toJson(options, test, outcome.outOfPlace)},

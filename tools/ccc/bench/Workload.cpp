@@ -17,6 +17,13 @@ constexpr std::array<cccRedOp_t, kOperatorNames.size()> kApiOperators = {
     cccAvg,        cccBitAnd,    cccBitOr,      cccBitXor,
     cccLogicalAnd, cccLogicalOr, cccLogicalXor, cccMaxRedOp};
 
+cccDataType_t apiTypeOf(const Case &test) {
+  if (!test.wire)
+    return kApiTypes[static_cast<size_t>(test.type)];
+  return test.wire == ElementType::F16 ? cccFloat32AsFloat16
+                                       : cccFloat32AsBfloat16;
+}
+
 } // namespace
 
 Workload::Workload(const Options &options, const Case &test, uint32_t rank,
@@ -24,9 +31,9 @@ Workload::Workload(const Options &options, const Case &test, uint32_t rank,
                    uint32_t position)
     : collective(options.collective), test(test), rank(rank),
       ranks(options.given.ranks), root(options.given.root),
-      type(kApiTypes[static_cast<size_t>(test.type)]),
+      type(apiTypeOf(test)),
       inPlace(inputArena == outputArena),
-      own(options.reduces() ? Pattern::operand(test.type, test.op, rank, ranks)
+      own(options.reduces() ? Pattern::operand(test.type, test.op, rank, ranks, test.wire)
                             : Pattern::noise(test.type, rank)),
       phase(position) {
   sends = tableOf(rank, /*sending=*/true);
@@ -159,7 +166,7 @@ uint64_t Workload::countWrong() const {
   if (!collective)
     return countMiscopied(0, count, (rank + ranks - 1) % ranks, 0);
   auto countMisreduced = [this](uint64_t start) {
-    return Pattern::result(test.type, test.op, ranks)
+    return Pattern::result(test.type, test.op, ranks, test.wire)
         .countWrong(output, phase + start);
   };
   switch (*collective) {
