@@ -43,6 +43,7 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT runtime)
 
 if(CCC_BUILD_COMPILER)
   ccc_install(${CMAKE_INSTALL_BINDIR} compiler ccc-compiler)
+  install(PROGRAMS tools/ccc-compiler/ccc-lsp TYPE BIN COMPONENT compiler)
   # Users' files may import these.
   install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ccc/schedules
           DESTINATION share/ccc COMPONENT compiler)

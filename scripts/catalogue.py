@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 FOLDER = Path(__file__).resolve().parent.parent / "schedules"
+IMAGES = FOLDER.parent / "docs" / "images"
 
 INTRODUCTION = """\
 # The built-in schedules
@@ -22,7 +23,8 @@ is a message on the longest path through one tile. Logarithms are to the base `r
 they and quotients of counts round up. `test/format/CostTest.cpp` checks the hops and bytes
 of every schedule's rows.
 
-A cost model [selects](selection.md) among them, from their rows and the machine.\
+A cost model [selects](selection.md) among them, from their rows and the machine.
+[`ccc draw`](pictures.md) made the pictures, and draws any other: `ccc draw ring_allgather`.\
 """
 
 HEADER = re.compile(r"(?P<idea>.+?) Cost: (?P<cost>.+?) Wins (?P<wins>.+)")
@@ -71,7 +73,11 @@ def row(schedule: Schedule) -> str:
 
 def section(collective: str, schedules: list[Schedule]) -> str:
     lines = [f"## {collective}", "", "| Schedule | Idea | Cost | Wins |", "|---|---|---|---|"]
-    return "\n".join([*lines, *map(row, schedules)])
+    lines += map(row, schedules)
+    for name in (f"{schedule.short_name}_{collective}" for schedule in schedules):
+        if (IMAGES / f"{name}.svg").exists():
+            lines += ["", f"![The steps of {name}](images/{name}.svg)"]
+    return "\n".join(lines)
 
 
 def main() -> None:

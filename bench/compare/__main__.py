@@ -5,8 +5,9 @@ import os
 import re
 import sys
 from collections.abc import Callable, Collection
+from typing import NamedTuple
 
-from . import paired, pytorch, report, tcp
+from . import paired, plot, pytorch, report, tcp
 from .commands import CompareError, progress
 from .contenders import PEERS, RANKS, measure
 from .install import OPEN_MPI, prepare, prepare_gloo
@@ -21,9 +22,15 @@ EXAMPLES = """examples:
   scripts/compare
   scripts/compare --transport tcp
   scripts/compare --torch
+  scripts/compare --collectives allreduce --plot allreduce.svg
   scripts/compare --paired --collectives allreduce --rounds 15
   scripts/compare --collectives allreduce --sizes 8,256,4K --peers ucx,mpich --rounds 51
 """
+
+
+class Reports(NamedTuple):
+    text: str
+    json: str
 
 
 def _names_from(known: Collection[str]) -> Callable[[str], list[str]]:
@@ -105,10 +112,13 @@ def _parse_arguments() -> argparse.Namespace:
         help="alternate ccc and each peer within one run; steadier on a virtual machine",
     )
     parser.add_argument("--json", action="store_true", help="print JSON, with every sample")
+    parser.add_argument(
+        "--plot", type=plot.destination, metavar="FILE", help="also plot the medians, as SVG"
+    )
     return parser.parse_args()
 
 
-def _compare_over_tcp(arguments: argparse.Namespace) -> str:
+def _compare_over_tcp(arguments: argparse.Namespace) -> Reports:
     prepare([OPEN_MPI])
     versions = {"openmpi": OPEN_MPI.versions()["openmpi"]}
     if tcp.GLOO in arguments.peers:
@@ -116,20 +126,20 @@ def _compare_over_tcp(arguments: argparse.Namespace) -> str:
         versions[tcp.GLOO] = tcp.gloo_version()
     if arguments.paired:
         pairs = tcp.measure_paired(arguments.peers, arguments.sizes, arguments.rounds)
-        return (paired.as_json if arguments.json else paired.as_text)(pairs, versions)
+        return Reports(paired.as_text(pairs, versions), paired.as_json(pairs, versions, "tcp"))
     samples, variants = tcp.measure(arguments.peers, arguments.sizes, arguments.rounds)
-    write = report.as_json if arguments.json else report.as_text
-    return write(samples, versions, "tcp", variants)
+    results = (samples, versions, "tcp", variants)
+    return Reports(report.as_text(*results), report.as_json(*results))
 
 
-def _compare(arguments: argparse.Namespace) -> str:
+def _compare(arguments: argparse.Namespace) -> Reports:
     if len(os.sched_getaffinity(0)) < RANKS:
         raise CompareError(f"{RANKS} pinned ranks need {RANKS} cores")
     if arguments.torch is not None:
         if arguments.transport == "tcp":
             raise CompareError("--torch runs over shared memory only")
         found = pytorch.measure(pytorch.prepare(arguments.torch), arguments.sizes, arguments.rounds)
-        return (pytorch.as_json if arguments.json else pytorch.as_text)(found)
+        return Reports(pytorch.as_text(found), pytorch.as_json(found))
     if arguments.transport == "tcp":
         return _compare_over_tcp(arguments)
     libraries = list(dict.fromkeys([OPEN_MPI, *(PEERS[name].mpi for name in arguments.peers)]))
@@ -138,13 +148,18 @@ def _compare(arguments: argparse.Namespace) -> str:
     request = (arguments.peers, arguments.collectives, arguments.sizes, arguments.rounds)
     if arguments.paired:
         pairs = paired.measure(*request)
-        return (paired.as_json if arguments.json else paired.as_text)(pairs, versions)
-    return (report.as_json if arguments.json else report.as_text)(measure(*request), versions)
+        return Reports(paired.as_text(pairs, versions), paired.as_json(pairs, versions))
+    samples = measure(*request)
+    return Reports(report.as_text(samples, versions), report.as_json(samples, versions))
 
 
 def main() -> int:
     try:
-        print(_compare(_parse_arguments()))
+        arguments = _parse_arguments()
+        reports = _compare(arguments)
+        print(reports.json if arguments.json else reports.text, flush=True)
+        if arguments.plot:
+            plot.write(reports.json, arguments.plot, plot.build_ccc())
     except CompareError as error:
         progress(f"compare: error: {error}")
         return 1

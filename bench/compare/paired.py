@@ -97,10 +97,14 @@ def as_text(pairs: Pairs, versions: Mapping[str, str]) -> str:
     return "\n".join([*lines, "", f"ccc loses {losses} of {len(pairs)} cells."])
 
 
-def as_json(pairs: Pairs, versions: Mapping[str, str]) -> str:
+def as_json(pairs: Pairs, versions: Mapping[str, str], transport: str = "shm") -> str:
     cells = [
         {
             **cell._asdict(),
+            "median_us": {
+                "ccc": median(pair.ours for runs in by_peer.values() for pair in runs),
+                **{name: median(pair.peer for pair in runs) for name, runs in by_peer.items()},
+            },
             "gain": _gains(by_peer),
             "least_gain": _least_gain(by_peer),
             "samples_us": {
@@ -111,6 +115,7 @@ def as_json(pairs: Pairs, versions: Mapping[str, str]) -> str:
     ]
     document = {
         "ranks": RANKS,
+        "transport": transport,
         "versions": versions,
         "cells": cells,
         "geometric_mean_gain": _mean_gains(pairs),

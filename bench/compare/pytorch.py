@@ -55,6 +55,13 @@ def _best_for_gloo(runs: Mapping[str, Sequence[Pair]]) -> str:
     return min(runs, key=lambda placement: median(pair.peer for pair in runs[placement]))
 
 
+def _medians(runs: Sequence[Pair]) -> dict[str, float]:
+    return {
+        "ccc": median(pair.ours for pair in runs),
+        "gloo": median(pair.peer for pair in runs),
+    }
+
+
 def _label(cell: Cell) -> str:
     return "DDP step" if cell.collective == "ddp" else format_size(cell.size)
 
@@ -86,6 +93,7 @@ def as_json(findings: Findings) -> str:
         {
             **cell._asdict(),
             "placement": _best_for_gloo(runs),
+            "median_us": _medians(runs[_best_for_gloo(runs)]),
             "gain": gain_over(runs[_best_for_gloo(runs)]),
             "samples_us": {name: [pair._asdict() for pair in each] for name, each in runs.items()},
         }

@@ -93,8 +93,10 @@ bool proveShape(Verdict &verdict, const Shape &shape) {
         !preferred)
       return refuteCondition(preferred.error());
   auto proof = prove(program, verdict.schedule.proxy, shape);
-  if (!proof)
+  if (!proof) {
+    verdict.failingShape = shape;
     return refute(proof.error());
+  }
   Schedule &schedule = verdict.schedule;
   schedule.reproducible = traitsOf(program.collective).reduces &&
                           proof->reproducible &&
@@ -108,11 +110,14 @@ bool proveShape(Verdict &verdict, const Shape &shape) {
 }
 
 /// Proves one rank count under each of `tunings`. False if refuted.
-bool proveRanks(Verdict &verdict, uint32_t ranks, uint32_t nodes,
+bool proveRanks(Verdict &verdict, uint32_t ranks, const CheckOptions &options,
                 const std::vector<Tuning> &tunings) {
+  uint32_t nodes = options.nodes;
   const Program &program = verdict.schedule.program;
   bool isFirst = verdict.schedule.proofs.empty();
   for (Shape &shape : shapesFor(program, ranks, nodes, isFirst)) {
+    if (options.stop.stop_requested())
+      break;
     for (const Tuning &tuning : tunings) {
       shape.tuning = tuning;
       shape.withinNode = Shape().withinNode | setOf(tuning.protocol);
@@ -127,7 +132,7 @@ bool proveRanks(Verdict &verdict, uint32_t ranks, uint32_t nodes,
 bool proveOptimised(Verdict &verdict, const CheckOptions &options) {
   return std::ranges::all_of(options.ranks, [&](uint32_t ranks) {
     return proveRanks(
-        verdict, ranks, options.nodes,
+        verdict, ranks, options,
         tuningsFor(ranks, options.optimisations.channels, options.allTunings));
   });
 }
@@ -138,7 +143,7 @@ Verdict judge(Candidate &candidate, const CheckOptions &options) {
   Verdict asWritten{{candidate.asWritten}};
   for (uint32_t ranks : options.ranks)
     if (ranks <= limits::kRanksProvenAtRunTime &&
-        !proveRanks(asWritten, ranks, options.nodes, {{}}))
+        !proveRanks(asWritten, ranks, options, {{}}))
       return asWritten;
 
   Verdict &verdict = candidate.optimised;
@@ -157,7 +162,7 @@ Verdict judge(Candidate &candidate, const CheckOptions &options) {
   if (verdict.refutation->check == Check::Limit)
     return verdict;
   if (verdict.failingRanks > limits::kRanksProvenAtRunTime &&
-      !proveRanks(asWritten, verdict.failingRanks, options.nodes, {{}}))
+      !proveRanks(asWritten, verdict.failingRanks, options, {{}}))
     return asWritten.refutation->check == Check::Limit ? verdict : asWritten;
 
   Diagnostic &failure = verdict.refutation->diagnostic;

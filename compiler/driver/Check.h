@@ -11,6 +11,7 @@
 
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct CheckOptions {
   bool allTunings = false;
   /// Fills Verdict::plan.
   bool printPlans = false;
+  /// Once it asks, the verdicts come soon and mean nothing.
+  std::stop_token stop;
 };
 
 struct Verdict {
@@ -37,6 +40,8 @@ struct Verdict {
   std::optional<Refutation> refutation;
   /// Of the shape that was refuted.
   uint32_t failingRanks = 0;
+  /// That shape, if it is the rows that are wrong and not a clause.
+  std::optional<Shape> failingShape;
   std::optional<Diagnostic> warning;
   /// The first shape in which `direct` must send copies, because it may not
   /// lend: only in place, and even out of place. Only with

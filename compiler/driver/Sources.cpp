@@ -67,16 +67,30 @@ static std::string normalise(std::string_view raw) {
   return text;
 }
 
-tl::expected<const SourceFile *, Diagnostic>
-Sources::read(const std::string &path, bool imported) {
+static std::string keyOfPath(const std::string &path) {
   std::error_code unresolved;
   std::string canonical = fs::canonical(path, unresolved).string();
-  const std::string &key = unresolved ? path : canonical;
+  return unresolved ? path : canonical;
+}
+
+void Sources::replace(const std::string &path, std::string text) {
+  replacements[keyOfPath(path)] = std::move(text);
+}
+
+tl::expected<const SourceFile *, Diagnostic>
+Sources::read(const std::string &path, bool imported) {
+  std::string key = keyOfPath(path);
   if (auto known = byCanonicalPath.find(key); known != byCanonicalPath.end()) {
     known->second->imported &= imported;
     return known->second;
   }
-  auto raw = readFile(path, limits::kSourceBytes);
+  auto replaced = replacements.find(key);
+  auto raw = replaced == replacements.end()
+                 ? readFile(path, limits::kSourceBytes)
+                 : replaced->second;
+  if (raw && raw->size() > limits::kSourceBytes)
+    raw = tl::unexpected(
+        concat(path, ": it has more than ", limits::kSourceBytes, " bytes"));
   if (!raw)
     return tl::unexpected(Diagnostic{{}, raw.error()});
   SourceFile &file = files.emplace_back(path, normalise(*raw), imported);

@@ -23,6 +23,10 @@ public:
   explicit Sources(std::vector<std::string> importFolders)
       : importFolders(std::move(importFolders)) {}
 
+  /// Takes `text` for the file's contents, as an editor has them. Before
+  /// `read`.
+  void replace(const std::string &path, std::string text);
+
   /// A file is read once, by whatever path. The result lives as long as this.
   tl::expected<const SourceFile *, Diagnostic> read(const std::string &path,
                                                     bool imported);
@@ -36,13 +40,13 @@ public:
                      std::string_view severity) const;
   /// The source from `location` to the end of its line.
   std::string_view textAt(const SourceLocation &location) const;
-
-private:
   std::string_view lineAt(const SourceLocation &location) const;
 
+private:
   std::vector<std::string> importFolders;
   std::deque<SourceFile> files;
   std::map<std::string, SourceFile *> byCanonicalPath;
+  std::map<std::string, std::string> replacements;
 };
 
 } // namespace ccc

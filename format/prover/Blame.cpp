@@ -137,8 +137,8 @@ WrongOutput::WrongOutput(const Subject &subject, const Order &order,
 
 std::vector<Spot> WrongOutput::pathTo(ValueId part, uint32_t times) {
   Occurrences occurrences(values, part);
-  return trail.follow(
-      store, [&](ValueId value) { return occurrences.in(value) >= times; });
+  return report.evidence().paths.emplace_back(trail.follow(
+      store, [&](ValueId value) { return occurrences.in(value) >= times; }));
 }
 
 Report &WrongOutput::blame(Spot spot) {
@@ -310,11 +310,9 @@ Refutation explainUnequalBits(const Subject &subject, const Order &order,
         trail.lastWrite(each.rank, {Buffer::Output, each.chunk}, each.slice);
     if (!store)
       continue;
-    Spot spot =
-        trail
-            .follow(*store,
-                    [&each](ValueId value) { return value == each.value; })
-            .back();
+    report.evidence().paths.push_back(trail.follow(
+        *store, [&each](ValueId value) { return value == each.value; }));
+    Spot spot = report.evidence().paths.back().back();
     std::string tree;
     appendTree(tree, outcome.values, each.value);
     report.note(

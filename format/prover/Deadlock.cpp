@@ -27,6 +27,7 @@ struct WaitGraph {
     return lanes[waiter.rank][waiter.lane];
   }
   Waiter first() const;
+  Spot spotOf(Waiter waiter) const;
   Waiter userOf(uint32_t link, uint32_t rank, uint32_t lane) const;
   Waiter awaitedBy(Waiter waiter) const;
   std::pair<SiteId, std::string> describe(Report &report, Waiter waiter) const;
@@ -40,6 +41,15 @@ Waiter WaitGraph::first() const {
       if (!lanes[rank][lane].hasEnded())
         return {rank, lane};
   return {};
+}
+
+/// A lane that is stuck before its step is at that step's first row.
+Spot WaitGraph::spotOf(Waiter waiter) const {
+  const StuckLane &lane = laneOf(waiter);
+  if (lane.wait == kNone)
+    return {waiter.rank, lane.rows[waiter.index].row};
+  const Plan &plan = subject.plans[waiter.rank];
+  return {waiter.rank, plan.lanes[waiter.lane].steps[lane.step].rows.first};
 }
 
 /// The lane's stuck row that uses the link; failing that, whatever keeps the
@@ -112,6 +122,7 @@ static Refutation waitsForEndedLane(const WaitGraph &graph, Waiter waiter,
                                     Waiter ended) {
   Report report(graph.subject, Check::Deadlock, waiter.rank);
   auto [site, what] = graph.describe(report, waiter);
+  report.evidence().place = graph.spotOf(waiter);
   const Lane &lane = graph.subject.plans[ended.rank].lanes[ended.lane];
   return report.error(site, concat(what, ", which it never does"))
       .note(concat("expected at most ", counted(lane.steps.size(), "step"),
@@ -131,13 +142,15 @@ static Refutation waitsInCycle(const WaitGraph &graph,
                                         graph.laneOf(cycle[0]).step)));
   report.note(concat("expected every step to end; found a cycle of ",
                      counted(cycle.size(), "wait")));
+  for (Waiter waiter : cycle)
+    report.evidence().cycle.push_back(graph.spotOf(waiter));
   for (size_t i = 0; i < cycle.size(); ++i) {
     if (i == kShown - 2 && cycle.size() > kShown) {
       report.note(concat("... ", cycle.size() - i - 1, " more waits ..."));
       i = cycle.size() - 1;
     }
     auto [site, what] = graph.describe(report, cycle[i]);
-    report.note(site, std::move(what));
+    report.note(site, std::move(what)).pinNote(graph.spotOf(cycle[i]));
   }
   return report.finish();
 }

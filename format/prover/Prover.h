@@ -7,6 +7,7 @@
 #include "format/Diagnostic.h"
 #include "format/Program.h"
 #include "format/Shape.h"
+#include "format/prover/Evidence.h"
 
 #include <tl/expected.hpp>
 
@@ -47,6 +48,7 @@ struct Refutation {
   uint32_t rank = 0;
   /// Its message starts with the shape: "with 3 ranks, ...".
   Diagnostic diagnostic;
+  prover::Evidence evidence;
 };
 
 struct Proof {

@@ -86,7 +86,8 @@ static std::string describe(const Subject &subject, Placement placement) {
 
 Report::Report(const Subject &subject, Check check, uint32_t rank,
                Placement placement)
-    : subject(subject), placement(placement), refutation{check, rank} {}
+    : subject(subject), placement(placement),
+      refutation{check, rank, {}, {subject.channel, subject.sizes}} {}
 
 Report &Report::error(SiteId site, std::string_view clause) {
   refutation.diagnostic.location = subject.program.locate(site);
@@ -95,6 +96,7 @@ Report &Report::error(SiteId site, std::string_view clause) {
 }
 
 Report &Report::error(Spot spot, std::string_view clause) {
+  evidence().place = spot;
   return error(siteOf(spot), clause);
 }
 
@@ -116,7 +118,12 @@ Report &Report::note(SiteId site, std::string message) {
 }
 
 Report &Report::note(Spot spot, std::string message) {
-  return note(siteOf(spot), std::move(message));
+  return note(siteOf(spot), std::move(message)).pinNote(spot);
+}
+
+Report &Report::pinNote(Spot spot) {
+  evidence().notes[refutation.diagnostic.notes.size() - 1] = spot;
+  return *this;
 }
 
 Report &Report::noteDeed(Spot spot, std::string_view did) {

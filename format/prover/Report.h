@@ -15,13 +15,6 @@ namespace ccc::prover {
 
 inline constexpr SiteId kScheduleSite = 0;
 
-/// A row of one rank's plan, or one of its operands.
-struct Spot {
-  uint32_t rank = 0;
-  uint32_t row = 0;
-  uint32_t operand = kNone;
-};
-
 class Report {
 public:
   Report(const Subject &subject, Check check, uint32_t rank,
@@ -38,6 +31,10 @@ public:
   Report &note(Spot spot, std::string message);
   /// "rank 2 <did> here, in step 1 (%k = 2)".
   Report &noteDeed(Spot spot, std::string_view did);
+  /// For the spots that `error` and `note` were not given.
+  Evidence &evidence() { return refutation.evidence; }
+  /// The latest note is about `spot`.
+  Report &pinNote(Spot spot);
 
   /// "in step 1 of lane up (%k = 2)".
   std::string when(Spot spot);

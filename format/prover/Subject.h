@@ -25,15 +25,6 @@ inline constexpr uint64_t kMovesInProof = 1U << 26;
 /// Different sizes that guards compare with.
 inline constexpr uint32_t kThresholds = 64;
 
-/// One way for the guards to go.
-struct BlockSizes {
-  /// One size for every block, or several to draw from. Empty without guards.
-  std::vector<uint64_t> choices;
-  uint64_t seed = 0;
-
-  uint64_t between(uint32_t sender, uint32_t receiver) const;
-};
-
 struct Subject {
   const Program &program;
   const Shape &shape;

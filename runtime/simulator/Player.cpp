@@ -92,7 +92,7 @@ public:
           return lane.tile == staging.tiles;
         }))
       return std::nullopt;
-    return Performance{end, std::move(busy)};
+    return Performance{end, std::move(busy), std::move(spans)};
   }
 
 private:
@@ -232,6 +232,10 @@ private:
       if (const Script::Link &link = script.links[use.link];
           link.reach == model::kWithin)
         end = std::max(end, book(link, bytes, now + delay));
+    Span *span = nullptr;
+    if (staging.keepsSpans && script.lanes[turn.lane].channel == 0)
+      span = &spans.emplace_back(
+          Span{script.workers[worker].rank, row.inPlan, now + delay, end});
     for (Script::Use use : row.sends.of(script.uses)) {
       const Script::Link &link = script.links[use.link];
       double arrival =
@@ -239,6 +243,8 @@ private:
           (link.reach == model::kWithin ? end : cross(link, bytes, end));
       links[use.link].slot(links[use.link].sent++) = arrival;
       wake(link.receiver, arrival);
+      if (span)
+        span->arrivals.push_back(arrival);
     }
     for (Script::Use use : row.receives.of(script.uses)) {
       const Script::Link &link = script.links[use.link];
@@ -286,6 +292,7 @@ private:
   std::vector<double> proxyFreeAt;
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events;
   double now = 0;
+  std::vector<Span> spans;
 };
 
 } // namespace

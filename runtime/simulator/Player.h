@@ -6,6 +6,7 @@
 #define CCC_RUNTIME_SIMULATOR_PLAYER_H
 
 #include "runtime/simulator/Script.h"
+#include "runtime/simulator/Span.h"
 
 namespace ccc::simulator {
 
@@ -18,12 +19,14 @@ struct Staging {
   uint32_t slots = 1;
   /// As in Conditions.
   double burstBytes = 0;
+  bool keepsSpans = false;
 };
 
 struct Performance {
   double seconds = 0;
   /// For each resource of the map, how long it carried data.
   std::vector<double> busy;
+  std::vector<Span> spans;
 };
 
 /// Nothing if the rows deadlock.

@@ -35,6 +35,7 @@ public:
       if (map.onDevice() || script.workers.size() == rank)
         script.workers.push_back({{index, 0}, rank});
       ++script.workers.back().lanes.count;
+      script.lanes[index].channel = channel;
       script.lanes[index++].steps = {sizeOf(script.steps), sizeOf(lane.steps)};
       for (const Step &step : lane.steps) {
         script.steps.push_back({{sizeOf(script.rows), step.rows.count},
@@ -114,6 +115,7 @@ private:
     for (uint32_t index : order) {
       const Row &row = plan.rows[index];
       Script::Row &made = script.rows.emplace_back();
+      made.inPlan = index;
       made.after = {sizeOf(script.after), row.after.count};
       for (uint32_t earlier : row.after.of(plan.after))
         script.after.push_back(positionOf[earlier - step.rows.first]);

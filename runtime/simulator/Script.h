@@ -28,6 +28,8 @@ struct Script {
     /// In seconds, and in seconds for each byte of a slice.
     float overhead = 0, copying = 0;
     uint32_t width = 0;
+    /// Its number in the rank's plan.
+    uint32_t inPlan = 0;
     /// Entries of `uses`.
     Range receives, sends;
     /// Entries of `after`, which are positions in the step.
@@ -38,6 +40,7 @@ struct Script {
     Range steps;
     /// The other workers that have a step which waits for it.
     std::vector<uint32_t> waiters;
+    uint32_t channel = 0;
   };
   /// What runs one row at a time: a rank on the host, or a GPU's block.
   struct Worker {

@@ -55,7 +55,8 @@ private:
                     geometry.tileCount(),
                     {},
                     target.slots(shape.tuning.protocol),
-                    conditions.burstBytes};
+                    conditions.burstBytes,
+                    conditions.keepsSpans};
     double first = 0;
     for (uint32_t slice = 0; slice < grid.slices; ++slice)
       first +=
@@ -98,11 +99,13 @@ private:
       seconds += (tiles - played) *
                  std::max((seconds - half->seconds) / (played / 2), busiest);
     }
-    seconds += target.costs.call + target.costs.channel * grid.shares;
-    seconds = std::max(seconds, busiest * tiles);
+    double startUp = target.costs.call + target.costs.channel * grid.shares;
+    seconds = std::max(seconds + startUp, busiest * tiles);
     return Simulation{.seconds = seconds,
                       .utilisation = busiest * tiles / seconds,
-                      .isExtrapolated = extrapolates};
+                      .isExtrapolated = extrapolates,
+                      .startUp = startUp,
+                      .spans = std::move(done->spans)};
   }
 
   const model::Target &target;

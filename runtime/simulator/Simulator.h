@@ -4,6 +4,7 @@
 #define CCC_RUNTIME_SIMULATOR_SIMULATOR_H
 
 #include "runtime/model/Selector.h"
+#include "runtime/simulator/Span.h"
 
 namespace ccc::simulator {
 
@@ -17,6 +18,9 @@ struct Conditions {
   uint64_t planning = 300'000'000;
   /// Rows that are played, over all tiles.
   uint64_t playing = 6'000'000;
+
+  /// Fills Simulation::spans.
+  bool keepsSpans = false;
 };
 
 struct Simulation {
@@ -27,6 +31,11 @@ struct Simulation {
   bool isFolded = false;
   /// Later tiles were taken to follow at the rate of those that were played.
   bool isExtrapolated = false;
+  /// What the call costs besides its rows. The spans' times leave it out.
+  double startUp = 0;
+  /// Of the first channel's rows that were played, in the order of their
+  /// starts.
+  std::vector<Span> spans;
 };
 
 /// The cluster's ranks are dealt out in blocks, to nodes that are alike. In a

@@ -8,7 +8,9 @@
 #include "format/planner/Planner.h"
 #include "tools/ccc-compiler/Report.h"
 #include "tools/ccc-compiler/Targets.h"
+#include "tools/ccc-compiler/lsp/Server.h"
 #include "tools/ccc/Command.h"
+#include "tools/ccc/draw/Exhibit.h"
 
 #include <algorithm>
 #include <charconv>
@@ -91,6 +93,43 @@ int runCheck(const CompilerOptions &options) {
   if (verdicts && verdicts->empty() && formulas.empty() && !options.json)
     std::cout << "well formed, with no public sched.algorithm to prove\n";
   return verdicts ? kExitSuccess : verdicts.error();
+}
+
+int runLanguageServer(const CompilerOptions &options) {
+  auto checked = toCheckOptions(options);
+  return checked ? lsp::serve(importFolders(options), *checked)
+                 : reportError(kExitUsage, checked.error().message);
+}
+
+int runExhibit(const CompilerOptions &options) {
+  Sources sources(importFolders(options));
+  auto verdicts = toCheckOptions(options).and_then([&](const auto &checked) {
+    return checkFiles(options.files, sources, checked);
+  });
+  if (!verdicts) {
+    Report{sources}.error(verdicts.error());
+    return kExitUsage;
+  }
+  auto refuted = std::ranges::find_if(*verdicts, [](const Verdict &verdict) {
+    return verdict.failingShape.has_value();
+  });
+  if (options.schedule.empty() && refuted != verdicts->end())
+    verdicts->erase(verdicts->begin(), refuted);
+  std::vector<const Program *> programs;
+  programs.reserve(verdicts->size());
+  for (const Verdict &verdict : *verdicts)
+    programs.push_back(&verdict.schedule.program);
+  auto chosen = draw::chooseProgram(programs, options.schedule);
+  if (!chosen)
+    return reportError(kExitUsage,
+                       concat(options.files.front(), ": ", chosen.error()));
+  const Verdict &verdict = (*verdicts)[*chosen];
+  Report{sources}.verdicts({verdict}, /*listProven=*/false);
+  if (verdict.refutation && !verdict.failingShape)
+    return kExitFailure;
+  std::cout << draw::encodeExhibit(
+      {verdict.schedule, sources.all(), verdict.failingShape});
+  return std::cout.flush() ? kExitSuccess : kExitFailure;
 }
 
 /// The rows of every rank, for the plainest shape of each rank count.

@@ -1,4 +1,4 @@
-// `ccc check` and `ccc compile`, once their options are parsed.
+// The subcommands of `ccc-compiler`, once their options are parsed.
 
 #ifndef CCC_TOOLS_CCC_COMPILER_COMMANDS_H
 #define CCC_TOOLS_CCC_COMPILER_COMMANDS_H
@@ -26,11 +26,17 @@ struct CompilerOptions {
   std::vector<std::string> straight;
   /// Empty for a bundle.
   std::string emit;
+
+  /// The one to exhibit. Empty means the first refuted, or else the first.
+  std::string schedule;
 };
 
-/// Both return the exit status.
+/// All return the exit status.
 int runCheck(const CompilerOptions &options);
 int runCompile(const CompilerOptions &options);
+/// Checks, and writes an Exhibit to stdout for `ccc draw`.
+int runExhibit(const CompilerOptions &options);
+int runLanguageServer(const CompilerOptions &options);
 
 } // namespace ccc
 

@@ -12,6 +12,14 @@
 
 using namespace ccc;
 
+static void addImportOption(CLI::App &command, CompilerOptions &options) {
+  command
+      .add_option("-I", options.importFolders,
+                  "Also look for imports here, before the built-in schedules")
+      ->type_name("FOLDER")
+      ->allow_extra_args(false);
+}
+
 static void addProofOptions(CLI::App &command, CompilerOptions &options) {
   options.ranks = kDefaultRanks;
   command.add_option("FILE", options.files, "Schedule files")->required();
@@ -38,11 +46,7 @@ static void addProofOptions(CLI::App &command, CompilerOptions &options) {
       ->allow_extra_args(false)
       ->check(CLI::IsMember(
           {"fuse", "chunk", "pipeline", "channels", "protocols"}));
-  command
-      .add_option("-I", options.importFolders,
-                  "Also look for imports here, before the built-in schedules")
-      ->type_name("FOLDER")
-      ->allow_extra_args(false);
+  addImportOption(command, options);
   command.add_flag("--json", options.json, "Report as JSON");
 }
 
@@ -92,6 +96,19 @@ static int run(int argc, char **argv) {
   addProofOptions(*compile, options);
   addOutputOptions(*compile, options);
 
+  CLI::App *lsp = app.add_subcommand(
+      "lsp", "Serve an editor over the Language Server Protocol, on stdio");
+  lsp->add_option("--ranks", options.ranks, "The rank counts to prove")
+      ->type_name("LIST")
+      ->capture_default_str();
+  addImportOption(*lsp, options);
+  // Some editors always pass it.
+  lsp->add_flag("--stdio")->group("");
+
+  CLI::App *exhibit = app.add_subcommand("exhibit")->group("");
+  addProofOptions(*exhibit, options);
+  exhibit->add_option("--schedule", options.schedule);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success &help) {
@@ -99,6 +116,10 @@ static int run(int argc, char **argv) {
   } catch (const CLI::ParseError &error) {
     return reportError(kExitUsage, std::string(error.what()) + "; see --help");
   }
+  if (lsp->parsed())
+    return runLanguageServer(options);
+  if (exhibit->parsed())
+    return runExhibit(options);
   return check->parsed() ? runCheck(options) : runCompile(options);
 }
 

@@ -68,6 +68,8 @@ void addWorkloadOptions(CLI::App &parser, bench::Arguments &to) {
   parser.add_flag("--out-of-place", to.skipsInPlace, "Make no calls in place");
   parser.add_flag("--group", to.grouped, "Make each batch as one group");
   parser.add_flag("--json", to.json, "Print JSON in place of the table");
+  parser.add_option("--plot", to.plot, "Also plot the results, as SVG")
+      ->option_text("FILE");
 }
 
 void addDeviceOptions(CLI::App &parser, bench::Arguments &to) {

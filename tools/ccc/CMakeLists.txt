@@ -5,6 +5,7 @@ find_package(CLI11 REQUIRED)
 add_library(ccc-command-line OBJECT
   Bench.cpp
   Doctor.cpp
+  Draw.cpp
   Inspect.cpp
   Main.cpp
   Model.cpp
@@ -42,16 +43,40 @@ if(TARGET ccc-builtin-bundle)
   target_link_libraries(ccc PRIVATE ccc-builtin-bundle)
 endif()
 
-add_library(ccc-node-views STATIC
+# Pictures are small, so these are built for compile time.
+add_library(ccc-graphics STATIC
   Svg.cpp
+  draw/Page.cpp
+  plot/Curves.cpp
+  plot/Plot.cpp
+)
+target_compile_options(ccc-graphics PRIVATE -O0)
+target_link_libraries(ccc-graphics PRIVATE ccc-launcher ccc-topology
+                      nlohmann_json::nlohmann_json)
+
+add_library(ccc-schedule-views STATIC
+  draw/Chips.cpp
+  draw/Draw.cpp
+  draw/Exhibit.cpp
+  draw/Finder.cpp
+  draw/Flow.cpp
+  draw/Steps.cpp
+  draw/Timeline.cpp
+)
+target_compile_options(ccc-schedule-views PRIVATE -O0)
+target_link_libraries(ccc-schedule-views PRIVATE ccc-graphics
+                      ccc-model-commands ccc-node-views)
+target_link_libraries(ccc PRIVATE ccc-schedule-views)
+
+add_library(ccc-node-views STATIC
   topo/NodeDrawing.cpp
   topo/NodeJson.cpp
   topo/NodeText.cpp
   topo/Show.cpp
   topo/Views.cpp
 )
-target_link_libraries(ccc-node-views PRIVATE ccc-launcher ccc-topology
-                      nlohmann_json::nlohmann_json)
+target_link_libraries(ccc-node-views PRIVATE ccc-graphics ccc-launcher
+                      ccc-topology nlohmann_json::nlohmann_json)
 target_link_libraries(ccc PRIVATE ccc-node-views)
 
 add_library(ccc-bench STATIC
@@ -67,7 +92,8 @@ add_library(ccc-bench STATIC
   bench/Workload.cpp
 )
 target_link_libraries(ccc-bench PUBLIC ccc-device ccc-format
-                      PRIVATE ccc-runtime nlohmann_json::nlohmann_json)
+                      PRIVATE ccc-graphics ccc-runtime
+                      nlohmann_json::nlohmann_json)
 target_link_libraries(ccc PRIVATE ccc-bench)
 
 add_library(ccc-model-commands STATIC

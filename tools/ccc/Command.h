@@ -45,6 +45,7 @@ Command addSimulateCommand(CLI::App &app);
 Command addTuneCommand(CLI::App &app);
 Command addTopoCommand(CLI::App &app);
 Command addDrawCommand(CLI::App &app);
+Command addPlotCommand(CLI::App &app);
 Command addDoctorCommand(CLI::App &app);
 
 } // namespace ccc

@@ -14,9 +14,10 @@ struct CompilerCommand {
   std::string_view description;
 };
 
-inline constexpr std::array<CompilerCommand, 2> kCompilerCommands = {{
+inline constexpr std::array<CompilerCommand, 3> kCompilerCommands = {{
     {"check", "Prove schedules, or show why they are wrong"},
     {"compile", "Prove schedules and compile them into a bundle"},
+    {"lsp", "Show an editor the errors and refutations of schedules"},
 }};
 
 inline constexpr std::string_view kCompilerProgram = "ccc-compiler";

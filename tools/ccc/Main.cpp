@@ -35,6 +35,7 @@ std::vector<Command> addCommands(CLI::App &app) {
   commands.push_back(addBenchCommand(app));
   commands.push_back(addTopoCommand(app));
   commands.push_back(addDrawCommand(app));
+  commands.push_back(addPlotCommand(app));
   commands.push_back(addExplainCommand(app));
   commands.push_back(addSimulateCommand(app));
   commands.push_back(addTuneCommand(app));

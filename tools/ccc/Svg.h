@@ -4,7 +4,9 @@
 #ifndef CCC_TOOLS_CCC_SVG_H
 #define CCC_TOOLS_CCC_SVG_H
 
+#include <array>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,6 +20,7 @@ public:
   struct Pen {
     std::string_view colour;
     int width = 1;
+    bool isDashed = false;
   };
   struct Font {
     int size = 12;
@@ -25,16 +28,31 @@ public:
     bool isBold = false;
     /// "start", "middle" or "end".
     std::string_view anchor = "middle";
+    bool isCode = false;
   };
 
   /// `tip` shows when the pointer rests on it.
   void box(Point corner, Point size, std::string_view fill, Pen pen,
            std::string_view tip = {});
-  void line(std::initializer_list<Point> points, Pen pen);
+  /// A pen without a colour draws no outline.
+  void bar(Point corner, Point size, std::string_view fill,
+           Pen pen = {{}, 0, false}, int radius = 0);
+  void disc(Point centre, int radius, std::string_view fill);
+  void polygon(std::initializer_list<Point> points, std::string_view fill);
+  void line(std::initializer_list<Point> points, Pen pen) {
+    polyline(points, pen);
+  }
+  void polyline(std::span<const Point> points, Pen pen);
+  /// A cubic Bézier curve, with a head at its end.
+  void arrow(const std::array<Point, 4> &points, Pen pen);
   /// Half an ellipse, that hangs `depth` below two points of one height.
   void arc(Point from, Point to, int depth, Pen pen);
   /// `at` is on the baseline.
   void text(Point at, std::string_view words, Font font);
+
+  /// `tip` is for all shapes until `endGroup`.
+  void beginGroup(std::string_view tip);
+  void endGroup();
 
   std::string finish(Point size, std::string_view title) const;
 

@@ -1,4 +1,4 @@
-// `ccc topo` and `ccc draw`: show a node's hardware.
+// `ccc topo`: shows a node's hardware.
 
 #include "tools/ccc/Command.h"
 #include "tools/ccc/topo/Show.h"
@@ -19,9 +19,6 @@ Examples:
   ccc topo
   ccc topo dgx-1
   ccc topo --xml > node.xml)";
-
-constexpr const char *kDrawFooter = R"(Example:
-  ccc draw mi250x -o mi250x.svg)";
 
 void addNodeOption(CLI::App &parser, ShowOptions &options) {
   parser.add_option(
@@ -46,17 +43,6 @@ Command addTopoCommand(CLI::App &app) {
           "Write topology XML, as NCCL and RCCL read it")
       ->excludes(json);
   parser->footer(kTopoFooter);
-  return {parser, [options] { return showNode(*options); }};
-}
-
-Command addDrawCommand(CLI::App &app) {
-  auto options = std::make_shared<ShowOptions>();
-  options->form = ShowOptions::Svg;
-  CLI::App *parser = app.add_subcommand("draw", "Draw a node as SVG");
-  addNodeOption(*parser, *options);
-  parser->add_option("-o,--output", options->output,
-                     "The SVG file (default: standard output)");
-  parser->footer(kDrawFooter);
   return {parser, [options] { return showNode(*options); }};
 }
 

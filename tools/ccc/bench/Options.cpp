@@ -3,6 +3,7 @@
 #include "format/Movers.h"
 #include "format/Text.h"
 #include "runtime/base/Sizes.h"
+#include "tools/ccc/bench/Report.h"
 
 #include <unistd.h>
 
@@ -292,6 +293,7 @@ Checked<Options> checkArguments(const Arguments &arguments) {
       .and_then([&] { return checkForcing(options); })
       .and_then([&] { return checkNodes(options.given); })
       .and_then([&] { return checkDevice(options); })
+      .and_then([&] { return checkPlot(options); })
       .and_then([&] { return checkMemory(options); })
       .map([&] { return std::move(options); });
 }

@@ -58,6 +58,8 @@ struct Arguments {
   /// For a program that wants only the outcomes.
   bool silent = false;
   bool skipsInPlace = false;
+  /// The SVG file to plot the results in.
+  std::string plot;
 
   bool namesNetwork() const { return !transport.empty() && transport != "shm"; }
 };

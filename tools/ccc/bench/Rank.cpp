@@ -300,6 +300,10 @@ bool Rank::runCases() {
     printJson(options, spread, outcomes);
   if (std::fflush(stdout) != 0 || std::ferror(stdout))
     return fail({kExitFailure, "cannot write the results", /*shared=*/true});
+  if (prints && !options.given.plot.empty())
+    if (auto written = writePlot(options, spread, outcomes); !written)
+      return fail(
+          {kExitFailure, "--plot: " + written.error(), /*shared=*/true});
   return wrong == 0 || fail({kExitFailure,
                              concat(options.name(), " gave ",
                                     counted(wrong, "wrong element")),

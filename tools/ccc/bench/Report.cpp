@@ -1,11 +1,14 @@
 #include "tools/ccc/bench/Report.h"
 
 #include "format/Text.h"
+#include "tools/ccc/draw/Output.h"
+#include "tools/ccc/plot/Plot.h"
 
 #include <nlohmann/json.hpp>
 
 #include <cinttypes>
 #include <cstdio>
+#include <set>
 
 namespace ccc::bench {
 namespace {
@@ -156,8 +159,8 @@ void printFooter(const Options &options, const std::vector<Outcome> &outcomes) {
               total * busFactor(options) / static_cast<double>(measurements));
 }
 
-void printJson(const Options &options, const Spread &spread,
-               const std::vector<Outcome> &outcomes) {
+static std::string reportAsJson(const Options &options, const Spread &spread,
+                                const std::vector<Outcome> &outcomes) {
   Json results = Json::array();
   uint64_t wrong = 0;
   for (const Outcome &outcome : outcomes) {
@@ -185,8 +188,47 @@ void printJson(const Options &options, const Spread &spread,
                    {"group", options.given.grouped},
                    {"wrong", wrong},
                    {"results", results}};
-  std::puts(
-      document.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
+  return document.dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
+void printJson(const Options &options, const Spread &spread,
+               const std::vector<Outcome> &outcomes) {
+  std::puts(reportAsJson(options, spread, outcomes).c_str());
+}
+
+tl::expected<void, std::string> checkPlot(const Options &options) {
+  const std::string &path = options.given.plot;
+  if (path.empty())
+    return {};
+  std::set<std::pair<ElementType, Operator>> curves;
+  for (const Case &test : options.cases)
+    curves.emplace(test.type, test.op);
+  if (options.largestBytes() == 0)
+    return tl::unexpected<std::string>("--plot needs a size above 0");
+  if (curves.size() > plot::kMostCurves)
+    return tl::unexpected(concat("--plot holds at most ", plot::kMostCurves,
+                                 " pairs of a type and an operator; found ",
+                                 curves.size()));
+  if (path == "-" || draw::overwritesAny(path, options.given.bundles))
+    return tl::unexpected("--plot needs a file of its own; found " + path);
+  // Under a launcher, the folder need only be where rank 0 is.
+  std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  if (std::error_code absent; !options.given.launched && !folder.empty() &&
+                              !std::filesystem::is_directory(folder, absent))
+    return tl::unexpected(
+        concat("--plot: there is no folder ", folder.string()));
+  return {};
+}
+
+tl::expected<void, std::string>
+writePlot(const Options &options, const Spread &spread,
+          const std::vector<Outcome> &outcomes) {
+  std::vector<plot::Chart> charts;
+  return plot::addReport(charts, reportAsJson(options, spread, outcomes))
+      .and_then([&] {
+        return writeFileAtomically(options.given.plot,
+                                   plot::drawCharts(charts));
+      });
 }
 
 } // namespace ccc::bench

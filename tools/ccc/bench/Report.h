@@ -53,6 +53,12 @@ void printFooter(const Options &options, const std::vector<Outcome> &outcomes);
 void printJson(const Options &options, const Spread &spread,
                const std::vector<Outcome> &outcomes);
 
+/// What can be found wrong with `--plot` before anything is timed.
+tl::expected<void, std::string> checkPlot(const Options &options);
+tl::expected<void, std::string> writePlot(const Options &options,
+                                          const Spread &spread,
+                                          const std::vector<Outcome> &outcomes);
+
 } // namespace ccc::bench
 
 #endif // CCC_TOOLS_CCC_BENCH_REPORT_H

@@ -172,6 +172,20 @@ std::vector<model::Question> Scenario::questions() const {
   return all;
 }
 
+Result<model::Choice> Scenario::adopt(const Schedule &schedule,
+                                      const model::Question &question) {
+  adopted = Candidate(*catalog->allBundles().back(), schedule, map().ranks());
+  if (map().nodes() > 1)
+    adopted->placeOn(cluster.nodeOf());
+  if (!adopted->applies(question.root).value_or(false))
+    return makeError(cccInvalidUsage, schedule.program.name,
+                     " does not apply to ", text);
+  return model::Appraiser(selector().target())
+      .appraise(*adopted, model::Selector::nominalBytes(question),
+                Knobs::of(settings))
+      .choice;
+}
+
 uint64_t Scenario::bytesOf(const model::Question &question) const {
   return question.blockBytes * traitsOf(collective()).mostBlocks(map().ranks());
 }

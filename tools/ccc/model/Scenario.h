@@ -26,6 +26,10 @@ public:
   Collective collective() const { return *options.collective; }
   /// One for each size, which is rounded down to whole elements.
   std::vector<model::Question> questions() const;
+  /// The tuning that the model gives a schedule which need be in no bundle. It
+  /// must outlive the scenario, which takes only one.
+  Result<model::Choice> adopt(const Schedule &schedule,
+                              const model::Question &question);
   /// Of the larger buffer.
   uint64_t bytesOf(const model::Question &question) const;
   /// As nccl-tests defines it, in GB/s.
@@ -44,6 +48,7 @@ private:
   topo::Cluster cluster;
   std::optional<topo::ClusterMap> routes;
   std::optional<Catalog> catalog;
+  std::optional<Candidate> adopted;
   model::Costs *ownCosts = nullptr;
   std::optional<model::Selector> ownSelector;
 };

@@ -1,14 +1,12 @@
 #include "tools/ccc/topo/Show.h"
 
-#include "format/Files.h"
 #include "runtime/base/Settings.h"
 #include "runtime/topology/Description.h"
 #include "runtime/topology/Detect.h"
 #include "runtime/topology/Shipped.h"
 #include "tools/ccc/Command.h"
+#include "tools/ccc/draw/Output.h"
 #include "tools/ccc/topo/Views.h"
-
-#include <cstdio>
 
 namespace ccc {
 
@@ -40,13 +38,7 @@ int showNode(const ShowOptions &options) {
   Result<std::string> text = renderNode(options);
   if (!text)
     return reportError(kExitUsage, text.error().message);
-  if (options.output && *options.output != "-") {
-    auto written = writeFileAtomically(*options.output, *text);
-    return written ? kExitSuccess : reportError(kExitFailure, written.error());
-  }
-  if (std::fputs(text->c_str(), stdout) == EOF || std::fflush(stdout) == EOF)
-    return reportError(kExitFailure, "cannot write to standard output");
-  return kExitSuccess;
+  return draw::writeOutput(options.output.value_or("-"), *text);
 }
 
 } // namespace ccc
