@@ -112,7 +112,8 @@ enum class Immediate : uint8_t {
   X(Measure,    1, Unused)    /* as Like, unless row a has extents */          \
   X(Match,      2, Unused)    /* rows a and b have the same extents */        \
   X(Sorted,     2, Unused)    /* a = team b in the communicator's order */    \
-  X(Forward,    1, Unused)    /* forwardsUpTo = a */
+  X(Forward,    1, Unused)    /* forwardsUpTo = a */                           \
+  X(AwaitSteps, 1, Lane)      /* its first a steps, in all their slices */
 // clang-format on
 
 enum class Opcode : uint16_t {

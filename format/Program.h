@@ -68,6 +68,9 @@ struct Program {
   Collective collective = Collective::AllReduce;
   /// False if the schedule is declared `out_of_place`.
   bool worksInPlace = true;
+  /// Compiled with --allow-unequal-bits, and needs it: ranks may add in
+  /// different orders, and the prover lets them.
+  bool allowsUnequalBits = false;
   /// The rows depend on which ranks share a node.
   bool usesNodes = false;
   std::vector<Parameter> parameters;

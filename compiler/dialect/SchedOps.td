@@ -179,9 +179,10 @@ def Sched_LaneOp : Sched_BlockOp<"lane", "$name", ["Label"]> {
   let summary = "steps that run beside those of other lanes";
 }
 
-def Sched_AfterOp : Sched_Op<"after", "$name [ previous ]",
-                             ["Lane", "Previous"], [OutsideStep]> {
+def Sched_AfterOp : Sched_Op<"after", "$name [ previous ] [ steps $index ]",
+                             ["Lane", "Previous", "Steps"], [OutsideStep]> {
   let summary = "makes this lane's next step wait for another lane";
+  let hasVerifier = 1;
 }
 
 def Sched_GroupOp : Sched_BlockOp<"group"> {

@@ -138,6 +138,12 @@ LogicalResult ForOp::verify() {
   return success();
 }
 
+LogicalResult AfterOp::verify() {
+  if (getPrevious() && getSteps())
+    return emitError("'after' has either 'previous' or 'steps', not both");
+  return success();
+}
+
 LogicalResult WhenOp::verifyRegions() {
   if (getChunks().kind != Kind::Pick)
     return emitError("'when' asks about one chunk");

@@ -175,6 +175,8 @@ Verdict judge(Candidate &candidate, const CheckOptions &options) {
       continue;
     Verdict fallback{lowered->schedules[candidate.index],
                      lowered->plans[candidate.index]};
+    fallback.schedule.program.allowsUnequalBits =
+        candidate.asWritten.allowsUnequalBits;
     if (!proveOptimised(fallback, options))
       continue;
     fallback.warning = {failure.location,
@@ -191,6 +193,44 @@ Verdict judge(Candidate &candidate, const CheckOptions &options) {
        "the schedule is right as written, and fails only once optimised; "
        "please report this, and meanwhile see --without"});
   return verdict;
+}
+
+/// The least rank count that `requires` allows, if it allows none of `ranks`.
+std::optional<uint32_t> seekRanks(const Program &program,
+                                  const std::vector<uint32_t> &ranks) {
+  constexpr uint32_t kMostSought = 1024;
+  // Nodes multiply the shapes, and such a schedule is not for one count.
+  if (program.usesNodes)
+    return std::nullopt;
+  auto holds = [&](uint32_t count) {
+    return applies(program, {.ranks = count}).value_or(true);
+  };
+  if (std::ranges::none_of(ranks, holds))
+    for (uint32_t count = 1; count <= kMostSought; ++count)
+      if (holds(count))
+        return count;
+  return std::nullopt;
+}
+
+/// `judge`, with the options that bend to the schedule.
+Verdict judgeLeniently(Candidate &candidate, CheckOptions options) {
+  if (options.seekRanks)
+    if (std::optional count = seekRanks(candidate.asWritten, options.ranks))
+      options.ranks = {*count};
+  Verdict verdict = judge(candidate, options);
+  if (!options.allowUnequalBits || !verdict.refutation ||
+      verdict.refutation->check != Check::EqualBits)
+    return verdict;
+
+  Verdict &optimised = candidate.optimised;
+  optimised = {{.program = std::move(optimised.schedule.program),
+                .proxy = std::move(optimised.schedule.proxy)},
+               std::move(optimised.plan)};
+  optimised.schedule.program.allowsUnequalBits = true;
+  candidate.asWritten.allowsUnequalBits = true;
+  Verdict lenient = judge(candidate, options);
+  lenient.unequalBits = std::move(verdict.refutation->diagnostic);
+  return lenient;
 }
 
 tl::expected<void, Diagnostic> addCandidates(const SourceFile &file,
@@ -280,7 +320,7 @@ checkFiles(const std::vector<std::string> &paths, Sources &sources,
 
   std::vector<Verdict> verdicts(candidates.size());
   auto judgeOne = [&](size_t i) {
-    verdicts[i] = judge(candidates[i], options);
+    verdicts[i] = judgeLeniently(candidates[i], options);
   };
   // A proof at scale may take a gigabyte, so those run one at a time.
   if (options.ranks.back() <= limits::kRanksProvenAtRunTime)

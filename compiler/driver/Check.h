@@ -26,6 +26,11 @@ struct CheckOptions {
   std::map<std::string, int64_t> parameters;
   Optimisations optimisations;
   bool allTunings = false;
+  /// A schedule that only the equal-bits check refutes is accepted, and marked.
+  bool allowUnequalBits = false;
+  /// A schedule whose `requires` holds for none of `ranks` is proven for the
+  /// least count that it does hold for.
+  bool seekRanks = false;
   /// Fills Verdict::plan.
   bool printPlans = false;
   /// Once it asks, the verdicts come soon and mean nothing.
@@ -43,6 +48,8 @@ struct Verdict {
   /// That shape, if it is the rows that are wrong and not a clause.
   std::optional<Shape> failingShape;
   std::optional<Diagnostic> warning;
+  /// The refutation that CheckOptions::allowUnequalBits set aside.
+  std::optional<Diagnostic> unequalBits;
   /// The first shape in which `direct` must send copies, because it may not
   /// lend: only in place, and even out of place. Only with
   /// CheckOptions::allTunings.

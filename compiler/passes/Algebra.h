@@ -35,6 +35,8 @@ inline Term quotient(const Term &x, const Term &y) {
 
 /// Kind::Lcm or Kind::Max, which agree when one operand divides the other.
 inline Term upper(Kind kind, const Term &x, const Term &y) {
+  if (kind == Kind::Max && x.kind == Kind::Constant && y.kind == Kind::Constant)
+    return std::max(x.number, y.number);
   if (cancel(x, y) || (x.kind == kind && llvm::is_contained(x.arguments, y)))
     return x;
   return cancel(y, x) ? y : Term(kind, {x, y});

@@ -63,8 +63,12 @@ Term bounded(const Term &term) { return term ? hoist(term) : term; }
 
 /// When the ops in `region` run, as far as its own op decides.
 Term conditionOf(Region *region) {
-  if (auto loop = dyn_cast<ForOp>(region->getParentOp()))
-    return {Kind::Less, {loop.getFirst(), loop.getEnd()}};
+  if (auto loop = dyn_cast<ForOp>(region->getParentOp())) {
+    Term first = loop.getFirst(), end = loop.getEnd();
+    bool always = first.kind == Kind::Constant && end.kind == Kind::Constant &&
+                  first.number < end.number;
+    return always ? Term() : Term(Kind::Less, {first, end});
+  }
   auto branch = dyn_cast<IfOp>(region->getParentOp());
   if (!branch)
     return {};

@@ -23,7 +23,7 @@ void overlapStages(StagesOp stages, unsigned &laneCount) {
     builder.setInsertionPointToStart(lane.getBody());
     if (!lanes.empty())
       AfterOp::create(builder, stage.getLoc(),
-                      Terms{lanes.back().getLabel(), {}});
+                      Terms{lanes.back().getLabel(), {}, {}});
     stage.moveBefore(lane.getBody(), lane.getBody()->end());
     lanes.push_back(lane);
   }

@@ -72,7 +72,7 @@ struct ProtectScratch : impl::ProtectScratchBase<ProtectScratch> {
                         : builder.getStringAttr(kMainLane));
     }
     for (StringAttr lane : lanes)
-      AfterOp::create(builder, scratch.getLoc(), Terms{lane, 1});
+      AfterOp::create(builder, scratch.getLoc(), Terms{lane, 1, {}});
   }
 };
 

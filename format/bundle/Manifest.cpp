@@ -65,6 +65,8 @@ static json encodeSchedule(const Schedule &schedule) {
     entry["requires"] = encodeCondition(*program.requirement);
   if (program.preference)
     entry["prefer"] = encodeCondition(*program.preference);
+  if (program.allowsUnequalBits)
+    entry["allowsUnequalBits"] = true;
   if (schedule.reproducible)
     entry["reproducible"] = true;
   if (schedule.ordered)
@@ -235,7 +237,9 @@ static Schedule decodeSchedule(Field entry) {
     program.requirement = decodeCondition(entry["requires"]);
   if (entry.has("prefer"))
     program.preference = decodeCondition(entry["prefer"]);
-  if (entry.has("reproducible"))
+  if (entry.has("allowsUnequalBits"))
+    program.allowsUnequalBits = entry["allowsUnequalBits"].flag();
+  if (entry.has("reproducible") && !program.allowsUnequalBits)
     schedule.reproducible = entry["reproducible"].flag();
   if (entry.has("ordered"))
     schedule.ordered = entry["ordered"].flag();

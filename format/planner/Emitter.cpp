@@ -143,6 +143,10 @@ void Emitter::execute(const Instruction &now, int64_t *frame) {
     return lanes.select(now.immediate);
   case Opcode::Await:
     return lanes.await(now.immediate, now.site);
+  case Opcode::AwaitSteps:
+    return lanes.awaitSteps(
+        now.immediate, checkedRange(a, 0, limits::kRows, "steps to wait for"),
+        now.site);
   case Opcode::AwaitLast:
     return lanes.awaitPreviousTile(now.immediate, now.site);
   case Opcode::EndGuard:

@@ -36,6 +36,13 @@ void LaneBuilder::await(uint32_t lane, SiteId site) {
     addPending(wait);
 }
 
+void LaneBuilder::awaitSteps(uint32_t lane, uint32_t steps, SiteId site) {
+  if (lane == current && steps * plan.slices > plan.lanes[lane].steps.size())
+    fault("makes lane @", plan.lanes[lane].name,
+          " wait for one of its own later steps");
+  addPending({lane, steps * plan.slices, false, site});
+}
+
 void LaneBuilder::awaitPreviousTile(uint32_t lane, SiteId site) {
   addPending({lane, kAllSteps, true, site});
 }
@@ -68,9 +75,15 @@ uint32_t LaneBuilder::link(const LinkEnd &end) {
 }
 
 void LaneBuilder::finish() {
-  for (Wait &wait : plan.waits)
+  for (Wait &wait : plan.waits) {
+    const Lane &lane = plan.lanes[wait.lane];
     if (wait.steps == kAllSteps)
-      wait.steps = static_cast<uint32_t>(plan.lanes[wait.lane].steps.size());
+      wait.steps = sizeOf(lane.steps);
+    if (wait.steps > lane.steps.size())
+      faultAt(wait.site, "waits for ",
+              counted(wait.steps / plan.slices, "step"), " of lane @",
+              lane.name, ", which has ", lane.steps.size() / plan.slices);
+  }
 }
 
 } // namespace ccc::planner

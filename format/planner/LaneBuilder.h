@@ -22,6 +22,8 @@ public:
   void select(uint32_t lane) { current = lane; }
   /// The current lane's next step waits for all that `lane` has been given.
   void await(uint32_t lane, SiteId site);
+  /// It waits for the first `steps` steps of `lane`, which may be yet to come.
+  void awaitSteps(uint32_t lane, uint32_t steps, SiteId site);
   /// It waits for the whole of `lane`, in the previous tile.
   void awaitPreviousTile(uint32_t lane, SiteId site);
   /// A step without rows is left out.

@@ -111,7 +111,7 @@ Finding checkOutputs(const Subject &subject, const Order &order,
       Expectation expected = expectationOf(subject, rank, output.chunk);
       if (!judge.isRight(value, expected))
         return explainWrongOutput(subject, order, outcome, output, expected);
-      if (copiesRankZero)
+      if (copiesRankZero && !subject.program.allowsUnequalBits)
         return explainUnequalBits(
             subject, order, outcome, output,
             {0, output.chunk, output.slice, outcome.cells[0][cell]});

@@ -63,7 +63,8 @@ static Finding checkData(const Subject &subject, const Order &order,
   if (outcome->disorder)
     return outcome->disorder;
   proof.ordered &= outcome->isOrdered;
-  proof.reproducible &= outcome->values.areFinalsInRankOrder();
+  proof.reproducible &= !subject.program.allowsUnequalBits &&
+                        outcome->values.areFinalsInRankOrder();
   if (outcome->unequalExtents || !subject.mayBeInPlace())
     return outcome->unequalExtents;
   if (Finding found = findRace(subject, order, Placement::InPlace))

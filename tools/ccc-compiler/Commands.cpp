@@ -51,6 +51,8 @@ toCheckOptions(const CompilerOptions &options) {
                                         keeps("pipeline"), keeps("channels"),
                                         keeps("protocols")},
                       .allTunings = options.allTunings,
+                      .allowUnequalBits = options.allowUnequalBits,
+                      .seekRanks = options.ranks == kDefaultRanks,
                       .printPlans = options.emit == "plan"};
   for (const std::string &setting : options.parameters) {
     size_t equals = std::min(setting.find('='), setting.size());
@@ -180,6 +182,8 @@ static std::vector<std::string> recordOptions(const CompilerOptions &options,
     recorded.push_back(concat("--nodes=", options.nodes));
   if (options.allTunings)
     recorded.emplace_back("--all-tunings");
+  if (options.allowUnequalBits)
+    recorded.emplace_back("--allow-unequal-bits");
   return recorded;
 }
 

@@ -18,6 +18,7 @@ struct CompilerOptions {
   std::vector<std::string> without;
   uint32_t nodes = 0;
   bool allTunings = false;
+  bool allowUnequalBits = false;
   bool json = false;
 
   std::string output;

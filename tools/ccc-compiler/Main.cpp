@@ -38,6 +38,8 @@ static void addProofOptions(CLI::App &command, CompilerOptions &options) {
   command.add_flag(
       "--all-tunings", options.allTunings,
       "Also prove ll128 and direct, and all tunings past 256 ranks");
+  command.add_flag("--allow-unequal-bits", options.allowUnequalBits,
+                   "Accept an allreduce whose ranks add in different orders");
   command
       .add_option("--without", options.without,
                   "Leave out optimising passes, to see what they gain")

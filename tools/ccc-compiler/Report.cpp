@@ -75,6 +75,8 @@ static Json toJson(const Verdict &verdict) {
                  {"window", coverage.window}});
   if (verdict.warning)
     result["warning"] = toJson(*verdict.warning);
+  if (verdict.unequalBits)
+    result["unequal_bits"] = toJson(*verdict.unequalBits);
   if (verdict.stagesInPlace)
     result["stages_in_place"] = toJson(*verdict.stagesInPlace);
   if (verdict.stagesOutOfPlace)
@@ -96,7 +98,10 @@ static std::string describeProof(const Schedule &schedule) {
                 schedule.reproducible ? "; its sums are reproducible" : "",
                 schedule.program.keepsOrderFor.empty()
                     ? ""
-                    : "; it keeps its operands in order");
+                    : "; it keeps its operands in order",
+                schedule.program.allowsUnequalBits
+                    ? "; its ranks may get unequal bits"
+                    : "");
 }
 
 static Json toJson(const OwnOperator &own) {
@@ -133,8 +138,9 @@ void Report::verdicts(const std::vector<Verdict> &all, const std::vector<Formula
                 << (own.commutative ? ", commutative" : ", not commutative")
                 << '\n' << std::flush;
   for (const Verdict &verdict : all) {
-    if (verdict.warning)
-      std::cerr << sources.render(*verdict.warning, "warning");
+    for (const auto &warning : {verdict.unequalBits, verdict.warning})
+      if (warning)
+        std::cerr << sources.render(*warning, "warning");
     for (const auto &staging :
          {verdict.stagesInPlace, verdict.stagesOutOfPlace})
       if (staging && !verdict.refutation)

@@ -159,6 +159,9 @@ static std::string describeSchedule(const Schedule &schedule) {
     text += field("  reproducible", schedule.reproducible ? "yes" : "no");
   if (schedule.ordered)
     text += field("  ordered", "yes");
+  if (program.allowsUnequalBits)
+    text += field("  equal bits", "no: ranks add in different orders, which "
+                                  "--allow-unequal-bits accepted");
   if (schedule.proxy)
     text += field("  proxy program",
                   counted(schedule.proxy->code.size(), "instruction"));
@@ -274,6 +277,7 @@ static Json jsonOf(const Schedule &schedule) {
           {"worksInPlace", program.worksInPlace},
           {"reproducible", schedule.reproducible},
           {"ordered", schedule.ordered},
+          {"allowsUnequalBits", program.allowsUnequalBits},
           {"provenRanks", describeRanks(ranks)},
           {"depth", greatest(schedule, &ProvenShape::depth)},
           {"window", jsonOfWindow(greatest(schedule, &ProvenShape::window))},

@@ -6,6 +6,7 @@ add_library(ccc-command-line OBJECT
   Bench.cpp
   Doctor.cpp
   Draw.cpp
+  Import.cpp
   Inspect.cpp
   Main.cpp
   Model.cpp
@@ -42,6 +43,9 @@ if(TARGET ccc-builtin-bundle)
                               COMPILE_DEFINITIONS CCC_HAS_BUILTIN_BUNDLE)
   target_link_libraries(ccc PRIVATE ccc-builtin-bundle)
 endif()
+
+add_subdirectory(import)
+target_link_libraries(ccc PRIVATE ccc-import)
 
 # Pictures are small, so these are built for compile time.
 add_library(ccc-graphics STATIC

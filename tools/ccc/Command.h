@@ -38,6 +38,7 @@ struct Command {
 int reportError(ExitStatus status, std::string_view message);
 
 Command addInspectCommand(CLI::App &app);
+Command addImportCommand(CLI::App &app);
 Command addRunCommand(CLI::App &app);
 Command addBenchCommand(CLI::App &app);
 Command addExplainCommand(CLI::App &app);

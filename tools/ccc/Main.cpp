@@ -31,6 +31,7 @@ std::vector<Command> addCommands(CLI::App &app) {
                        std::string(command.description));
   std::vector<Command> commands;
   commands.push_back(addInspectCommand(app));
+  commands.push_back(addImportCommand(app));
   commands.push_back(addRunCommand(app));
   commands.push_back(addBenchCommand(app));
   commands.push_back(addTopoCommand(app));

@@ -175,6 +175,10 @@ private:
 
   void emitAfter(sched::AfterOp after) {
     StringAttr name = after.getLane().name;
+    if (Term steps = after.getSteps()) {
+      out.emit(Opcode::AwaitSteps, {evaluate(steps)}, lanes[name]);
+      return;
+    }
     if (!after.getPrevious()) {
       out.emit(Opcode::Await, {}, lanes[name]);
       return;
