@@ -11,6 +11,8 @@ using sched::AlgorithmOp;
 /// In the order of the op's terms.
 static constexpr std::array<StringRef, 4> kClauses = {"chunks", "requires",
                                                       "prefer", "out_of_place"};
+/// This clause is no term, but a unit attribute of its name.
+static constexpr StringLiteral kKeepsRanks = "keeps_ranks";
 
 ParseResult parseBlock(OpAsmParser &parser, OperationState &state,
                        ArrayRef<OpAsmParser::Argument> arguments) {
@@ -48,10 +50,17 @@ static ParseResult parseClauses(OpAsmParser &parser,
                                 OperationState &state) {
   TermParser termParser(parser);
   Terms terms(kClauses.size());
+  SmallVector<StringRef> keywords(ArrayRef<StringRef>{kClauses});
+  keywords.push_back(kKeepsRanks);
   SMLoc at = parser.getCurrentLocation();
   for (StringRef clause;
-       succeeded(parser.parseOptionalKeyword(&clause, kClauses));
+       succeeded(parser.parseOptionalKeyword(&clause, keywords));
        at = parser.getCurrentLocation()) {
+    if (clause == kKeepsRanks) {
+      if (state.attributes.set(clause, parser.getBuilder().getUnitAttr()))
+        return parser.emitError(at) << "'" << clause << "' is given twice";
+      continue;
+    }
     Term &term = terms[llvm::find(kClauses, clause) - kClauses.begin()];
     if (term)
       return parser.emitError(at) << "'" << clause << "' is given twice";
@@ -63,8 +72,8 @@ static ParseResult parseClauses(OpAsmParser &parser,
   }
   if (StringRef other; succeeded(parser.parseOptionalKeyword(&other)))
     return parser.emitError(at)
-           << "expected chunks(...), requires(...), prefer(...), out_of_place "
-              "or '{', found '"
+           << "expected chunks(...), requires(...), prefer(...), out_of_place, "
+              "keeps_ranks or '{', found '"
            << other << "'";
   return termParser.finishClosed(terms, parameters, state);
 }
@@ -123,6 +132,8 @@ void printSchedule(OpAsmPrinter &printer, Operation *op) {
     if (clause != kClauses[AlgorithmOp::kOutOfPlace])
       printer << '(' << term.str() << ')';
   }
+  if (op->hasAttr(kKeepsRanks))
+    printer << ' ' << kKeepsRanks;
   printBlock(printer, op->getRegion(0));
 }
 

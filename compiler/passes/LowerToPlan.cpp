@@ -31,9 +31,33 @@ public:
     for (Operation *op : llvm::reverse(replaced))
       op->erase();
     algorithm.erase();
+    if (program->removeAttr("keeps_ranks"))
+      sortTeam(program);
   }
 
 private:
+  /// Peers, the root and the buffers' blocks all follow the team, so no order
+  /// that a channel is given moves any of them.
+  void sortTeam(plan::ProgramOp program) {
+    Term sorted(Kind::Sorted, {Kind::Team});
+    Term label = builder.getStringAttr("ranks");
+    builder.setInsertionPointToStart(program.getBody());
+    auto team = sched::TeamOp::create(builder, program.getLoc(),
+                                      Terms{Kind::Team, label});
+    auto replaceTeamWith = [](Term replacement) {
+      return [replacement = std::move(replacement)](Term &term) {
+        if (term.kind == Kind::Team)
+          term = replacement;
+      };
+    };
+    rewriteTerms(program.getBodyRegion(), replaceTeamWith(team.getResult()));
+    setTerms(team, {sorted, label});
+    Terms clauses = getTerms(program);
+    for (Term &clause : clauses)
+      clause.rewrite(replaceTeamWith(sorted));
+    setTerms(program, clauses);
+  }
+
   void bindArguments(plan::ProgramOp program) {
     Location at = algorithm.getLoc();
     DenseMap<Attribute, Value> parameters;

@@ -68,7 +68,7 @@ private:
   /// node.
   Outline outlineOverTime() const {
     Outline outline = profile.outline;
-    if (outline.localLinks > 1 &&
+    if (outline.localLinks > 1 && !keepsRanks(candidate.program()) &&
         (traitsOf(collective).rooted() || target.map.nodes() == 1))
       outline.localLinks =
           std::max(outline.localLinks,

@@ -1,5 +1,7 @@
 #include "runtime/model/Placement.h"
 
+#include "format/Opcodes.h"
+
 #include <algorithm>
 
 namespace ccc::model {
@@ -103,6 +105,24 @@ void include(WireLoad &load, Reach reach, std::span<const Booking> booked,
 
 } // namespace
 
+/// Only then do its buffers take their blocks' order from a sorted team.
+bool keepsRanks(const Program &program) {
+  auto opcodeOf = [](const Instruction &instruction) {
+    return static_cast<Opcode>(instruction.opcode);
+  };
+  auto at = std::ranges::find(program.code, Opcode::Buffer, opcodeOf);
+  if (at == program.code.end())
+    return false;
+  for (uint16_t team = at->b; at != program.code.begin();) {
+    if (--at; at->a != team || kOpcodes[at->opcode].registers == 0)
+      continue;
+    if (opcodeOf(*at) != Opcode::Move)
+      return opcodeOf(*at) == Opcode::Sorted;
+    team = at->b;
+  }
+  return false;
+}
+
 const topo::Assignment &Assigner::assign(const topo::Pattern &pattern) {
   auto [entry, isNew] = known.try_emplace(pattern);
   if (isNew)
@@ -115,10 +135,11 @@ Placement::Placement(const Profile &profile, const Positions &positions,
                      const Program &program)
     : profile(&profile), positions(&positions), map(&map),
       isRooted(traitsOf(program.collective).rooted()),
-      usesNodes(program.usesNodes),
-      assignment(
-          &assigner.assign(patternOf(profile, positions, map, isRooted))),
-      startsSorted(std::ranges::is_sorted(assignment->orders.front())) {
+      usesNodes(program.usesNodes) {
+  if (keepsRanks(program))
+    return;
+  assignment = &assigner.assign(patternOf(profile, positions, map, isRooted));
+  startsSorted = std::ranges::is_sorted(assignment->orders.front());
   if (startsSorted || map.nodes() > 1)
     return;
   // Orders that are found to complement each other may each be no better alone.
@@ -130,12 +151,15 @@ Placement::Placement(const Profile &profile, const Positions &positions,
 bool Placement::keepsOrder(uint32_t channels) const {
   // On one node, where no order is better, the schedule's own rotation spreads
   // the roles. On several it would take ranks off their rails.
-  return startsSorted &&
-         (channels == 1 || (map->nodes() == 1 && orders() == 1));
+  return !assignment ||
+         (startsSorted &&
+          (channels == 1 || (map->nodes() == 1 && orders() == 1)));
 }
 
 uint32_t Placement::rankAt(uint32_t position, uint32_t channel,
                            uint32_t channels) const {
+  if (!assignment)
+    return position;
   if (keepsOrder(channels))
     return (position + rotationOf(channel, channels, map->ranks())) %
            map->ranks();

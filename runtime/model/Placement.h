@@ -21,6 +21,9 @@ struct WireLoad {
   ByReach<double> loneChunk{};
 };
 
+/// Whether the schedule has `keeps_ranks`, so that no order moves its roles.
+bool keepsRanks(const Program &program);
+
 /// Runs the channel search once for each pattern. The map must outlive it.
 class Assigner {
 public:
@@ -42,7 +45,9 @@ public:
             const Program &program);
 
   /// How many different channels the search found.
-  uint32_t orders() const { return sizeOf(assignment->orders); }
+  uint32_t orders() const {
+    return assignment ? sizeOf(assignment->orders) : 1;
+  }
   /// Whether the ranks stay as a bundle's proofs and kernels have them.
   bool keepsOrder(uint32_t channels) const;
   const WireLoad &loadWith(uint32_t channels);
@@ -60,9 +65,10 @@ private:
   const Positions *positions;
   const topo::ClusterMap *map;
   bool isRooted, usesNodes;
-  const topo::Assignment *assignment;
+  /// Null if the schedule keeps its ranks.
+  const topo::Assignment *assignment = nullptr;
   /// Whether one channel does best with the ranks in their own order.
-  bool startsSorted;
+  bool startsSorted = true;
   std::map<uint32_t, WireLoad> loads;
 };
 

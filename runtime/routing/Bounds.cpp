@@ -6,6 +6,8 @@
 #include <bit>
 #include <limits>
 #include <map>
+#include <numeric>
+#include <set>
 
 namespace ccc::topo {
 namespace {
@@ -52,7 +54,60 @@ void forEachSetOf(uint32_t places, Visit visit) {
   }
 }
 
+double narrowestOn(const NodeMap &node, uint32_t from, uint32_t to) {
+  double least = std::numeric_limits<double>::infinity();
+  for (uint32_t resource : node.between(from, to).resources)
+    least = std::min(least, node.capacities()[resource]);
+  return least;
+}
+
+/// What can leave each group of places that routes of `width` or more join.
+std::vector<double> outOfGroups(const NodeMap &node, NicUse use, double width) {
+  std::vector<uint32_t> groupOf(node.distinctPlaces());
+  std::iota(groupOf.begin(), groupOf.end(), 0);
+  for (uint32_t from = 0; from < node.seats(); ++from)
+    for (uint32_t to = 0; to < from; ++to)
+      if (uint32_t own = groupOf[node.placeOf(from)],
+          other = groupOf[node.placeOf(to)];
+          own != other && narrowestOn(node, from, to) >= width)
+        std::ranges::replace(groupOf, own, other);
+  WireGraph graph(node, use);
+  std::vector<double> rates;
+  for (uint32_t group : std::set(groupOf.begin(), groupOf.end())) {
+    std::vector<bool> inside(groupOf.size());
+    for (size_t place = 0; place < groupOf.size(); ++place)
+      inside[place] = groupOf[place] == group;
+    rates.push_back(measureCut(node, graph.around(inside)).outBytesPerSecond);
+  }
+  return rates;
+}
+
 } // namespace
+
+double groupBound(const ClusterMap &map) {
+  double least = std::numeric_limits<double>::infinity();
+  if (hasUnlimitedNetwork(map))
+    return least;
+  std::map<const NodeMap *, uint32_t> copies;
+  for (uint32_t node = 0; node < map.nodes(); ++node)
+    ++copies[&map.mapOf(node)];
+  std::set<double> widths;
+  for (const NodeMap &node : map.distinctMaps())
+    for (uint32_t from = 0; from < node.seats(); ++from)
+      for (uint32_t to = 0; to <= from; ++to)
+        widths.insert(narrowestOn(node, from, to));
+  for (double width : widths) {
+    double groups = 0, leaving = 0;
+    for (const NodeMap &node : map.distinctMaps())
+      for (double rate : outOfGroups(node, nicUseOf(map), width)) {
+        groups += copies[&node];
+        leaving += copies[&node] * rate;
+      }
+    if (groups > 1)
+      least = std::min(least, leaving / (2 * (groups - 1)));
+  }
+  return least;
+}
 
 double cutBound(const ClusterMap &map) {
   double least = std::numeric_limits<double>::infinity();

@@ -20,6 +20,11 @@ struct Cut {
 /// bounds the rate of rings and of broadcasts. Infinite if there is no cut.
 double cutBound(const ClusterMap &map);
 
+/// A bound on the rate of an allreduce: p groups of ranks must send 2 (p - 1)
+/// blocks between them. It tries the groups that routes of each width or more
+/// hold together. Infinite if there is no cut.
+double groupBound(const ClusterMap &map);
+
 /// By rising size, the cut of each size that lets least out, and those of whole
 /// nodes against the network. A size that would split a GPU or a CPU has none.
 /// Past 16 GPUs or CPUs in a node the cuts are real, but narrower ones may

@@ -34,7 +34,8 @@ double sendingRateOf(const topo::NodeMap &node, bool hasNetwork) {
 } // namespace
 
 LowerBound::LowerBound(const model::Target &target)
-    : target(target), cuts(topo::narrowCuts(target.map)), allSending(0) {
+    : target(target), cuts(topo::narrowCuts(target.map)), allSending(0),
+      mostSummed(topo::groupBound(target.map)) {
   for (uint32_t node = 0; node < target.map.nodes(); ++node)
     allSending += sendingRateOf(target.map.mapOf(node), target.map.nodes() > 1);
 }
@@ -75,7 +76,8 @@ double LowerBound::seconds(Collective collective, uint64_t blockBytes) const {
   for (const topo::Cut &cut : cuts)
     aByte = std::max(aByte, across(cut, collective));
   if (collective == Collective::AllReduce)
-    aByte = std::max(aByte, 2.0 * (map.ranks() - 1) / allSending);
+    aByte =
+        std::max({aByte, 2.0 * (map.ranks() - 1) / allSending, 1 / mostSummed});
   double bufferBytes =
       model::Load::of(collective, map.ranks(), blockBytes).bufferBytes;
   return std::max(aByte * double(blockBytes),

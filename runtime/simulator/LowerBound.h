@@ -25,6 +25,8 @@ private:
   std::vector<topo::Cut> cuts;
   /// What all ranks together can send.
   double allSending;
+  /// In bytes of an allreduce a second.
+  double mostSummed;
 };
 
 } // namespace ccc::simulator

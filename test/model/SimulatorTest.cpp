@@ -124,6 +124,14 @@ TEST(LowerBound, IsKnownForTheCubeMeshAndForANetwork) {
 }
 
 // The estimate reads a few ranks' rows, and the simulator plays them all.
+TEST(LowerBound, OfAnAllreduceCountsWhatGroupsOfGpusMustExchange) {
+  // Four packages send 2 * 3 blocks, and five links of 36 GB/s leave each.
+  DescribedJob packages(gpuCluster("mi250x"));
+  EXPECT_DOUBLE_EQ(LowerBound(packages.selector.target())
+                       .seconds(Collective::AllReduce, 36e9),
+                   6.0 / (4 * 5));
+}
+
 TEST(Estimates, PickWhatTheSimulatorFindsNearlyFastestAndNeverBeatTheBound) {
   std::vector<double> logs;
   for (auto [name, nodes] :

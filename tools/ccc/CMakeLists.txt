@@ -115,6 +115,9 @@ target_link_libraries(ccc-model-commands PUBLIC ccc-bench ccc-simulator
                       nlohmann_json::nlohmann_json)
 target_link_libraries(ccc PRIVATE ccc-model-commands)
 
+add_subdirectory(synth)
+target_link_libraries(ccc PRIVATE ccc-synth-command)
+
 add_library(ccc-doctor STATIC
   doctor/Examination.cpp
   doctor/Hardware.cpp

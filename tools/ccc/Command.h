@@ -43,6 +43,7 @@ Command addRunCommand(CLI::App &app);
 Command addBenchCommand(CLI::App &app);
 Command addExplainCommand(CLI::App &app);
 Command addSimulateCommand(CLI::App &app);
+Command addSynthCommand(CLI::App &app);
 Command addTuneCommand(CLI::App &app);
 Command addTopoCommand(CLI::App &app);
 Command addDrawCommand(CLI::App &app);

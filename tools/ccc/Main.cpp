@@ -40,6 +40,7 @@ std::vector<Command> addCommands(CLI::App &app) {
   commands.push_back(addExplainCommand(app));
   commands.push_back(addSimulateCommand(app));
   commands.push_back(addTuneCommand(app));
+  commands.push_back(addSynthCommand(app));
   commands.push_back(addDoctorCommand(app));
   return commands;
 }

@@ -1,4 +1,4 @@
-// The options of `ccc explain`, `ccc simulate` and `ccc tune`.
+// The options of `ccc explain`, `ccc simulate`, `ccc synth` and `ccc tune`.
 
 #include "format/Limits.h"
 #include "tools/ccc/Command.h"
@@ -7,6 +7,7 @@
 #include "tools/ccc/LocalNodes.h"
 #include "tools/ccc/SharedOptions.h"
 #include "tools/ccc/model/Commands.h"
+#include "tools/ccc/synth/Synthesis.h"
 
 #include <CLI/CLI.hpp>
 
@@ -25,6 +26,14 @@ constexpr const char *kSimulateFooter = R"(Examples:
   ccc simulate alltoall --topology mi300x --nodes 16 --size 256M
   ccc simulate allreduce --ranks 4 --nodes 2 --net-gbps 1)";
 
+constexpr const char *kSynthFooter = R"(Examples:
+  ccc synth allreduce --topology mi250x -o trees.mlir
+  ccc synth allgather --topology dgx-a100 --nodes 2 -o trees.mlir
+  ccc synth allgather --topology dgx-1 --goal latency -o short.mlir
+  ccc synth allgather --topology dgx-1 --chunks 6 --steps 3 --rounds 7
+
+The exit status is 1 if no such schedule exists, or none was found in time.)";
+
 constexpr const char *kTuneFooter = R"(Examples:
   ccc tune --ranks 4
   ccc tune allreduce allgather --ranks 8 --device cuda -e 1G -o node.tuning
@@ -32,7 +41,7 @@ constexpr const char *kTuneFooter = R"(Examples:
 
 The file's pins, and its rules for other jobs, are kept.)";
 
-void addDescribedJobOptions(CLI::App &parser, ModelArguments &to) {
+void addDescribedRanksOptions(CLI::App &parser, ModelArguments &to) {
   bench::Arguments &job = to.job;
   parser.add_option("COLLECTIVE", job.collective, "As for `ccc bench`")
       ->option_text(" ")
@@ -60,9 +69,14 @@ void addDescribedJobOptions(CLI::App &parser, ModelArguments &to) {
       ->option_text("NAME")
       ->transform(
           CLI::IsMember({"host", "gpu", "cuda", "hip"}, CLI::ignore_case));
-  parser.add_flag("--register", job.registers, "The buffers are registered");
   parser.add_option("-r,--root", job.root, "Root, if there is one [0]")
       ->option_text("RANK");
+}
+
+void addDescribedJobOptions(CLI::App &parser, ModelArguments &to) {
+  bench::Arguments &job = to.job;
+  addDescribedRanksOptions(parser, to);
+  parser.add_flag("--register", job.registers, "The buffers are registered");
   addSizeOptions(parser, job);
   parser
       .add_option_function<std::string>(
@@ -125,6 +139,48 @@ Command addSimulateCommand(CLI::App &app) {
       "Use the built-in costs, and do not measure this machine's");
   parser->footer(kSimulateFooter);
   return {parser, [given] { return runSimulate(*given); }};
+}
+
+Command addSynthCommand(CLI::App &app) {
+  auto given = std::make_shared<SynthArguments>();
+  CLI::App *parser =
+      app.add_subcommand("synth", "Find a schedule for a topology's wires");
+  addDescribedRanksOptions(*parser, given->described);
+  parser->get_option("COLLECTIVE")
+      ->description("allgather, reduce_scatter, allreduce or broadcast");
+  parser
+      ->add_option("--goal", given->goal,
+                   "bandwidth or latency [bandwidth, unless --steps or\n"
+                   "--rounds is given]")
+      ->option_text("GOAL")
+      ->transform(CLI::IsMember({"bandwidth", "latency"}, CLI::ignore_case));
+  auto addCount = [&](const char *name, uint32_t &count, uint32_t most,
+                      const char *description) {
+    parser->add_option(name, count, description)
+        ->option_text("N")
+        ->check(CLI::Range(1U, most));
+  };
+  addCount("--chunks", given->chunks, 64, "Chunks of each root [searched]");
+  addCount("--steps", given->steps, 64, "The most steps [the fewest]");
+  addCount("--rounds", given->rounds, 1024, "The most rounds [searched]");
+  addCount("--lanes", given->lanes, 64, "The most lanes, for bandwidth [16]");
+  parser->add_flag("--gpu-links-only", given->gpuLinksOnly,
+                   "Within a node, use only NVLink and XGMI");
+  parser
+      ->add_option("--time-limit", given->timeLimit,
+                   "Then take the best so far [60]")
+      ->option_text("SECONDS")
+      ->check(CLI::Range(0.0, 1e7));
+  parser->add_option("--name", given->name, "The schedule's [GOAL_COLLECTIVE]")
+      ->option_text("NAME");
+  parser->add_option("-o,--output", given->output, "The file [stdout]")
+      ->option_text("FILE");
+  parser->add_option("--z3", given->z3, "Z3's library [the system's]")
+      ->option_text("FILE");
+  parser->add_flag("-q,--quiet", given->quiet, "Show no progress");
+  parser->add_flag("--json", given->described.job.json, "Report in JSON");
+  parser->footer(kSynthFooter);
+  return {parser, [given] { return runSynth(*given); }};
 }
 
 Command addTuneCommand(CLI::App &app) {

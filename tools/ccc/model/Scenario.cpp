@@ -122,8 +122,9 @@ Status Scenario::describeJob(const ModelArguments &given) {
     else if (local)
       *machine = topo::withNics(*machine, {});
     else if (isNamed && machine->all(PartKind::Nic).empty())
-      return makeError(cccInvalidUsage, name,
-                       " has no NIC; give it one with --net-gbps");
+      return makeError(cccInvalidUsage, "the topology is disconnected: ", name,
+                       " has no NIC, so nothing joins its ", job.nodes,
+                       " nodes; give it one with --net-gbps");
   }
   cluster = topo::Cluster::of(*machine, job.ranks, job.nodes);
   if (local) {
