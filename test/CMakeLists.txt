@@ -12,6 +12,23 @@ function(ccc_add_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 LABELS "${ARG_LABELS}")
 endfunction()
 
+# Under a sanitizer, each of these tests runs every `shares`th of its cases. The
+# next of them starts one case later, and ThreadSanitizer one after ASan.
+function(ccc_take_shares shares)
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    return()
+  endif()
+  set(index 0)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+    set(index 1)
+  endif()
+  foreach(test IN LISTS ARGN)
+    set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT
+                 GTEST_TOTAL_SHARDS=${shares} GTEST_SHARD_INDEX=${index})
+    math(EXPR index "(${index} + 1) % ${shares}")
+  endforeach()
+endfunction()
+
 # No test may read the developer's own settings file. ctest runs this script,
 # and so hands the variable to them all.
 set(no_settings_file ${CMAKE_CURRENT_BINARY_DIR}/NoSettingsFile.cmake)
@@ -24,6 +41,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   add_subdirectory(topology)
   add_subdirectory(routing)
   add_subdirectory(model)
+  add_subdirectory(fuzz)
 endif()
 if(CCC_BUILD_COMPILER)
   add_subdirectory(codegen)
@@ -51,3 +69,4 @@ add_subdirectory(nccl)
 add_subdirectory(kernels)
 add_subdirectory(python)
 add_subdirectory(verbs)
+add_subdirectory(order)

@@ -93,10 +93,18 @@ Sources::read(const std::string &path, bool imported) {
         concat(path, ": it has more than ", limits::kSourceBytes, " bytes"));
   if (!raw)
     return tl::unexpected(Diagnostic{{}, raw.error()});
-  SourceFile &file = files.emplace_back(path, normalise(*raw), imported);
+  auto file = add(path, *raw, imported);
+  if (file)
+    byCanonicalPath[key] = &files.back();
+  return file;
+}
+
+tl::expected<const SourceFile *, Diagnostic>
+Sources::add(const std::string &path, std::string_view bytes, bool imported) {
+  SourceFile &file = files.emplace_back(path, normalise(bytes), imported);
   if (std::optional<Diagnostic> problem = findUnparsable(file))
     return tl::unexpected(*problem);
-  return byCanonicalPath[key] = &file;
+  return &file;
 }
 
 tl::expected<const SourceFile *, Diagnostic>

@@ -32,6 +32,9 @@ public:
                                                     bool imported);
   tl::expected<const SourceFile *, Diagnostic>
   readImport(const std::string &path, const SourceLocation &from);
+  /// As `read`, for a file that is in memory. It is never found by an import.
+  tl::expected<const SourceFile *, Diagnostic>
+  add(const std::string &path, std::string_view bytes, bool imported = false);
 
   std::vector<SourceFile> all() const { return {files.begin(), files.end()}; }
 

@@ -62,14 +62,12 @@ string(JOIN : paired Transfers.* Groups.AreOne* Graphs.Capture* Barrier.*
        Flags.* Unforced.CallsFollow* Registration.* Failure.AnAbort*
        Processes.NameAPeer*)
 foreach(device IN LISTS devices)
-  # Both test drivers run the same kernels, so a sanitizer sweeps them once.
   set(filter *)
-  if(quick AND device STREQUAL "emulator-hip")
-    set(filter -*Builtin.*:User.*:*Arithmetic.*:Failure.TooManyBlocks:Nodes.Run*)
-    # The threads differ between the vendors only around streams and graphs.
-    if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-      set(filter Streams.*:Graphs.*:Peers.*)
-    endif()
+  if(quick AND device STREQUAL "emulator")
+    set(filter -*/*)
+  elseif(quick AND device STREQUAL "emulator-hip")
+    # The vendors differ only around streams, graphs and peers.
+    set(filter Streams.*:Graphs.*:Peers.*)
   endif()
   add_gpu_test(gpu-${device} ${device} ${filter})
   # The proxy differs between the vendors only in how a replay reaches it.
@@ -80,6 +78,15 @@ foreach(device IN LISTS devices)
   add_gpu_test(gpu-${device}-apart ${device} ${apart} CCC_TEST_RANKS_IN_NODE=1)
   add_gpu_test(gpu-${device}-paired ${device} ${paired} CCC_TEST_RANKS_IN_NODE=2)
 endforeach()
+
+if(quick AND TARGET ccc-emulated-cuda)
+  # The cases with a parameter sweep over schedules, protocols and rank counts.
+  add_gpu_test(gpu-emulator-sweeps emulator */*)
+  ccc_take_shares(5 gpu-emulator-sweeps)
+  ccc_take_shares(3 gpu-emulator-apart gpu-emulator-paired)
+  # Each of the others runs under one of the two sanitizers.
+  ccc_take_shares(2 gpu-emulator)
+endif()
 
 if(CCC_BUILD_COMPILER AND CCC_HAS_CUDA AND CCC_HAS_HIP)
   add_library(nccl-shim MODULE NcclShim.c)

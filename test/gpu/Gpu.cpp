@@ -212,6 +212,9 @@ std::vector<int> inNewProcesses(int count, const ProcessBody &body) {
   std::string program = std::filesystem::read_symlink("/proc/self/exe");
   std::string filter =
       concat("--gtest_filter=", test->test_suite_name(), '.', test->name());
+  // With shares, the one test that a child is given might fall to another.
+  unsetenv("GTEST_TOTAL_SHARDS");
+  unsetenv("GTEST_SHARD_INDEX");
   ScopedVariable id(kIdVariable, toLetters(newId()));
   std::vector<Process> processes;
   for (int index = 0; index < count; ++index) {

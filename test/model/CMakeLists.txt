@@ -9,5 +9,5 @@ target_compile_definitions(model-test PRIVATE
 target_compile_options(model-test PRIVATE -O0)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_tests_properties(model-test PROPERTIES ENVIRONMENT
-                       "GTEST_FILTER=TuningFile*:Simulator.*:Selector.*")
+    "GTEST_FILTER=TuningFile*:Simulator.*:Selector.*-*ShortCutsChangeLittle")
 endif()

@@ -77,8 +77,18 @@ ccc_test_over_plugin(runtime-api-test ${grouped}
                      CCC_TEST_RANKS_IN_NODE=1)
 
 if(quick)
-  set_tests_properties(runtime-schedules-test runtime-api-test PROPERTIES
-                       ENVIRONMENT ${quick})
+  set_tests_properties(runtime-api-test PROPERTIES ENVIRONMENT ${quick})
+  ccc_take_shares(3 runtime-api-test-1-a-node runtime-api-test-2-a-node
+                  runtime-api-test-plugin)
+  # The cases with a parameter sweep over schedules. Five shares give each of
+  # the eight representative ones a turn.
+  set_tests_properties(runtime-schedules-test PROPERTIES
+                       ENVIRONMENT "${quick};GTEST_FILTER=-*/*")
+  add_test(NAME runtime-schedules-test-sweeps
+           COMMAND runtime-schedules-test --gtest_filter=*/*)
+  set_tests_properties(runtime-schedules-test-sweeps PROPERTIES LABELS runtime
+                       TIMEOUT 900 ENVIRONMENT ${quick})
+  ccc_take_shares(5 runtime-schedules-test-sweeps)
 else()
   ccc_add_test(runtime-resources-test LABELS runtime
     SOURCES ResourcesTest.cpp LIBRARIES runtime-fixture)
