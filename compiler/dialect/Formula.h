@@ -15,18 +15,17 @@ inline constexpr size_t kMostFormulaOps = 256;
 
 /// All that a body may use, by dialect. None needs a library to run.
 inline constexpr auto kFormulaArithOps = std::to_array<std::string_view>(
-    {"constant", "select",  "cmpi",   "cmpf",   "addi",     "subi",
-     "muli",     "divsi",   "divui",  "remsi",  "remui",    "andi",
-     "ori",      "xori",    "shli",   "shrsi",  "shrui",    "minsi",
-     "maxsi",    "minui",   "maxui",  "addf",   "subf",     "mulf",
-     "divf",     "negf",    "extsi",  "extui",  "minimumf", "maximumf",
-     "minnumf",  "maxnumf", "trunci", "extf",   "truncf",   "sitofp",
-     "uitofp",   "fptosi",  "fptoui", "bitcast"});
+    {"constant", "select",   "cmpi",    "cmpf",    "addi",   "subi",  "muli",
+     "divsi",    "divui",    "remsi",   "remui",   "andi",   "ori",   "xori",
+     "shli",     "shrsi",    "shrui",   "minsi",   "maxsi",  "minui", "maxui",
+     "addf",     "subf",     "mulf",    "divf",    "negf",   "extsi", "extui",
+     "minimumf", "maximumf", "minnumf", "maxnumf", "trunci", "extf",  "truncf",
+     "sitofp",   "uitofp",   "fptosi",  "fptoui",  "bitcast"});
 inline constexpr auto kFormulaMathOps = std::to_array<std::string_view>(
-    {"absi",  "ctpop", "ctlz",  "cttz",      "absf",  "copysign",
-     "floor", "ceil",  "trunc", "roundeven", "isnan", "isinf",
-     "isfinite", "sqrt", "rsqrt", "exp", "exp2", "expm1", "log", "log2",
-     "log1p", "tanh"});
+    {"absi",     "ctpop", "ctlz",  "cttz",      "absf",  "copysign",
+     "floor",    "ceil",  "trunc", "roundeven", "isnan", "isinf",
+     "isfinite", "sqrt",  "rsqrt", "exp",       "exp2",  "expm1",
+     "log",      "log2",  "log1p", "tanh"});
 
 /// Its values are numbered: the fields of the left operand, those of the right
 /// one, and then the result of each step.

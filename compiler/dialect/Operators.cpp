@@ -93,9 +93,9 @@ static LogicalResult verifyStatement(Operation &op) {
     return op.emitError("an operator has only 'arith' and 'math' ops, and "
                         "then 'yield'");
   if (!llvm::is_contained(allowed, std::string_view(name))) {
-    InFlightDiagnostic error = op.emitError() << "an operator cannot use '"
-                                              << op.getName().getStringRef()
-                                              << "'";
+    InFlightDiagnostic error = op.emitError()
+                               << "an operator cannot use '"
+                               << op.getName().getStringRef() << "'";
     error.attachNote() << "of '" << dialect << "' it can use "
                        << commaSeparated(allowed);
     return error;
@@ -118,13 +118,15 @@ static Fields evaluate(OperatorOp op, const Fields &left, const Fields &right) {
   Block &body = copy->getBodyRegion().front();
   DenseMap<Value, Attribute> known;
   for (auto [index, field] : llvm::enumerate(body.getArguments()))
-    known[field] = index < left.size() ? left[index] : right[index - left.size()];
+    known[field] =
+        index < left.size() ? left[index] : right[index - left.size()];
   Fields operands;
   for (Operation &statement : body) {
     operands = llvm::map_to_vector(statement.getOperands(), [&](Value value) {
       return known.lookup(value);
     });
-    if (!llvm::all_of(operands, llvm::IsaAndPresentPred<IntegerAttr, FloatAttr>))
+    if (!llvm::all_of(operands,
+                      llvm::IsaAndPresentPred<IntegerAttr, FloatAttr>))
       return {};
     if (isa<YieldOp>(statement))
       break;
@@ -139,13 +141,17 @@ static Fields evaluate(OperatorOp op, const Fields &left, const Fields &right) {
 }
 
 static std::string spell(const Fields &fields) {
-  return concat('(', commaSeparated(fields, [](Attribute field) {
-                  if (auto integer = dyn_cast<IntegerAttr>(field))
-                    return concat(integer.getInt());
-                  SmallString<16> text;
-                  cast<FloatAttr>(field).getValue().toString(text, 4);
-                  return std::string(text);
-                }), ')');
+  return concat(
+      '(',
+      commaSeparated(fields,
+                     [](Attribute field) {
+                       if (auto integer = dyn_cast<IntegerAttr>(field))
+                         return concat(integer.getInt());
+                       SmallString<16> text;
+                       cast<FloatAttr>(field).getValue().toString(text, 4);
+                       return std::string(text);
+                     }),
+      ')');
 }
 
 /// By more than rounding can explain.

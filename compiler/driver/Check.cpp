@@ -287,8 +287,9 @@ std::optional<Diagnostic> findMisuse(const std::vector<Formula> &formulas) {
                         concat("two operators are called @", name),
                         {{first->second, "this is the other"}}};
     if (names.size() > kMostOwnOperators)
-      return Diagnostic{formula.location, concat("a bundle has at most ",
-                                                 kMostOwnOperators, " operators")};
+      return Diagnostic{
+          formula.location,
+          concat("a bundle has at most ", kMostOwnOperators, " operators")};
   }
   return std::nullopt;
 }
@@ -307,7 +308,8 @@ checkFiles(const std::vector<std::string> &paths, Sources &sources,
       return tl::unexpected(file.error());
     if (!seen.insert(*file).second)
       continue;
-    if (auto added = addCandidates(**file, sources, options, candidates, defined);
+    if (auto added =
+            addCandidates(**file, sources, options, candidates, defined);
         !added)
       return tl::unexpected(added.error());
   }

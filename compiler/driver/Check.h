@@ -57,8 +57,8 @@ struct Verdict {
 };
 
 /// A verdict for each public algorithm of the files, in order. Fails only if a
-/// file cannot be read or is not well formed. `formulas`, unless it is null, gets
-/// the files' operators.
+/// file cannot be read or is not well formed. `formulas`, unless it is null,
+/// gets the files' operators.
 tl::expected<std::vector<Verdict>, Diagnostic>
 checkFiles(const std::vector<std::string> &paths, Sources &sources,
            const CheckOptions &options,

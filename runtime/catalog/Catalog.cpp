@@ -162,8 +162,8 @@ Status Catalog::loadRules(const std::string &path) {
   return {};
 }
 
-Result<const Candidate *> Catalog::forced(Collective collective,
-                                          uint32_t root, bool ordered) const {
+Result<const Candidate *> Catalog::forced(Collective collective, uint32_t root,
+                                          bool ordered) const {
   const Candidate *forced = choicesFor(collective).forced;
   if (forced && ordered && !forced->schedule().ordered)
     return makeError(cccInvalidUsage, "the forced schedule ",
@@ -184,21 +184,24 @@ Result<const Candidate *> Catalog::forced(Collective collective,
       program.locate(0).str());
 }
 
-const Pin *Catalog::pinned(const Scope &job, uint32_t root,
-                           uint64_t bytes, bool ordered) const {
+const Pin *Catalog::pinned(const Scope &job, uint32_t root, uint64_t bytes,
+                           bool ordered) const {
   for (const Pin &pin : pins)
     if (pin.rule.scope.covers(job) && pin.rule.leastBytes <= bytes &&
-        bytes <= pin.rule.mostBytes && admits(pin.candidate->schedule(), ordered) &&
+        bytes <= pin.rule.mostBytes &&
+        admits(pin.candidate->schedule(), ordered) &&
         pin.candidate->applies(root).value_or(false))
       return &pin;
   return nullptr;
 }
 
-Result<const Candidate *>
-Catalog::preferred(Collective collective, uint32_t root, uint64_t bytes, bool ordered) const {
+Result<const Candidate *> Catalog::preferred(Collective collective,
+                                             uint32_t root, uint64_t bytes,
+                                             bool ordered) const {
   for (std::span<const Candidate *const> candidates :
        std::span(choicesFor(collective).byBundle).first(bundles.size() - 1)) {
-    Result<const Candidate *> choice = preferredAmong(candidates, root, bytes, ordered);
+    Result<const Candidate *> choice =
+        preferredAmong(candidates, root, bytes, ordered);
     if (!choice || *choice)
       return choice;
   }
@@ -245,8 +248,8 @@ std::span<const Candidate *const> Catalog::candidates(Collective collective) {
   return own.all;
 }
 
-std::string Catalog::whyBarred(const Candidate &candidate,
-                               uint32_t root, bool ordered) const {
+std::string Catalog::whyBarred(const Candidate &candidate, uint32_t root,
+                               bool ordered) const {
   const Program &program = candidate.program();
   if (!candidate.applies(root).value_or(false))
     return concat("it requires(", program.requirement->text, ')');

@@ -35,20 +35,24 @@ public:
   // With `ordered`, only schedules that keep their operands in order may run.
 
   /// Null if none is. It is an error if it does not apply.
-  Result<const Candidate *> forced(Collective collective, uint32_t root, bool ordered = false) const;
+  Result<const Candidate *> forced(Collective collective, uint32_t root,
+                                   bool ordered = false) const;
   /// The first rule for such a call whose schedule may run it, or null. `bytes`
   /// is the length of the larger buffer.
-  const Pin *pinned(const Scope &job, uint32_t root, uint64_t bytes, bool ordered = false) const;
+  const Pin *pinned(const Scope &job, uint32_t root, uint64_t bytes,
+                    bool ordered = false) const;
   /// In the first of the user's bundles that has either, the first schedule
   /// that applies and prefers `bytes` or else, unless such schedules compete,
   /// the first that applies and has no preference. Null if there is none.
   Result<const Candidate *> preferred(Collective collective, uint32_t root,
-                                      uint64_t bytes, bool ordered = false) const;
+                                      uint64_t bytes,
+                                      bool ordered = false) const;
   /// Every schedule, the user's first, with its defaults and then with other
   /// values for a parameter called `radix` or `window`.
   std::span<const Candidate *const> candidates(Collective collective);
   /// Why the cost model may not pick it; empty if it may.
-  std::string whyBarred(const Candidate &candidate, uint32_t root, bool ordered = false) const;
+  std::string whyBarred(const Candidate &candidate, uint32_t root,
+                        bool ordered = false) const;
 
   /// The user's, and then the built-in one.
   std::span<const LoadedBundle *const> allBundles() const { return bundles; }

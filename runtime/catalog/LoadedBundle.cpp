@@ -39,11 +39,10 @@ Result<std::vector<LoadedOperator>> loadOperators(const Bundle &bundle,
     if (registry().nextHandle == LoadedOperator::kEndOfHandles)
       return makeError(cccInvalidUsage,
                        "this process has loaded too many operators");
-    operators.push_back({own, registry().nextHandle++, nullptr,
-                         sizeOf(operators), *movers,
-                         own.fields.size() == 1
-                             ? std::string(traitsOf(own.fields[0]).name)
-                             : own.describeFields()});
+    operators.push_back(
+        {own, registry().nextHandle++, nullptr, sizeOf(operators), *movers,
+         own.fields.size() == 1 ? std::string(traitsOf(own.fields[0]).name)
+                                : own.describeFields()});
   }
   return operators;
 }
@@ -61,7 +60,9 @@ loadOnce(const std::shared_ptr<const Bundle> &bundle, std::string_view name,
   if (!operators)
     return makeError(operators.error().code, name, ": ",
                      operators.error().message);
-  return &loaded.try_emplace(key, name, bundle, std::move(*library), lender, std::move(*operators))
+  return &loaded
+              .try_emplace(key, name, bundle, std::move(*library), lender,
+                           std::move(*operators))
               .first->second;
 }
 
@@ -70,10 +71,12 @@ loadOnce(const std::shared_ptr<const Bundle> &bundle, std::string_view name,
 LoadedBundle::LoadedBundle(std::string_view name,
                            std::shared_ptr<const Bundle> decoded,
                            std::unique_ptr<MoverLibrary> code,
-                           const LoadedBundle *lender, std::vector<LoadedOperator> operators)
+                           const LoadedBundle *lender,
+                           std::vector<LoadedOperator> operators)
     : origin(name), bundle(std::move(decoded)), library(std::move(code)),
       lender(lender), copies(library->copyMovers()),
-      reductions(kElementTypes.size() * kOperatorNames.size()), ownOperators(std::move(operators)) {
+      reductions(kElementTypes.size() * kOperatorNames.size()),
+      ownOperators(std::move(operators)) {
   for (LoadedOperator &own : ownOperators)
     own.bundle = this;
   for (auto [type, op] : allReductions()) {

@@ -117,7 +117,8 @@ Error nullArgument(std::string_view function, std::string_view argument) {
 }
 
 Status checkLength(std::string_view function, std::string_view argument,
-                   uint64_t count, const BufferElement &element, uint32_t blocks) {
+                   uint64_t count, const BufferElement &element,
+                   uint32_t blocks) {
   if (count <= kMostBufferBytes / element.bytes / std::max(blocks, 1U))
     return {};
   return invalidArgument(function, argument, " is ", count,
@@ -126,7 +127,8 @@ Status checkLength(std::string_view function, std::string_view argument,
 }
 
 Status checkPointer(std::string_view function, std::string_view argument,
-                    const void *pointer, uint64_t bytes, const BufferElement &element) {
+                    const void *pointer, uint64_t bytes,
+                    const BufferElement &element) {
   if (bytes == 0)
     return {};
   if (!pointer)

@@ -30,11 +30,14 @@ const char *functionOf(Collective collective);
 const char *functionOf(Direction direction);
 
 Status checkLength(std::string_view function, std::string_view argument,
-                   uint64_t count, const BufferElement &element, uint32_t blocks);
+                   uint64_t count, const BufferElement &element,
+                   uint32_t blocks);
 Status checkPointer(std::string_view function, std::string_view argument,
-                    const void *pointer, uint64_t bytes, const BufferElement &element);
+                    const void *pointer, uint64_t bytes,
+                    const BufferElement &element);
 Result<ElementType> checkType(std::string_view function, uint32_t datatype);
-Result<Signature> checkSignature(const CallKey &key, uint32_t ranks, OwnOperators operators);
+Result<Signature> checkSignature(const CallKey &key, uint32_t ranks,
+                                 OwnOperators operators);
 
 /// What one signature asks of one rank's pointers, in a form quick to test.
 class BufferRules {

@@ -67,7 +67,9 @@ struct Signature {
               sizeof(float), sizeof(float)};
     return type;
   }
-  std::string_view operatorName() const { return own ? std::string_view(own->name) : nameOf(op); }
+  std::string_view operatorName() const {
+    return own ? std::string_view(own->name) : nameOf(op);
+  }
   bool needsOrder() const { return own && !own->commutative; }
   uint64_t blockBytes() const { return count * element().bytes; }
   /// The length of a block as the rows move it.

@@ -76,12 +76,11 @@ CallBoard::Entry CallBoard::Entry::of(const Signature &signature) {
 }
 
 Signature CallBoard::Entry::signature(OwnOperators operators) const {
-  Signature signature{
-      .count = count,
-      .root = static_cast<uint16_t>(fields),
-      .collective =
-          static_cast<Collective>(fields >> kCollectiveShift & kCollectiveMask),
-      .onDevice = (fields & kOnDeviceBit) != 0};
+  Signature signature{.count = count,
+                      .root = static_cast<uint16_t>(fields),
+                      .collective = static_cast<Collective>(
+                          fields >> kCollectiveShift & kCollectiveMask),
+                      .onDevice = (fields & kOnDeviceBit) != 0};
   if ((fields & kOwnBits) == kOwnBits) {
     signature.ownPosition = static_cast<uint8_t>(fields >> kTypeShift);
     if (signature.ownPosition < operators.size())
@@ -89,7 +88,8 @@ Signature CallBoard::Entry::signature(OwnOperators operators) const {
     return signature;
   }
   signature.type = static_cast<ElementType>(fields >> kTypeShift & kFieldMask);
-  signature.op = static_cast<Operator>(fields >> kOperatorShift & kOperatorMask);
+  signature.op =
+      static_cast<Operator>(fields >> kOperatorShift & kOperatorMask);
   signature.isNarrowed = (fields & kNarrowedBit) != 0;
   return signature;
 }
@@ -106,12 +106,12 @@ Result<std::span<std::byte>> CallBoard::attach(Job &job) {
   return job.attach({kCallBoardRegion, 0, 0}, job.seats() * sizeof(History));
 }
 
-CallBoard::CallBoard(Job &job, std::span<std::byte> region, uint64_t start, OwnOperators operators)
+CallBoard::CallBoard(Job &job, std::span<std::byte> region, uint64_t start,
+                     OwnOperators operators)
     : histories(reinterpret_cast<History *>(region.data()), job.seats()),
       own(&histories[job.seatOf(job.rank())]), lastNumber(start), job(job),
-      ownOperators(operators.begin(), operators.end()),
-      inquirer(job), reports(job.mesh() ? job.ranks() : 0),
-      versionsHeard(reports.size()) {
+      ownOperators(operators.begin(), operators.end()), inquirer(job),
+      reports(job.mesh() ? job.ranks() : 0), versionsHeard(reports.size()) {
   if (job.mesh())
     job.setReporter(kCallsTopic,
                     [this](bool isFinal) { return report(isFinal); });

@@ -53,7 +53,8 @@ public:
   /// The memory that the constructor takes.
   static Result<std::span<std::byte>> attach(Job &job);
   /// The first call's number is one more than `start`.
-  CallBoard(Job &job, std::span<std::byte> region, uint64_t start, OwnOperators operators);
+  CallBoard(Job &job, std::span<std::byte> region, uint64_t start,
+            OwnOperators operators);
   CallBoard(const CallBoard &) = delete;
   ~CallBoard();
 

@@ -121,7 +121,8 @@ Communicator::Communicator(std::unique_ptr<Job> joined,
                            std::unique_ptr<Geography> surveyed, Catalog catalog,
                            const Blueprint &blueprint)
     : job(std::move(joined)),
-      board(*job, boardRegion, blueprint.settings.firstFlag, catalog.operators()),
+      board(*job, boardRegion, blueprint.settings.firstFlag,
+            catalog.operators()),
       hostCalls(blueprint.settings.firstFlag),
       ownGeography(std::move(surveyed)),
       links(*job, blueprint.settings.firstFlag),
@@ -333,8 +334,9 @@ Communicator::prepareUneven(const CallKey &key, CallBuffers buffers,
   Result<const PreparedCall *> call = prepare(key, buffers);
   if (!call)
     return call;
-  if (Status status = extentChecker.check((*call)->entry.signature(board.operators()), buffers,
-                                          tables, extents);
+  if (Status status =
+          extentChecker.check((*call)->entry.signature(board.operators()),
+                              buffers, tables, extents);
       !status)
     return tl::unexpected(status.error());
   unevenCall = **call;

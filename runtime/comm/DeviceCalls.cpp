@@ -172,8 +172,8 @@ Status DeviceCalls::checkUsable(std::string_view function) const {
 
 Result<Route> DeviceCalls::route(const CallKey &key, CallBuffers buffers,
                                  const CountTables *tables, Stream stream) {
-  Result<Signature> signature =
-      checkJob().and_then([&] { return checkSignature(key, job.ranks(), board.operators()); });
+  Result<Signature> signature = checkJob().and_then(
+      [&] { return checkSignature(key, job.ranks(), board.operators()); });
   if (!signature)
     return tl::unexpected(signature.error());
   if (key.collective == Collective::Barrier)
@@ -192,8 +192,10 @@ Result<Route> DeviceCalls::route(const CallKey &key, CallBuffers buffers,
         std::span blocks(extents);
         return findRoute(
             *gpu, function,
-            {firstBlock("sendbuff", buffers.input, blocks.first(job.ranks()), signature->isNarrowed),
-             firstBlock("recvbuff", buffers.output, blocks.last(job.ranks()), signature->isNarrowed)},
+            {firstBlock("sendbuff", buffers.input, blocks.first(job.ranks()),
+                        signature->isNarrowed),
+             firstBlock("recvbuff", buffers.output, blocks.last(job.ranks()),
+                        signature->isNarrowed)},
             stream);
       });
 }
@@ -224,7 +226,8 @@ bool DeviceCalls::staysOnHost(const BufferRules &rules, CallBuffers buffers) {
 Status DeviceCalls::hold(DeviceWork &work, const CallKey &key,
                          CallBuffers buffers, const CountTables *tables,
                          Stream stream, const Route &route) {
-  Result<Signature> signature = checkSignature(key, job.ranks(), board.operators());
+  Result<Signature> signature =
+      checkSignature(key, job.ranks(), board.operators());
   if (!signature)
     return tl::unexpected(signature.error());
   signature->onDevice = route.kind == Route::Gpu;
@@ -267,10 +270,10 @@ Status DeviceCalls::enqueue(DeviceWork &work, const Signature &signature,
       [&] { return machinery->plans.kernelFor(plan, signature); });
   if (!general)
     return tl::unexpected(general.error());
-  Queue::Entry entry{
-      .table = &plan.table,
-      .call = plan.table.callFor(uneven ? 0 : signature.wireBytes()),
-      .general = *general};
+  Queue::Entry entry{.table = &plan.table,
+                     .call =
+                         plan.table.callFor(uneven ? 0 : signature.wireBytes()),
+                     .general = *general};
   kernel::Call &call = entry.call;
   call.input = addressOf(buffers.input) + route.shifts[0];
   call.output = addressOf(buffers.output) + route.shifts[1];

@@ -63,9 +63,9 @@ Result<NeededKernel> DevicePlans::kernelFor(const DevicePlan &plan,
   };
   if (signature.own)
     return kernelOf(signature.own->bundle).map_error([&](const Error &error) {
-      return Error{error.code, concat("cannot run the operator ",
-                                      signature.operatorName(),
-                                      " on a GPU: ", error.message)};
+      return Error{error.code,
+                   concat("cannot run the operator ", signature.operatorName(),
+                          " on a GPU: ", error.message)};
     });
   // Every kernel that reduces has these.
   if (signature.op <= Operator::Average && !signature.isNarrowed &&

@@ -122,10 +122,10 @@ Status ExtentChecker::checkSide(const Signature &signature,
     status = checkExtents(function, side, buffer, element, blocks);
   } else {
     blocks[0].bytes = ownBytes;
-    status = checkLength(function, side.countName, tables.ownCount,
-                         element, 1);
+    status = checkLength(function, side.countName, tables.ownCount, element, 1);
     if (status)
-      status = checkPointer(function, side.bufferName, buffer, ownBytes, element);
+      status =
+          checkPointer(function, side.bufferName, buffer, ownBytes, element);
   }
   for (uint32_t block = 0; status && block < ranks; ++block) {
     auto begin = reinterpret_cast<uintptr_t>(buffer) + blocks[block].offset;

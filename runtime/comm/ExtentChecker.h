@@ -21,8 +21,8 @@ public:
   ExtentChecker(uint32_t rank, uint32_t ranks);
 
   /// Fills `extents` with the input's blocks and then, from its middle, the
-  /// output's. Blocks whose counts this rank was not given are empty. The extents
-  /// are in the bytes of the wire.
+  /// output's. Blocks whose counts this rank was not given are empty. The
+  /// extents are in the bytes of the wire.
   Status check(const Signature &signature, CallBuffers buffers,
                const CountTables &tables, std::span<BlockExtent> extents);
   /// After `check`: a hash of the counts if all ranks have the same, or else 0.

@@ -74,7 +74,8 @@ Result<const ReadyPlan *> PlanCache::find(const model::Choice &choice,
   std::tuple key(choice, root, isNarrowed);
   if (auto found = plans.find(key); found != plans.end())
     return &found->second;
-  Result<ReadyPlan> plan = bind(choice, selector.shapeOf(choice, root), isNarrowed);
+  Result<ReadyPlan> plan =
+      bind(choice, selector.shapeOf(choice, root), isNarrowed);
   if (!plan)
     return tl::unexpected(plan.error());
   return &plans.emplace(key, std::move(*plan)).first->second;
@@ -107,7 +108,8 @@ Result<ProvenPlans> PlanCache::prove(const Candidate &candidate,
   return ProvenPlans{*proof, std::move(channels)};
 }
 
-Result<ReadyPlan> PlanCache::bind(const model::Choice &choice, Shape shape, bool isNarrowed) {
+Result<ReadyPlan> PlanCache::bind(const model::Choice &choice, Shape shape,
+                                  bool isNarrowed) {
   const Candidate &candidate = *choice.candidate;
   Result<ProvenPlans> proven = prove(candidate, shape);
   if (!proven)
@@ -119,7 +121,8 @@ Result<ReadyPlan> PlanCache::bind(const model::Choice &choice, Shape shape, bool
                                              candidate.program().collective,
                                              shape),
                             *proven, links)
-          : Execution::bind(channels, *proven, links, choice.sliceBytes, isNarrowed);
+          : Execution::bind(channels, *proven, links, choice.sliceBytes,
+                            isNarrowed);
   if (!execution)
     return tl::unexpected(job.fail(
         {execution.error().code, concat("cannot run ", candidate.program().name,

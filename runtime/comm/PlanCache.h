@@ -82,8 +82,10 @@ public:
   Result<ProvenPlans> prove(const Candidate &candidate, const Shape &shape);
 
 private:
-  Result<const ReadyPlan *> find(const model::Choice &choice, uint32_t root, bool isNarrowed = false);
-  Result<ReadyPlan> bind(const model::Choice &choice, Shape shape, bool isNarrowed);
+  Result<const ReadyPlan *> find(const model::Choice &choice, uint32_t root,
+                                 bool isNarrowed = false);
+  Result<ReadyPlan> bind(const model::Choice &choice, Shape shape,
+                         bool isNarrowed);
 
   Catalog catalog;
   Settings given;

@@ -55,7 +55,9 @@ Proof runUnproven(const Schedule &schedule, const Shape &shape) {
       " --nodes ", nodes, " --all-tunings` proves ",
       canBeNamed ? "it" : "a similar shape", " offline");
   // It takes the most that any proven shape needs.
-  Proof most{.window = 0, .reproducible = schedule.reproducible, .ordered = schedule.ordered};
+  Proof most{.window = 0,
+             .reproducible = schedule.reproducible,
+             .ordered = schedule.ordered};
   for (const ProvenShape &proof : schedule.proofs) {
     most.depth = std::max(most.depth, proof.depth);
     most.window = std::max(most.window, proof.window);
@@ -111,7 +113,8 @@ Result<Proof> proofFor(Job &job, const Candidate &candidate, const Shape &shape,
   // Only the network needs a window, which older bundles lack.
   if (const ProvenShape *stored = schedule.findProof(shape);
       stored && (stored->window || job.nodes() == 1))
-    return Proof{stored->depth, stored->window, schedule.reproducible, schedule.ordered};
+    return Proof{stored->depth, stored->window, schedule.reproducible,
+                 schedule.ordered};
   auto region = job.attach(keyOf(candidate, shape), sizeof(Verdict));
   if (!region)
     return tl::unexpected(job.fail(region.error()));

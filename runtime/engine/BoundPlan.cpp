@@ -241,7 +241,8 @@ Status checkMessagesFit(const Plan &plan, const Plan &firstChannel,
 }
 
 Result<BoundPlan> BoundPlan::bind(std::span<const Plan> channels,
-                                  const Proof &proof, LinkTable &links, bool isNarrowed) {
+                                  const Proof &proof, LinkTable &links,
+                                  bool isNarrowed) {
   BoundPlan bound;
   bound.isNarrowed = isNarrowed;
   uint64_t buffers = 0;

@@ -93,7 +93,8 @@ Status checkMessagesFit(const Plan &plan, const Plan &firstChannel,
 
 struct BoundPlan {
   static Result<BoundPlan> bind(std::span<const Plan> channels,
-                                const Proof &proof, LinkTable &links, bool isNarrowed = false);
+                                const Proof &proof, LinkTable &links,
+                                bool isNarrowed = false);
 
   Grid grid;
   uint32_t scratchChunks = 0;

@@ -9,7 +9,8 @@ namespace ccc {
 
 Result<std::unique_ptr<Execution>>
 Execution::bind(std::span<const Plan> channels, const Proof &proof,
-                LinkTable &links, std::optional<uint32_t> sliceBytes, bool isNarrowed) {
+                LinkTable &links, std::optional<uint32_t> sliceBytes,
+                bool isNarrowed) {
   Result<BoundPlan> bound = BoundPlan::bind(channels, proof, links, isNarrowed);
   if (!bound)
     return tl::unexpected(bound.error());

@@ -237,8 +237,9 @@ private:
   Outcome checkAllLinks() {
     RemoteOperands &remotes = runner.remoteOperands;
     std::byte *landing = nullptr;
-    if (!kNarrowed && row.remoteReceives == 1 && row.movers == &MoverSet::copy &&
-        row.writesOutput && row.shape.count == 1) {
+    if (!kNarrowed && row.remoteReceives == 1 &&
+        row.movers == &MoverSet::copy && row.writesOutput &&
+        row.shape.count == 1) {
       locate(0);
       landing = addresses[1];
     }
@@ -339,7 +340,8 @@ private:
     uint64_t block = Uneven ? runner.unevenBlock(place).offset
                             : place.block * runner.call.blockBytes;
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return reinterpret_cast<std::byte *>(base + (block + offset) * (kNarrowed ? 2 : 1));
+    return reinterpret_cast<std::byte *>(base + (block + offset) *
+                                                    (kNarrowed ? 2 : 1));
   }
 
   /// Points the operands at one chunk. In a message, it follows the one before.
@@ -371,7 +373,8 @@ private:
     bool isThere = copies && row.writesOutput && addresses[0] == addresses[1];
     uint32_t first = row.sourceCount + isThere;
     announce({addresses, row.sourceCount},
-             {addresses + first, operands.size() - first}, windows[chunk].bytes);
+             {addresses + first, operands.size() - first},
+             windows[chunk].bytes);
     const MoverSet &movers = *runner.call.movers;
     runner.narrower.run(
         {operands.first(row.sourceCount), operands.subspan(first),

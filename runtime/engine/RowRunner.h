@@ -49,7 +49,8 @@ public:
 
   /// Whether a message of this call may be long enough to be lent.
   bool hasLongMessages() const {
-    return !plan.isNarrowed && (isUneven() || geometry.sliceBytes() >= LocalLoans::kShortestLoan);
+    return !plan.isNarrowed &&
+           (isUneven() || geometry.sliceBytes() >= LocalLoans::kShortestLoan);
   }
 
   Outcome tryRow(uint32_t index, const Position &position) {

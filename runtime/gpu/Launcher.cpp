@@ -28,7 +28,8 @@ private:
 /// The threads that a straight-line kernel needs, or 0 if it cannot be used.
 uint32_t straightThreads(const Queue::Entry &entry, const DeviceInfo &device) {
   const kernel::Call &call = entry.call;
-  if (!entry.table->straight || entry.general.function || call.tiles != 1 || entry.extents.count != 0 ||
+  if (!entry.table->straight || entry.general.function || call.tiles != 1 ||
+      entry.extents.count != 0 ||
       (call.input | call.output | call.cut.bytes) % kernel::kPackBytes != 0)
     return 0;
   if (entry.table->reduces &&
@@ -112,7 +113,9 @@ Status Launcher::prepare(std::span<Queue *const> queues) {
     if (queue->leader != queue)
       continue;
     gather(queues, queue);
-    if (Status status = checkResidency().and_then([&] { return checkOperators(); }); !status)
+    if (Status status =
+            checkResidency().and_then([&] { return checkOperators(); });
+        !status)
       return status;
   }
   return {};
@@ -168,10 +171,10 @@ Status Launcher::checkOperators() const {
       if (!first)
         first = own;
       else if (own && own->bundle != first->bundle)
-        return makeError(cccInvalidUsage, "the operators ", first->name,
-                         " and ", own->name,
-                         " are in different bundles, but a group on a GPU runs "
-                         "one kernel; compile them together, or split the group");
+        return makeError(
+            cccInvalidUsage, "the operators ", first->name, " and ", own->name,
+            " are in different bundles, but a group on a GPU runs "
+            "one kernel; compile them together, or split the group");
     }
   return {};
 }
@@ -314,8 +317,9 @@ Status Launcher::launchGeneral(Stream stream) {
     parameter.overflow = *overflow;
   }
   Device &device = leader.endpoint->fabric().device();
-  return device.launch(required.function ? required.function : function, countBlocks(),
-                       device.info().threads, bytesOf(parameter), stream);
+  return device.launch(required.function ? required.function : function,
+                       countBlocks(), device.info().threads, bytesOf(parameter),
+                       stream);
 }
 
 } // namespace ccc

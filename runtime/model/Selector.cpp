@@ -93,7 +93,8 @@ Choice Selector::compete(const Question &question, uint32_t root) {
 const Choice &Selector::recall(const Question &question, const Demand &demand,
                                uint32_t root) {
   uint64_t bytes = nominalBytes(question);
-  Key key(question.collective, bytes, demand.candidate, demand.knobs, root, question.ordered);
+  Key key(question.collective, bytes, demand.candidate, demand.knobs, root,
+          question.ordered);
   if (auto known = choices.find(key); known != choices.end())
     return known->second;
   return choices[key] =
@@ -171,8 +172,9 @@ Result<std::vector<Verdict>> Selector::explain(const Question &question) {
   for (const Candidate *candidate : catalog.candidates(question.collective)) {
     if (candidate == choice->candidate)
       continue;
-    Verdict verdict{{{candidate}},
-                    catalog.whyBarred(*candidate, question.root, question.ordered)};
+    Verdict verdict{
+        {{candidate}},
+        catalog.whyBarred(*candidate, question.root, question.ordered)};
     if (candidate->applies(question.root).value_or(false))
       verdict.appraisal = appraise(*candidate, forcedKnobs);
     if (verdict.reason.empty())

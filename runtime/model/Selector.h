@@ -64,8 +64,8 @@ private:
     const Pin *pin = nullptr;
     bool isForced = false;
   };
-  using Key =
-      std::tuple<Collective, uint64_t, const Candidate *, Knobs, uint32_t, bool>;
+  using Key = std::tuple<Collective, uint64_t, const Candidate *, Knobs,
+                         uint32_t, bool>;
 
   Result<Demand> demandFor(const Question &question) const;
   /// Its candidate is null if there is none.

@@ -221,16 +221,19 @@ static std::string headingOf(const std::string &target, CodeForm form) {
 static Text listCode(const std::vector<Schedule> &schedules,
                      const std::vector<Formula> &formulas,
                      const Targets &targets, CodeForm form) {
-  return compileCode(schedules, formulas, targets, form).map([&](const auto &objects) {
-    std::string text;
-    for (const CodeObject &object : objects)
-      text += headingOf(object.target, form) + object.image;
-    return text;
-  });
+  return compileCode(schedules, formulas, targets, form)
+      .map([&](const auto &objects) {
+        std::string text;
+        for (const CodeObject &object : objects)
+          text += headingOf(object.target, form) + object.image;
+        return text;
+      });
 }
 
-static Text buildBundle(Bundle bundle, const std::vector<Formula> &formulas, const Targets &targets) {
-  auto objects = compileCode(bundle.schedules, formulas, targets, CodeForm::Binary);
+static Text buildBundle(Bundle bundle, const std::vector<Formula> &formulas,
+                        const Targets &targets) {
+  auto objects =
+      compileCode(bundle.schedules, formulas, targets, CodeForm::Binary);
   if (!objects)
     return tl::unexpected(objects.error());
   bundle.codeObjects = std::move(*objects);
@@ -258,7 +261,8 @@ static int writeOutput(const CompilerOptions &options, const Text &output) {
 }
 
 static int generate(const CompilerOptions &options, const Targets &targets,
-                    const Sources &sources, std::vector<Verdict> verdicts, const std::vector<Formula> &formulas) {
+                    const Sources &sources, std::vector<Verdict> verdicts,
+                    const std::vector<Formula> &formulas) {
   if (options.emit == "plan" || options.emit == "rows")
     return writeOutput(options, listPlanners(verdicts, options.emit == "rows"));
 
@@ -276,9 +280,11 @@ static int generate(const CompilerOptions &options, const Targets &targets,
     std::cerr << "ccc: note: " << note << '\n';
 
   if (options.emit.empty())
-    return writeOutput(options, buildBundle(std::move(bundle), formulas, targets));
+    return writeOutput(options,
+                       buildBundle(std::move(bundle), formulas, targets));
   CodeForm form = options.emit == "llvm" ? CodeForm::LLVM : CodeForm::Assembly;
-  return writeOutput(options, listCode(bundle.schedules, formulas, targets, form));
+  return writeOutput(options,
+                     listCode(bundle.schedules, formulas, targets, form));
 }
 
 static bool overwritesSource(const std::string &output,
@@ -303,7 +309,8 @@ int runCompile(const CompilerOptions &options) {
 
   Sources sources(importFolders(options));
   std::vector<Formula> formulas;
-  auto verdicts = proveAll(options, sources, /*listProven=*/!toStdout, formulas);
+  auto verdicts =
+      proveAll(options, sources, /*listProven=*/!toStdout, formulas);
   if (!verdicts)
     return verdicts.error();
   if (verdicts->empty() && formulas.empty())

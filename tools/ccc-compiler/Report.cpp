@@ -108,9 +108,8 @@ static Json toJson(const OwnOperator &own) {
   Json fields = Json::array();
   for (ElementType field : own.fields)
     fields.push_back(traitsOf(field).name);
-  return {{"name", own.name},
-          {"fields", fields},
-          {"commutative", own.commutative}};
+  return {
+      {"name", own.name}, {"fields", fields}, {"commutative", own.commutative}};
 }
 
 void Report::error(const Diagnostic &diagnostic) const {
@@ -120,7 +119,9 @@ void Report::error(const Diagnostic &diagnostic) const {
     std::cerr << sources.render(diagnostic, "error");
 }
 
-void Report::verdicts(const std::vector<Verdict> &all, const std::vector<Formula> &formulas, bool listProven) const {
+void Report::verdicts(const std::vector<Verdict> &all,
+                      const std::vector<Formula> &formulas,
+                      bool listProven) const {
   if (json) {
     Json report = {{"proven", true}, {"schedules", Json::array()}};
     for (const Verdict &verdict : all) {
@@ -134,9 +135,11 @@ void Report::verdicts(const std::vector<Verdict> &all, const std::vector<Formula
   }
   for (const Formula &formula : formulas)
     if (const OwnOperator &own = formula.declared; listProven)
-      std::cout << '@' << own.name << ": an operator on " << own.describeFields()
+      std::cout << '@' << own.name << ": an operator on "
+                << own.describeFields()
                 << (own.commutative ? ", commutative" : ", not commutative")
-                << '\n' << std::flush;
+                << '\n'
+                << std::flush;
   for (const Verdict &verdict : all) {
     for (const auto &warning : {verdict.unequalBits, verdict.warning})
       if (warning)

@@ -17,7 +17,8 @@ struct Report {
 
   void error(const Diagnostic &diagnostic) const;
   /// `listProven` is false when stdout is needed for something else.
-  void verdicts(const std::vector<Verdict> &all, const std::vector<Formula> &formulas, bool listProven) const;
+  void verdicts(const std::vector<Verdict> &all,
+                const std::vector<Formula> &formulas, bool listProven) const;
 };
 
 } // namespace ccc

@@ -26,9 +26,7 @@ Int Chunks::isUneven() const {
   return (call[&Call::inputExtents] | call[&Call::outputExtents]) != 0;
 }
 
-Int Chunks::isNarrowed() const {
-  return call[&Call::type] / kernel::kNarrowed;
-}
+Int Chunks::isNarrowed() const { return call[&Call::type] / kernel::kNarrowed; }
 
 Record<Extent> Chunks::extentOf(Record<Place> place) const {
   Int table = isInput(place).select(call[&Call::inputExtents],

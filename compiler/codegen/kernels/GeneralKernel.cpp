@@ -35,7 +35,8 @@ Record<Track> findTrack(Gpu &gpu) {
 class GeneralKernel {
 public:
   GeneralKernel(Gpu &gpu, const KernelRequest &request)
-      : gpu(gpu), reduces(request.reduces), formulas(request.formulas), warp(gpu.warp()), shared(gpu.shared()),
+      : gpu(gpu), reduces(request.reduces), formulas(request.formulas),
+        warp(gpu.warp()), shared(gpu.shared()),
         own(Record<WarpState>(shared.addressOf(&BlockState::warps)) + warp),
         track(shared.part(&BlockState::track)),
         call(shared.part(&BlockState::call)),
@@ -232,12 +233,13 @@ private:
     Watch::Spin spin(watch);
     Variable index(gpu, 32, own[&WarpState::firstRow]);
     gpu.loop([&](Label done) {
-      emitRowAttempt(gpu, watch, {shared, own, reduces, formulas}, *index, spin, [&] {
-        Int left = own[&WarpState::rowsLeft] - 1;
-        gpu.jumpIf(left == 0, done);
-        remember({{&WarpState::rowsLeft, left}});
-        spin.reset();
-      });
+      emitRowAttempt(gpu, watch, {shared, own, reduces, formulas}, *index, spin,
+                     [&] {
+                       Int left = own[&WarpState::rowsLeft] - 1;
+                       gpu.jumpIf(left == 0, done);
+                       remember({{&WarpState::rowsLeft, left}});
+                       spin.reset();
+                     });
       index.set(*index + own[&WarpState::crews]);
       gpu.when(*index >= own[&WarpState::rowCount], [&] {
         index.set(own[&WarpState::firstRow]);
@@ -321,7 +323,8 @@ private:
 
 } // namespace
 
-void addGeneralKernel(Vendor vendor, mlir::ModuleOp module, const KernelRequest &request) {
+void addGeneralKernel(Vendor vendor, mlir::ModuleOp module,
+                      const KernelRequest &request) {
   std::unique_ptr<Gpu> gpu =
       Gpu::begin(vendor, module,
                  {kernel::kGeneralKernel, sizeof(Launch), sizeof(BlockState)});

@@ -11,7 +11,8 @@ class ModuleOp;
 
 namespace ccc::kernels {
 
-void addGeneralKernel(Vendor vendor, mlir::ModuleOp module, const KernelRequest &request);
+void addGeneralKernel(Vendor vendor, mlir::ModuleOp module,
+                      const KernelRequest &request);
 
 } // namespace ccc::kernels
 

@@ -92,15 +92,14 @@ public:
     MoverOperand operand = MoverOperand::read(move.operands, source);
     PackVariables packs(gpu, count);
     Int access = operand.access();
-    byAccess((access == Access::Multiplied).select(Access::Plain, access),
-             [&] {
-               byWidth(
-                   operand,
-                   [&](const WidePack &wide) { packs.set(0, wide.load()); },
-                   [&] { loadPlain(operand.address, packs); });
-             },
-             [&] { loadLL(operand, packs); },
-             [&] { loadLL128(operand, packs); });
+    byAccess(
+        (access == Access::Multiplied).select(Access::Plain, access),
+        [&] {
+          byWidth(
+              operand, [&](const WidePack &wide) { packs.set(0, wide.load()); },
+              [&] { loadPlain(operand.address, packs); });
+        },
+        [&] { loadLL(operand, packs); }, [&] { loadLL128(operand, packs); });
     return *packs;
   }
 
@@ -357,7 +356,8 @@ private:
     PackVariables packs(gpu, 1);
     packs.set(stripes.load(gpu.constant(0, 32)));
     if (move.reduction)
-      gpu.when(!isCopy, [&] { reduceOne(stripes, packs, move.reduction->key); });
+      gpu.when(!isCopy,
+               [&] { reduceOne(stripes, packs, move.reduction->key); });
     stripes.store(*packs);
   }
 
@@ -380,9 +380,9 @@ private:
     for (const Formula &formula : move.formulas)
       cases.push_back(
           {{kernel::kOwnOperator + sizeOf(cases)}, [&, own = &formula] {
-             total.set(0, {gpu, emitFormula(gpu.b, *own, gpu.traits.conversions,
-                                            (*total)[0].value(),
-                                            operand.value())});
+             total.set(
+                 0, {gpu, emitFormula(gpu.b, *own, gpu.traits.conversions,
+                                      (*total)[0].value(), operand.value())});
            }});
     gpu.choose(key, cases);
   }

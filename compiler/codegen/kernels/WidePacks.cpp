@@ -66,11 +66,12 @@ void WidePack::store(const Pack &pack) const {
                     type, gpu.traits.conversions);
     mlir::Value words = reinterpret(gpu.b, widened, gpu.b.getI32Type());
     for (int64_t half : {0, 1})
-      floats.set(half, {gpu, mlir::vector::ShuffleOp::create(
-                                 gpu.b, words, words,
-                                 llvm::to_vector(llvm::seq(
-                                     half * kWordsInPack,
-                                     (half + 1) * kWordsInPack)))});
+      floats.set(
+          half,
+          {gpu, mlir::vector::ShuffleOp::create(
+                    gpu.b, words, words,
+                    llvm::to_vector(llvm::seq(half * kWordsInPack,
+                                              (half + 1) * kWordsInPack)))});
   });
   Packs both = *floats;
   byAlignment(

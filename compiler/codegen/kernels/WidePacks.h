@@ -20,8 +20,9 @@ public:
 private:
   void byWireType(llvm::function_ref<void(ElementType)> body) const;
   /// Calls `whole`, or else `each` for the elements that exist.
-  void byAlignment(Body whole,
-                   llvm::function_ref<void(uint32_t, const Pointer &)> each) const;
+  void
+  byAlignment(Body whole,
+              llvm::function_ref<void(uint32_t, const Pointer &)> each) const;
 
   Gpu &gpu;
   Int wireType;

@@ -254,8 +254,9 @@ Value roundToHalves(ImplicitLocOpBuilder &b, Value floats, ElementType type,
                           b.getI16Type())
             : truncateToHalves(b, Words(b, floats).roundedAt(16) >> 16);
   Value canonical = arith::ConstantOp::create(
-      b, DenseElementsAttr::get(vectorTypeOf(rounded),
-                                APInt(16, isF16 ? kF16QuietNaN : kBF16QuietNaN)));
+      b,
+      DenseElementsAttr::get(vectorTypeOf(rounded),
+                             APInt(16, isF16 ? kF16QuietNaN : kBF16QuietNaN)));
   Value isNaN =
       arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, floats, floats);
   return arith::SelectOp::create(b, isNaN, canonical, rounded);

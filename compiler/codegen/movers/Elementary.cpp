@@ -33,8 +33,8 @@ struct Precision {
 };
 
 constexpr Precision kSingle = {23, 127, 0x1.62e4p-1, 0x1.7f7d1cp-20, 7, 4};
-constexpr Precision kDouble = {
-    52, 1023, 0x1.62e42feep-1, 0x1.a39ef35793c76p-33, 13, 10};
+constexpr Precision kDouble = {52, 1023, 0x1.62e42feep-1, 0x1.a39ef35793c76p-33,
+                               13, 10};
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// A vector of floats with operators, so that formulas read as such.

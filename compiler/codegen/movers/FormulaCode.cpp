@@ -92,7 +92,8 @@ private:
     return arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, vector, vector);
   }
   Value create(StringRef op, ValueRange operands, Type result) {
-    return b.OpBuilder::create(b.getLoc(), b.getStringAttr(op), operands, result)
+    return b
+        .OpBuilder::create(b.getLoc(), b.getStringAttr(op), operands, result)
         ->getResult(0);
   }
 
@@ -120,9 +121,9 @@ private:
     Value result = integers(packed, 0);
     for (auto [field, value] : llvm::enumerate(element)) {
       Value bits = canonicalBitsOf(value);
-      SmallVector<int64_t> origins(
-          lanes * declared.bytes() / traitsOf(declared.fields[field]).bytes,
-          lanes);
+      SmallVector<int64_t> origins(lanes * declared.bytes() /
+                                       traitsOf(declared.fields[field]).bytes,
+                                   lanes);
       for (int64_t lane = 0; lane < lanes; ++lane)
         origins[positionOf(field, lane)] = lane;
       Value spread = vector::ShuffleOp::create(

@@ -358,7 +358,8 @@ private:
 } // namespace
 
 OwningOpRef<ModuleOp> buildHostMovers(MLIRContext &context, VectorUnit unit,
-                                      bool reductions, std::span<const Formula> formulas) {
+                                      bool reductions,
+                                      std::span<const Formula> formulas) {
   context.loadDialect<arith::ArithDialect, LLVM::LLVMDialect, scf::SCFDialect,
                       vector::VectorDialect>();
   ImplicitLocOpBuilder b(UnknownLoc::get(&context), &context);

@@ -22,10 +22,12 @@ struct VectorUnit {
   bool masksBytes = false;
 };
 
-/// Without `reductions`, only the copies and the formulas. The loops are unrolled and their
-/// invariants hoisted already, so the module needs no optimiser.
+/// Without `reductions`, only the copies and the formulas. The loops are
+/// unrolled and their invariants hoisted already, so the module needs no
+/// optimiser.
 mlir::OwningOpRef<mlir::ModuleOp>
-buildHostMovers(mlir::MLIRContext &context, VectorUnit unit, bool reductions, std::span<const Formula> formulas = {});
+buildHostMovers(mlir::MLIRContext &context, VectorUnit unit, bool reductions,
+                std::span<const Formula> formulas = {});
 
 } // namespace ccc
 

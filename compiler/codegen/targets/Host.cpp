@@ -26,7 +26,8 @@ constexpr std::array<VectorUnit, kHostTargets.size()> kVectorUnits = {{
 } // namespace
 
 /// Shares no context with other levels, so they can be compiled at once.
-static Image compileLevel(size_t level, CodeForm form, bool reductions, std::span<const Formula> formulas) {
+static Image compileLevel(size_t level, CodeForm form, bool reductions,
+                          std::span<const Formula> formulas) {
   auto backend = Backend::create({kHostTriple, kHostTargets[level]});
   if (!backend)
     return tl::unexpected(backend.error());
@@ -41,7 +42,8 @@ static Image compileLevel(size_t level, CodeForm form, bool reductions, std::spa
 }
 
 tl::expected<std::vector<CodeObject>, std::string>
-compileHostMovers(CodeForm form, bool reductions, std::span<const Formula> formulas) {
+compileHostMovers(CodeForm form, bool reductions,
+                  std::span<const Formula> formulas) {
   // Deferred is the fallback for a process that may start no more threads.
   std::array<std::future<Image>, kHostTargets.size()> images;
   for (size_t level = 0; level < images.size(); ++level)

@@ -19,7 +19,8 @@ namespace ccc {
 /// One object for each of kHostTargets, in that order. Without `reductions` it
 /// has only the copies and the formulas.
 tl::expected<std::vector<CodeObject>, std::string>
-compileHostMovers(CodeForm form, bool reductions, std::span<const Formula> formulas = {});
+compileHostMovers(CodeForm form, bool reductions,
+                  std::span<const Formula> formulas = {});
 
 } // namespace ccc
 

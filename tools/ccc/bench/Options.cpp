@@ -94,7 +94,8 @@ Checked<void> checkWire(Options &options) {
   if (given.wire.empty())
     return {};
   auto types = checkTypes(given.wire);
-  if (!types || types->size() != 1 || !std::ranges::count(kWireTypes, types->front()))
+  if (!types || types->size() != 1 ||
+      !std::ranges::count(kWireTypes, types->front()))
     return reject("--wire is '", given.wire, "'; choose bf16 or f16");
   for (Case &test : options.cases) {
     if (!options.reduces() || test.type != ElementType::F32 ||

@@ -192,16 +192,19 @@ Pattern::Pattern(ElementType type, Bits bitsAt)
 Pattern Pattern::operand(ElementType type, Operator op, uint32_t rank,
                          uint32_t ranks, std::optional<ElementType> wire) {
   return {type, [=](uint64_t index) {
-            int64_t value = Operands{wire.value_or(type), op, ranks}.at(rank, index);
+            int64_t value =
+                Operands{wire.value_or(type), op, ranks}.at(rank, index);
             // Complex results are multiples of 1 + i.
             return encode(type, value,
                           op != Operator::Product || rank == 0 ? value : 0);
           }};
 }
 
-Pattern Pattern::result(ElementType type, Operator op, uint32_t ranks, std::optional<ElementType> wire) {
+Pattern Pattern::result(ElementType type, Operator op, uint32_t ranks,
+                        std::optional<ElementType> wire) {
   return {type, [=](uint64_t index) {
-            int64_t value = Operands{wire.value_or(type), op, ranks}.reduced(index);
+            int64_t value =
+                Operands{wire.value_or(type), op, ranks}.reduced(index);
             return encode(type, value, value);
           }};
 }

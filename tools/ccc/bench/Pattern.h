@@ -36,7 +36,8 @@ public:
   static Pattern operand(ElementType type, Operator op, uint32_t rank,
                          uint32_t ranks, std::optional<ElementType> wire = {});
   /// The reduction of all those.
-  static Pattern result(ElementType type, Operator op, uint32_t ranks, std::optional<ElementType> wire = {});
+  static Pattern result(ElementType type, Operator op, uint32_t ranks,
+                        std::optional<ElementType> wire = {});
   /// Arbitrary bits, different for each rank, for calls that only move data.
   static Pattern noise(ElementType type, uint32_t rank);
 

@@ -31,10 +31,10 @@ Workload::Workload(const Options &options, const Case &test, uint32_t rank,
                    uint32_t position)
     : collective(options.collective), test(test), rank(rank),
       ranks(options.given.ranks), root(options.given.root),
-      type(apiTypeOf(test)),
-      inPlace(inputArena == outputArena),
-      own(options.reduces() ? Pattern::operand(test.type, test.op, rank, ranks, test.wire)
-                            : Pattern::noise(test.type, rank)),
+      type(apiTypeOf(test)), inPlace(inputArena == outputArena),
+      own(options.reduces()
+              ? Pattern::operand(test.type, test.op, rank, ranks, test.wire)
+              : Pattern::noise(test.type, rank)),
       phase(position) {
   sends = tableOf(rank, /*sending=*/true);
   receives = tableOf(rank, /*sending=*/false);
