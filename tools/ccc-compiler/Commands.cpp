@@ -126,7 +126,7 @@ int runExhibit(const CompilerOptions &options) {
     return reportError(kExitUsage,
                        concat(options.files.front(), ": ", chosen.error()));
   const Verdict &verdict = (*verdicts)[*chosen];
-  Report{sources}.verdicts({verdict}, /*listProven=*/false);
+  Report{sources}.verdicts({verdict}, {}, /*listProven=*/false);
   if (verdict.refutation && !verdict.failingShape)
     return kExitFailure;
   std::cout << draw::encodeExhibit(

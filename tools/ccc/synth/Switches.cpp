@@ -27,14 +27,15 @@ std::vector<uint32_t> hopsByPreference(const Wiring &wiring,
   std::iota(hops.begin(), hops.end(), 0);
   uint32_t nodes = wiring.nodeOf.back() + 1;
   uint32_t seats = std::ranges::max(wiring.seatOf) + 1;
-  std::ranges::stable_sort(hops, {}, [&](uint32_t index) {
+  std::ranges::sort(hops, {}, [&](uint32_t index) {
     const Hop &hop = wiring.hops[index];
     auto stride = [&](const std::vector<uint32_t> &of, uint32_t count) {
       return (of[hop.to] + count - of[hop.from]) % count;
     };
     uint32_t acrossNodes = stride(wiring.nodeOf, nodes);
-    return std::tuple((acrossNodes == 0) == networkFirst,
-                      stride(wiring.seatOf, seats), acrossNodes);
+    return std::pair(std::tuple((acrossNodes == 0) == networkFirst,
+                                stride(wiring.seatOf, seats), acrossNodes),
+                     index);
   });
   return hops;
 }

@@ -79,8 +79,9 @@ private:
         hops.push_back(index);
       ++index;
     }
-    std::ranges::stable_sort(hops, {}, [&](uint32_t hop) {
-      return std::pair(batch.tree.arrivals[wiring.hops[hop].from], -room[hop]);
+    std::ranges::sort(hops, {}, [&](uint32_t hop) {
+      return std::tuple(batch.tree.arrivals[wiring.hops[hop].from], -room[hop],
+                        hop);
     });
     return hops;
   }
