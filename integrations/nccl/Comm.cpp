@@ -52,10 +52,12 @@ void Comm::publish(const Status &outcome) {
     creation = outcome;
     return;
   }
-  // Sequentially consistent, like the two in `stop`: one sees the other.
+  // Sequentially consistent, like the two in `abort`: one sees the other.
   inner.store(made);
-  if (state.load() >= kAborted)
+  if (uint32_t now = state.load(); now & kAborted)
     cccCommAbort(made);
+  else if (now & kRevoked)
+    cccCommRevoke(made);
 }
 
 Comm *Comm::handOver() {
@@ -74,9 +76,18 @@ Status Comm::turnBack() {
   });
 }
 
-bool Comm::isUsedElsewhere() const {
+Status Comm::enterAsParent() {
+  // Acquire: as in `enter`.
+  uint32_t before = state.fetch_add(1, std::memory_order_acquire);
+  return !(before & kAborted) && handle() ? Status() : turnBack();
+}
+
+void Comm::evictOtherThreads() {
   // Acquire: pairs with `leave`.
-  return state.load(std::memory_order_acquire) % kAborted > 1;
+  while (state.load(std::memory_order_acquire) % kAborted > 1) {
+    revoke();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 Result<cccComm_t> Comm::handleOrError() {
@@ -102,24 +113,34 @@ Status Comm::health() {
   cccResult_t error = cccSuccess;
   cccCommGetAsyncError(ready, &error);
   // Callers wait for success to learn that a revocation has ended.
-  if (error == cccSuccess || state.load(std::memory_order_relaxed) & kRevoked)
+  if (error == cccSuccess || isRevoked())
     return {};
   return error == cccInProgress ? makeError(error)
                                 : lastErrorOfCcc(error, ready);
 }
 
-void Comm::stop(Stop how) {
+void Comm::revoke() {
+  // Sequentially consistent: see `publish`.
+  uint32_t before = state.fetch_or(kRevoked);
+  // ccc's revocation reaches every rank. With no call to end here, the others
+  // may as well finish theirs.
+  if (cccComm_t ready = handle();
+      ready && (before % kAborted != 0 || identity.gpu.exists()))
+    cccCommRevoke(ready);
+}
+
+void Comm::abort() {
   // Sequentially consistent: see `publish` and `leave`.
-  uint32_t before = state.fetch_or(how);
+  uint32_t before = state.fetch_or(kAborted);
   if (cccComm_t ready = handle()) {
     cccResult_t error = cccSuccess;
     cccCommGetAsyncError(ready, &error);
-    if (before == 0 && error == cccSuccess)
+    if (before % kRevoked == 0 && error == cccSuccess)
       leaveThenAbort(ready);
     else
       cccCommAbort(ready);
   }
-  if (before >= kAborted)
+  if (before & kAborted)
     return;
   auto &stopped = perProcess<StoppedComms>();
   std::lock_guard lock(stopped.mutex);
@@ -128,8 +149,10 @@ void Comm::stop(Stop how) {
 
 Status Comm::destroy() {
   // Relaxed: the caller orders the stop before this.
-  if (state.load(std::memory_order_relaxed) >= kAborted)
+  if (state.load(std::memory_order_relaxed) >= kAborted) {
+    abort();
     return {};
+  }
   std::shared_ptr<Comm> last = std::move(self);
   cccComm_t ready = inner.exchange(nullptr);
   {

@@ -1,8 +1,8 @@
 // What an ncclComm_t points to. Unlike ccc's handle it exists as soon as its
 // creation is asked for, also in a group.
 //
-// One thread at a time may use it. Any thread may call `stop`, `health` and the
-// functions for buffers.
+// One thread at a time may use it. Any thread may call `abort`, `revoke`,
+// `health` and the functions for buffers.
 
 #ifndef CCC_INTEGRATIONS_NCCL_COMM_H
 #define CCC_INTEGRATIONS_NCCL_COMM_H
@@ -43,10 +43,13 @@ public:
     uint32_t before = state.fetch_add(1, std::memory_order_acquire);
     return before < kAborted && handle() ? Status() : turnBack();
   }
-  /// Release: pairs with `stop`, which may then finalise.
+  /// The same for making a child, which a revoked communicator still may.
+  Status enterAsParent();
+  /// Release: pairs with `abort`, which may then finalise.
   void leave() { state.fetch_sub(1, std::memory_order_release); }
-  /// In a use.
-  bool isUsedElsewhere() const;
+  /// In a use. Fails the calls of other threads, if there are any, and waits
+  /// for them to return.
+  void evictOtherThreads();
   /// Null until the creation's group has ended, and if that failed.
   cccComm_t handle() const {
     // Sequentially consistent: see `publish`.
@@ -58,8 +61,13 @@ public:
   Status health();
   /// Ends its calls and frees all but this object, which another thread may be
   /// about to use.
-  enum Stop : uint32_t { kAborted = 1U << 30, kRevoked = 1U << 31 };
-  void stop(Stop how);
+  void abort();
+  /// Ends its calls and refuses new ones, but keeps it as a parent.
+  void revoke();
+  bool isRevoked() const {
+    // Relaxed: it guards no data.
+    return state.load(std::memory_order_relaxed) & kRevoked;
+  }
   Status destroy();
 
   /// Registered buffers and windows. A handle is never null.
@@ -73,6 +81,8 @@ public:
   bool isSuspended = false;
 
 private:
+  enum Stop : uint32_t { kAborted = 1U << 30, kRevoked = 1U << 31 };
+
   [[gnu::cold]] Status turnBack();
 
   /// How it was stopped, and how many uses are under way.

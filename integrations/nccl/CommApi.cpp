@@ -185,7 +185,7 @@ CCC_NCCL_API(ncclCommDestroy, Comm *comm) {
 CCC_NCCL_API(ncclCommAbort, Comm *comm) {
   return atBoundary(__func__, [&] {
     if (comm)
-      comm->stop(Comm::kAborted);
+      comm->abort();
     return Status();
   });
 }
@@ -196,7 +196,7 @@ CCC_NCCL_API(ncclCommRevoke, Comm *comm, int revokeFlags) {
       return makeError(cccInvalidArgument, "revokeFlags is ", revokeFlags,
                        ", but must be 0");
     if (comm)
-      comm->stop(Comm::kRevoked);
+      comm->revoke();
     return {};
   });
 }

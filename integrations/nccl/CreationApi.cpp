@@ -5,6 +5,7 @@
 #include "integrations/nccl/Variables.h"
 #include "runtime/base/Log.h"
 
+#include <set>
 #include <span>
 
 namespace ccc::nccl {
@@ -138,56 +139,20 @@ Status initAll(Comm **comms, int ndev, const int *devlist) {
       [&] { std::ranges::transform(made, comms, &Comm::handOver); });
 }
 
-/// As in NCCL, it is the parent that says whether this blocks.
-Result<SharedComm> split(Group &group, Comm *parent, int color, int key,
-                         const Options &options) {
-  return group.use(parent).and_then([&](cccComm_t handle) {
-    const Identity &old = parent->identity;
-    uint64_t hash = mix(mix(old.hash, ++parent->children), color);
-    SharedComm child = expect(group, {options, old.gpu, hash});
-    cccConfig_t config = configFor(old.options.blocking);
-    return check(cccCommSplit(handle, color, key, child->slot(), &config))
-        .map([&] { return color == CCC_SPLIT_NOCOLOR ? nullptr : child; });
-  });
-}
-
-Result<std::vector<int>> listSurvivors(Comm *parent, const int *excluded,
-                                       int count) {
-  if (count < 1)
-    return makeError(cccInvalidArgument, "excludeRanksCount is ", count,
-                     ", but must be positive");
-  if (!excluded)
-    return isNull("excludeRanksList");
-  Result<int> ranks = ask(parent, cccCommCount);
-  if (!ranks)
-    return tl::unexpected(ranks.error());
-  int own = ask(parent, cccCommUserRank).value();
-  std::vector<bool> goes(*ranks);
-  for (int rank : std::span(excluded, count)) {
-    if (rank < 0 || rank >= *ranks || rank == own)
-      return makeError(cccInvalidArgument, "excludeRanksList has ", rank,
-                       ", but may have only ranks from 0 to ", *ranks - 1,
-                       " other than the caller, rank ", own);
-    goes[rank] = true;
-  }
-  std::vector<int> survivors;
-  for (int rank = 0; rank < *ranks; ++rank)
-    if (!goes[rank])
-      survivors.push_back(rank);
-  return survivors;
-}
-
-/// Setting up a GPU may wait for the parent's kernels, and ending those ends
-/// the parent. So the survivors first meet in a communicator without GPUs.
-Status shrinkAfterAbort(Group &group, Comm &parent,
-                        const std::vector<int> &survivors,
-                        const SharedComm &child) {
+/// Ends the parent's calls, and splits the ranks that are not excluded. Setting
+/// up a GPU may wait for the parent's kernels, and ending those fails the calls
+/// of ranks that are behind. So the ranks first meet in a communicator without
+/// GPUs.
+Status splitAfterRevoking(Group &group, Comm &parent,
+                          const std::vector<int> &excluded, int color, int key,
+                          const SharedComm &child) {
+  parent.evictOtherThreads();
   auto bridge = std::make_shared<cccComm_t>();
-  group.then([&parent, bridge, child] {
-    parent.stop(Comm::kRevoked);
+  group.then([&parent, bridge, color, key, child] {
+    parent.revoke();
     Defaults defaults(child->identity.options);
     cccConfig_t config = configFor(true, child->identity.gpu.name.c_str());
-    return check(cccCommSplit(*bridge, 0, 0, child->slot(), &config));
+    return check(cccCommSplit(*bridge, color, key, child->slot(), &config));
   });
   group.finally([bridge](const Status &outcome) {
     if (*bridge)
@@ -195,37 +160,69 @@ Status shrinkAfterAbort(Group &group, Comm &parent,
     return outcome;
   });
   cccConfig_t config = configFor(true, "host");
-  return check(cccCommSubset(parent.handle(),
-                             static_cast<int>(survivors.size()),
-                             survivors.data(), bridge.get(), &config));
+  return check(cccCommShrink(parent.handle(), static_cast<int>(excluded.size()),
+                             excluded.data(), 0, bridge.get(), &config));
+}
+
+/// As in NCCL, it is the parent that says whether this blocks.
+Result<SharedComm> split(Group &group, Comm *parent, int color, int key,
+                         const Options &options) {
+  return group.use(parent, &Comm::enterAsParent)
+      .and_then([&](cccComm_t handle) {
+        const Identity &old = parent->identity;
+        uint64_t hash = mix(mix(old.hash, ++parent->children), color);
+        SharedComm child = expect(group, {options, old.gpu, hash});
+        cccConfig_t config = configFor(old.options.blocking);
+        Status status =
+            parent->isRevoked()
+                ? splitAfterRevoking(group, *parent, {}, color, key, child)
+                : check(
+                      cccCommSplit(handle, color, key, child->slot(), &config));
+        return status.map(
+            [&] { return color == CCC_SPLIT_NOCOLOR ? nullptr : child; });
+      });
+}
+
+/// Ascending, and each once.
+Result<std::vector<int>> listExcluded(Comm *parent, const int *given,
+                                      int count) {
+  if (count < 1)
+    return makeError(cccInvalidArgument, "excludeRanksCount is ", count,
+                     ", but must be positive");
+  if (!given)
+    return isNull("excludeRanksList");
+  Result<int> ranks = ask(parent, cccCommCount);
+  if (!ranks)
+    return tl::unexpected(ranks.error());
+  int own = ask(parent, cccCommUserRank).value();
+  std::set<int> excluded(given, given + count);
+  for (int rank : excluded)
+    if (rank < 0 || rank >= *ranks || rank == own)
+      return makeError(cccInvalidArgument, "excludeRanksList has ", rank,
+                       ", but may have only ranks from 0 to ", *ranks - 1,
+                       " other than the caller, rank ", own);
+  return std::vector(excluded.begin(), excluded.end());
 }
 
 Result<SharedComm> shrink(Group &group, Comm &parent,
-                          const std::vector<int> &survivors,
+                          const std::vector<int> &excluded,
                           const Options &options, bool aborts) {
-  Status health =
-      group.use(&parent).and_then([&](cccComm_t) { return parent.health(); });
-  if (health && parent.isUsedElsewhere())
-    health = makeError(cccInvalidUsage, "another thread is in a call on it");
-  if (!health && health.error().code != cccInProgress) {
-    if (aborts)
-      parent.stop(Comm::kRevoked);
-    return makeError(health.error().code,
-                     "ccc can shrink only a communicator that still works: ",
-                     health.error().message);
-  }
-  const Identity &old = parent.identity;
-  uint64_t hash = old.hash;
-  for (int rank : survivors)
-    hash = mix(hash, rank);
-  SharedComm child = expect(group, {options, old.gpu, hash});
-  cccConfig_t config = configFor(old.options.blocking);
-  Status status =
-      aborts ? shrinkAfterAbort(group, parent, survivors, child)
-             : check(cccCommSubset(parent.handle(),
-                                   static_cast<int>(survivors.size()),
-                                   survivors.data(), child->slot(), &config));
-  return status.map([&] { return child; });
+  return group.use(&parent, &Comm::enterAsParent)
+      .and_then([&](cccComm_t handle) {
+        const Identity &old = parent.identity;
+        uint64_t hash = old.hash;
+        for (int rank : excluded)
+          hash = mix(hash, rank);
+        SharedComm child = expect(group, {options, old.gpu, hash});
+        cccConfig_t config = configFor(old.options.blocking);
+        Status status =
+            aborts || parent.isRevoked()
+                ? splitAfterRevoking(group, parent, excluded, 0, 0, child)
+                : check(cccCommShrink(handle, static_cast<int>(excluded.size()),
+                                      excluded.data(), 0, child->slot(),
+                                      &config));
+        return status.map([&] { return child; });
+      });
 }
 
 /// For a rank of `parent`. Only one of them need have the id.
@@ -319,9 +316,9 @@ CCC_NCCL_API(ncclCommShrink, Comm *comm, const int *excludeRanksList,
       __func__, newcomm, comm, config, [&](const Options &options) {
         Defaults defaults(options);
         return create(newcomm, [&](Group &group) {
-          return listSurvivors(comm, excludeRanksList, excludeRanksCount)
-              .and_then([&](const std::vector<int> &survivors) {
-                return shrink(group, *comm, survivors, options,
+          return listExcluded(comm, excludeRanksList, excludeRanksCount)
+              .and_then([&](const std::vector<int> &excluded) {
+                return shrink(group, *comm, excluded, options,
                               shrinkFlags & kShrinkAbort);
               });
         });

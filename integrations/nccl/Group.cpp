@@ -16,13 +16,13 @@ void Group::spoil(const Error &error) {
     spoiled = tl::unexpected(error);
 }
 
-Result<cccComm_t> Group::use(Comm *comm) {
+Result<cccComm_t> Group::use(Comm *comm, Status (Comm::*enter)()) {
   if (!comm)
     return isNull("comm");
   if (std::ranges::find(used, comm) != used.end())
     return comm->handle();
   used.push_back(comm);
-  if (Status status = comm->enter(); !status) {
+  if (Status status = (comm->*enter)(); !status) {
     used.pop_back();
     return tl::unexpected(status.error());
   }

@@ -20,7 +20,7 @@ public:
   void spoil(const Error &error);
 
   /// `comm` stays in use until the group has ended.
-  Result<cccComm_t> use(Comm *comm);
+  Result<cccComm_t> use(Comm *comm, Status (Comm::*enter)() = &Comm::enter);
   /// Once the calls that it holds have succeeded, the group makes these calls
   /// of ccc in a second one.
   void then(std::function<Status()> calls);

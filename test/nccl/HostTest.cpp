@@ -211,6 +211,64 @@ TEST(HostAbort, EndsAnotherThreadsCall) {
   }
 }
 
+/// Among ranks 0, 2 and 3 of four.
+void expectShrinkWithoutRank1(Rank &own, int flags) {
+  int excluded = 1;
+  ncclComm_t child = nullptr;
+  ASSERT_OK(ncclCommShrink(own.comm, &excluded, 1, &child, nullptr, flags));
+  EXPECT_THAT(own.gather(child, own.rank), testing::ElementsAre(0, 2, 3));
+  EXPECT_OK(ncclCommDestroy(child));
+  EXPECT_OK(ncclCommAbort(own.comm));
+}
+
+/// Rank 1 of four raises `signal` once all have their communicator.
+void loseRank1(int signal, const std::function<void(Rank &)> &body) {
+  ncclUniqueId id = uniqueId();
+  std::vector<Process> ranks = startProcesses(4, [&](int rank) {
+    Rank own({}, 4, id, rank);
+    // Only rank 1 need see it end.
+    int value = 0;
+    ncclReduce(&value, &value, 1, ncclInt, ncclSum, 1, own.comm, nullptr);
+    if (rank == 1)
+      raise(signal);
+    body(own);
+  });
+  for (int rank : {0, 2, 3})
+    ranks[rank].finish();
+}
+
+TEST(HostShrink, GoesOnAfterADeath) {
+  for (int flags : {NCCL_SHRINK_DEFAULT, NCCL_SHRINK_ABORT})
+    loseRank1(SIGKILL, [&](Rank &own) {
+      int value = 0;
+      EXPECT_TRUE(refused(sumOne(value, own.comm), ncclRemoteError, "rank 1"));
+      expectShrinkWithoutRank1(own, flags);
+    });
+}
+
+TEST(HostShrink, EndsAnotherThreadsWaitForAStoppedRank) {
+  loseRank1(SIGSTOP, [](Rank &own) {
+    std::jthread caller([&] {
+      int value = 0;
+      EXPECT_NE(sumOne(value, own.comm), ncclSuccess);
+    });
+    std::this_thread::sleep_for(200ms);
+    expectShrinkWithoutRank1(own, NCCL_SHRINK_ABORT);
+  });
+}
+
+TEST(HostRevoke, LeavesAParentToSplit) {
+  onNcclRanks(Memory::Host, 3, [](Rank &own) {
+    int value = 0;
+    EXPECT_OK(ncclCommRevoke(own.comm, 0));
+    EXPECT_TRUE(refused(sumOne(value, own.comm), ncclInvalidUsage, "revoked"));
+    ncclComm_t child = nullptr;
+    ASSERT_OK(ncclCommSplit(own.comm, 0, -own.rank, &child, nullptr));
+    EXPECT_THAT(own.gather(child, own.rank), testing::ElementsAre(2, 1, 0));
+    EXPECT_OK(ncclCommDestroy(child));
+  });
+}
+
 TEST(HostRegistration, NeedsNoOtherRank) {
   std::vector<ncclComm_t> comms = initAll(2);
   Place place;

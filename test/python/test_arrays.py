@@ -130,6 +130,15 @@ class Collectives(unittest.TestCase):
         self.assertIsNone(alive())
 
     @on_ranks(3)
+    def test_shrinks(self, comm):
+        if comm.rank == 1:
+            return
+        with comm.shrink() as rest:
+            out = np.zeros(2, int)
+            rest.all_gather(np.array([comm.rank]), out)
+            assert_array_equal(out, [0, 2])
+
+    @on_ranks(3)
     def test_splits_and_subsets(self, comm):
         child = comm.split(None if comm.rank == 1 else 7, key=-comm.rank)
         if comm.rank == 1:

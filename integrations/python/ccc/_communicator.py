@@ -173,6 +173,10 @@ class Communicator(Collectives):
         """Only these ranks call it, all with the same list."""
         return type(self)(self._handle.subset(*ranks))
 
+    def shrink(self, excluded: Iterable[int] = ()) -> Self:
+        """The ranks that are neither excluded, dead nor gone. It works after a failure too."""
+        return type(self)(self._handle.shrink(*excluded))
+
     def register(self, array: Array) -> Registration:
         """Lets peers read the array in place. All ranks call it, each with an array of its own."""
         return Registration(self, describe(array, "array", self.stream, written=False))

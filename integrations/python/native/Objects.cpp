@@ -222,14 +222,31 @@ PyObject *splitHandle(Handle &handle, PyObject *arguments) {
   });
 }
 
-PyObject *takeSubset(Handle &handle, PyObject *arguments) {
-  std::vector<int> ranks(PyTuple_Size(arguments));
+bool readRanks(PyObject *tuple, std::vector<int> &ranks) {
+  ranks.resize(PyTuple_Size(tuple));
   for (Py_ssize_t index = 0; index < std::ssize(ranks); ++index)
-    if (!readInteger(PyTuple_GetItem(arguments, index), ranks[index]))
-      return nullptr;
+    if (!readInteger(PyTuple_GetItem(tuple, index), ranks[index]))
+      return false;
+  return true;
+}
+
+PyObject *takeSubset(Handle &handle, PyObject *arguments) {
+  std::vector<int> ranks;
+  if (!readRanks(arguments, ranks))
+    return nullptr;
   return makeChild(handle, [&](cccComm_t comm, cccComm_t *child) {
     return cccCommSubset(comm, static_cast<int>(ranks.size()), ranks.data(),
                          child, nullptr);
+  });
+}
+
+PyObject *shrinkHandle(Handle &handle, PyObject *arguments) {
+  std::vector<int> excluded;
+  if (!readRanks(arguments, excluded))
+    return nullptr;
+  return makeChild(handle, [&](cccComm_t comm, cccComm_t *child) {
+    return cccCommShrink(comm, static_cast<int>(excluded.size()),
+                         excluded.data(), CCC_SHRINK_GONE, child, nullptr);
   });
 }
 
@@ -385,6 +402,7 @@ PyMethodDef handleMethods[] = {method<onHandle<runCalls>>("run"),
                                method<onHandle<launchCalls>>("launch"),
                                method<onHandle<splitHandle>>("split"),
                                method<onHandle<takeSubset>>("subset"),
+                               method<onHandle<shrinkHandle>>("shrink"),
                                method<onHandle<describePlace>>("place"),
                                method<onHandle<describeLastCall>>("last_call"),
                                method<onHandle<findOperator>>("find_operator"),
