@@ -121,13 +121,16 @@ target_link_libraries(ccc PRIVATE ccc-synth-command)
 add_library(ccc-doctor STATIC
   doctor/Examination.cpp
   doctor/Hardware.cpp
+  doctor/JobReport.cpp
   doctor/Limits.cpp
   doctor/Network.cpp
   doctor/Software.cpp
   doctor/TrialJobs.cpp
+  doctor/Visit.cpp
 )
 target_compile_options(ccc-doctor PRIVATE -O0)
-target_link_libraries(ccc-doctor PRIVATE ccc-catalog ccc-device ccc-launcher
+target_link_libraries(ccc-doctor PRIVATE ccc-bootstrap ccc-catalog
+                      ccc-device ccc-launcher
                       ccc-net-verbs ccc-network ccc-topology
                       nlohmann_json::nlohmann_json)
 target_link_libraries(ccc PRIVATE ccc-doctor)

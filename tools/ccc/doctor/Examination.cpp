@@ -2,6 +2,8 @@
 
 #include "tools/ccc/Command.h"
 #include "tools/ccc/doctor/Checks.h"
+#include "tools/ccc/doctor/JobReport.h"
+#include "tools/ccc/doctor/Visit.h"
 #include "tools/ccc/model/Format.h"
 
 #include <nlohmann/json.hpp>
@@ -70,9 +72,27 @@ std::string asJson(const Chart &chart) {
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
+int print(const std::string &text, ExitStatus status) {
+  if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) == EOF)
+    return reportError(kExitFailure, "cannot write to standard output");
+  return status;
+}
+
+int examineJob(const Options &options) {
+  Result<JobReport> report = visit(options.process);
+  if (!report)
+    return reportError(report.error().code == cccInvalidArgument ? kExitUsage
+                                                                 : kExitFailure,
+                       report.error().message);
+  return print(options.json ? jobAsJson(*report) : jobAsText(*report),
+               kExitSuccess);
+}
+
 } // namespace
 
 int examine(const Options &options) {
+  if (options.process != 0)
+    return examineJob(options);
   Chart chart;
   for (auto *check : {checkInstallation, checkSettings, checkNode, checkGpus,
                       checkNetwork, checkLimits})
@@ -80,10 +100,8 @@ int examine(const Options &options) {
   // After an error they would only repeat it.
   if (options.runsTrials && countGrade(chart, Grade::Error) == 0)
     runTrials(chart);
-  std::string text = options.json ? asJson(chart) : asText(chart);
-  if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) == EOF)
-    return reportError(kExitFailure, "cannot write to standard output");
-  return countGrade(chart, Grade::Error) ? kExitFailure : kExitSuccess;
+  return print(options.json ? asJson(chart) : asText(chart),
+               countGrade(chart, Grade::Error) ? kExitFailure : kExitSuccess);
 }
 
 } // namespace ccc::doctor

@@ -6,6 +6,8 @@
 namespace ccc::doctor {
 
 struct Options {
+  /// 0 asks about the machine.
+  int process = 0;
   bool json = false;
   bool runsTrials = true;
 };
