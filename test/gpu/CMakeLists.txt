@@ -20,11 +20,15 @@ else()
   add_custom_target(gpu-test-bundle)
 endif()
 
+add_library(gpu-workspace STATIC GpuWorkspace.cpp)
+target_link_libraries(gpu-workspace PUBLIC ccc-device)
+target_compile_options(gpu-workspace PRIVATE -O0)
+
 add_executable(gpu-test CollectivesTest.cpp FailuresTest.cpp ForwardingTest.cpp
                Gpu.cpp NodesTest.cpp OperatorsTest.cpp PeersTest.cpp
                ReproducibleTest.cpp RequestsTest.cpp RoutesTest.cpp
                SchedulesTest.cpp StreamsTest.cpp)
-target_link_libraries(gpu-test PRIVATE runtime-fixture ccc-device
+target_link_libraries(gpu-test PRIVATE runtime-fixture gpu-workspace
                       ccc-builtin-bundle)
 target_compile_definitions(gpu-test PRIVATE CCC_USER_BUNDLE="${bundle}"
   CCC_LOOPBACK_PLUGIN="$<TARGET_FILE:nccl-net-loopback12>")

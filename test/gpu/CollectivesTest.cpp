@@ -12,7 +12,7 @@ namespace {
 /// Managed memory, in which the host reads and writes buffers directly.
 class ManagedWorkspace final : public Workspace {
 public:
-  explicit ManagedWorkspace(int rank) : inner(GpuWorkspace::get(rank)) {
+  explicit ManagedWorkspace(int rank) : inner(workspaceOf(rank)) {
     must(gpu()->makeCurrent());
     if (callDriver("cuMemAllocManaged", "hipMallocManaged", &memory, kBytes,
                    /*attach globally*/ 1U) != 0)

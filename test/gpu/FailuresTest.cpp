@@ -187,7 +187,7 @@ TEST_F(Failure, APeerThatLeaves) {
 TEST(Processes, NameAPeerThatIsKilledWhileKernelsSpin) {
   std::vector<int> statuses = inNewProcesses(3, [](int rank,
                                                    const cccUniqueId &id) {
-    GpuWorkspace &space = GpuWorkspace::get(0);
+    GpuWorkspace &space = workspaceOf(0);
     GpuComm comm(3, id, rank, Scenario().optionsOf(rank), space);
     EXPECT_TRUE(runs(comm, {.count = 5000}));
     if (rank == 1) {
@@ -251,7 +251,7 @@ TEST_F(Failure, PageableMemoryOnAStream) {
 
 TEST_F(Failure, ARankWithoutAGpu) {
   cccUniqueId id = newId();
-  GpuWorkspace &space = GpuWorkspace::get(0);
+  GpuWorkspace &space = workspaceOf(0);
   inThreads(2, [&](int rank) {
     Comm comm(2, id, rank, {.device = rank ? "host" : deviceName()});
     if (rank == 0)
@@ -270,7 +270,7 @@ TEST(Processes, RefuseDeviceMemoryOnARankWhoseGpuCameLate) {
         Comm comm(2, id, rank, {.device = rank ? deviceName() : ""});
         EXPECT_TRUE(runs(comm, {.count = 100}));
         must(gpu()->makeCurrent());
-        GpuWorkspace &space = GpuWorkspace::get(0);
+        GpuWorkspace &space = workspaceOf(0);
         GuardedBuffer buffer(400, 0, &space);
         auto sum = [&](Stream stream) {
           return cccAllReduce(buffer.data(), buffer.data(), 100, cccFloat,

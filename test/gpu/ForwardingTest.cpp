@@ -93,7 +93,7 @@ TEST(Forwarding, LetsOneThreadDriveAllRanks) {
   constexpr int kRanks = 3;
   std::array<GpuWorkspace *, kRanks> spaces{};
   for (int rank = 0; rank < kRanks; ++rank)
-    spaces[rank] = &GpuWorkspace::get(rank);
+    spaces[rank] = &workspaceOf(rank);
   ScopedVariable device("CCC_DEVICE", deviceName());
   ScopedVariable timeout("CCC_TIMEOUT", "20");
   ScopedVariable schedule("CCC_SCHEDULE", "hybrid_alltoallv:radix=2");

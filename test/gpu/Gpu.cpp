@@ -13,7 +13,6 @@
 namespace ccc::test {
 namespace {
 
-constexpr size_t kAlignment = 256;
 /// What tells ctest that the suite was skipped.
 constexpr int kExitSkipped = 77;
 /// Both are set in the processes of `inNewProcesses`.
@@ -23,10 +22,6 @@ constexpr const char *kIdVariable = "CCC_TEST_ID";
 std::map<int, std::shared_ptr<Device>> devices;
 std::map<std::pair<int, int>, GpuWorkspace> workspaces;
 std::string userBundlePath;
-
-Address addressOf(const std::byte *pointer) {
-  return reinterpret_cast<Address>(pointer);
-}
 
 std::string variableOr(const char *name, const char *otherwise) {
   const char *value = std::getenv(name);
@@ -56,62 +51,8 @@ bool isThin() {
          std::getenv("CCC_TEST_RANKS_IN_NODE");
 }
 
-GpuWorkspace &GpuWorkspace::get(int index, int ordinal) {
+GpuWorkspace &workspaceOf(int index, int ordinal) {
   return workspaces.try_emplace({index, ordinal}, *gpu(ordinal)).first->second;
-}
-
-static size_t arenaBytes(const Device &device) {
-  return device.info().emulated ? 16 << 20 : 256 << 20;
-}
-
-GpuWorkspace::GpuWorkspace(Device &device)
-    : device(device),
-      arena(must(device.allocate(arenaBytes(device), Device::Use::Ordinary))),
-      ownStream(must(device.createStream())),
-      event(must(device.createEvent(/*timed=*/false))) {}
-
-std::span<std::byte> GpuWorkspace::memory() const {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return {reinterpret_cast<std::byte *>(arena.address), arenaBytes(device)};
-}
-
-std::shared_ptr<std::byte> GpuWorkspace::allocate(size_t bytes) {
-  if (liveBuffers == 0)
-    used = 0;
-  if (bytes > memory().size() - used)
-    throw std::runtime_error(concat("the workspace has no room for ", bytes,
-                                    " bytes beside ", used));
-  std::byte *start = &memory()[used];
-  used += (bytes + kAlignment - 1) / kAlignment * kAlignment;
-  ++liveBuffers;
-  return {start, [this](std::byte *) { --liveBuffers; }};
-}
-
-void GpuWorkspace::upload(std::byte *to, std::span<const std::byte> from) {
-  must(device.upload(addressOf(to), from));
-}
-
-void GpuWorkspace::download(std::span<std::byte> to, const std::byte *from) {
-  synchronize();
-  must(device.download(to, addressOf(from)));
-}
-
-void GpuWorkspace::synchronize() { must(device.synchronize(stream())); }
-
-bool GpuWorkspace::isIdle() {
-  must(device.record(event.get(), stream()));
-  std::this_thread::sleep_for(50ms);
-  return must(device.hasHappened(event.get()));
-}
-
-Owned GpuWorkspace::capture(const std::function<void()> &body) {
-  must(device.beginCapture(stream()));
-  body();
-  return must(device.endCapture(stream()));
-}
-
-void GpuWorkspace::replay(const Owned &graph) {
-  must(device.launchGraph(graph.get(), stream()));
 }
 
 void *GpuComm::registerWorkspace() {
@@ -168,7 +109,7 @@ void onGpu(int ranks, const Scenario &scenario, const GpuBody &body) {
   Forcing forcing(scenario);
   std::vector<GpuWorkspace *> spaces(ranks);
   for (int rank = 0; rank < ranks; ++rank)
-    spaces[rank] = &GpuWorkspace::get(rank, rank % scenario.gpus);
+    spaces[rank] = &workspaceOf(rank, rank % scenario.gpus);
   cccUniqueId id = newId();
   std::barrier others(ranks), idle(ranks);
   inThreads(ranks, [&](int rank) {

@@ -9,22 +9,12 @@
 #ifndef CCC_TEST_GPU_GPU_H
 #define CCC_TEST_GPU_GPU_H
 
-#include "runtime/device/Device.h"
+#include "test/gpu/GpuWorkspace.h"
 #include "test/runtime/Traffic.h"
 
 #include <barrier>
-#include <stdexcept>
 
 namespace ccc::test {
-
-/// The value, or an exception with the error's message.
-template <typename T>
-T must(Result<T> result) {
-  if (!result)
-    throw std::runtime_error(result.error().message);
-  if constexpr (!std::is_void_v<T>)
-    return std::move(*result);
-}
 
 /// "emulator", "emulator-hip", "cuda" or "hip".
 const std::string &deviceName();
@@ -37,35 +27,9 @@ bool isEmulated();
 /// with the first.
 bool isThin();
 
-class GpuWorkspace final : public Workspace {
-public:
-  /// The same `index` and `ordinal` give the same workspace. The first use
-  /// allocates, so no kernel may be running then.
-  static GpuWorkspace &get(int index, int ordinal = 0);
-
-  explicit GpuWorkspace(Device &device);
-
-  cccStream_t stream() const override { return ownStream.get(); }
-  std::shared_ptr<std::byte> allocate(size_t bytes) override;
-  void upload(std::byte *to, std::span<const std::byte> from) override;
-  void download(std::span<std::byte> to, const std::byte *from) override;
-  void synchronize() override;
-
-  /// The one allocation that all its buffers lie in.
-  std::span<std::byte> memory() const;
-  /// Whether the stream has nothing left to do. It waits only a moment.
-  bool isIdle();
-  /// A GraphExec of what `body` puts on the stream.
-  Owned capture(const std::function<void()> &body);
-  void replay(const Owned &graph);
-
-  Device &device;
-
-private:
-  DeviceMemory arena;
-  Owned ownStream, event;
-  size_t used = 0, liveBuffers = 0;
-};
+/// The same `index` and `ordinal` give the same workspace. The first use
+/// allocates, so no kernel may be running then.
+GpuWorkspace &workspaceOf(int index, int ordinal = 0);
 
 /// One rank of `onGpu`.
 class GpuComm : public Comm {

@@ -174,7 +174,7 @@ TEST(GpuDirect, IsUsedByNoRankIfOneGpuLacksIt) {
         // A device that is opened now, so that it sees the knob.
         Options options = apart().optionsOf(rank);
         options.device = deviceName() + ":1";
-        GpuComm comm(2, id, rank, options, GpuWorkspace::get(0, 1));
+        GpuComm comm(2, id, rank, options, workspaceOf(0, 1));
         EXPECT_TRUE(runs(comm, {.count = large()}));
         std::string said = testing::internal::GetCapturedStderr();
         if (rank == 0)
@@ -375,13 +375,13 @@ TEST(Proxy, SendsTheLastMessagesBeforeItsCommunicatorGoes) {
 }
 
 TEST(Proxy, SendsTheLastMessagesBeforeItsProcessExits) {
-  std::vector<int> statuses = inNewProcesses(2, [](int rank,
-                                                   const cccUniqueId &id) {
-    GpuComm comm(2, id, rank, apart().optionsOf(rank), GpuWorkspace::get(0));
-    sendToALatecomer(comm, 0);
-    if (rank == 0)
-      std::exit(testing::Test::HasFailure());
-  });
+  std::vector<int> statuses =
+      inNewProcesses(2, [](int rank, const cccUniqueId &id) {
+        GpuComm comm(2, id, rank, apart().optionsOf(rank), workspaceOf(0));
+        sendToALatecomer(comm, 0);
+        if (rank == 0)
+          std::exit(testing::Test::HasFailure());
+      });
   EXPECT_THAT(statuses, testing::Each(0));
 }
 

@@ -274,7 +274,7 @@ void runInProcesses() {
       inNewProcesses(3, [](int rank, const cccUniqueId &id) {
         Scenario scenario{.gpus = gpu(1) ? 2 : 1};
         GpuComm comm(3, id, rank, scenario.optionsOf(rank),
-                     GpuWorkspace::get(0, rank % scenario.gpus));
+                     workspaceOf(0, rank % scenario.gpus));
         EXPECT_EQ(counters().imports > 0,
                   isEmulated() && !std::getenv("CCC_PEER_ACCESS"));
         runEveryProtocol(comm);

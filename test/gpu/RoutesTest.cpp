@@ -48,7 +48,7 @@ TEST_F(Chain, RelaysEveryProtocolButLendsNothing) {
 TEST_F(Chain, MeetsAtARelayThatRunsNothingAndHasEnded) {
   std::vector<int> statuses =
       inNewProcesses(3, [](int rank, const cccUniqueId &id) {
-        GpuWorkspace &space = GpuWorkspace::get(0, rank);
+        GpuWorkspace &space = workspaceOf(0, rank);
         uint64_t pinned = counters().pinnedRanges;
         GpuComm comm(3, id, rank, Scenario{.gpus = 3}.optionsOf(rank), space);
         EXPECT_EQ(counters().imports, rank == 1 ? 2U : 1U);

@@ -69,7 +69,7 @@ TEST(Streams, MayChangeFromCallToCall) {
 }
 
 TEST(Streams, RunTwoCommunicatorsInAnyOrder) {
-  std::array spaces = {&GpuWorkspace::get(2), &GpuWorkspace::get(3)};
+  std::array spaces = {&workspaceOf(2), &workspaceOf(3)};
   cccUniqueId id = newId();
   onGpu(2, [&](GpuComm &comm) {
     GpuComm other(2, id, comm.rank, Scenario().optionsOf(0),
@@ -263,7 +263,7 @@ void driveAll(const std::vector<int> &ordinals) {
   int ranks = static_cast<int>(ordinals.size());
   std::vector<GpuWorkspace *> spaces(ranks);
   for (int rank = 0; rank < ranks; ++rank)
-    spaces[rank] = &GpuWorkspace::get(rank, ordinals[rank]);
+    spaces[rank] = &workspaceOf(rank, ordinals[rank]);
   ScopedVariable device("CCC_DEVICE", deviceName());
   ScopedVariable timeout("CCC_TIMEOUT", "20");
   std::vector<cccComm_t> comms(ranks);

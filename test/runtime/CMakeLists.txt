@@ -93,6 +93,12 @@ else()
   ccc_add_test(runtime-resources-test LABELS runtime
     SOURCES ResourcesTest.cpp LIBRARIES runtime-fixture)
   ccc_test_across_nodes(runtime-resources-test Allocation.None*)
+  add_test(NAME runtime-huge-counts-over-tcp
+           COMMAND runtime-resources-test --gtest_filter=HugeCount.*)
+  set_tests_properties(runtime-huge-counts-over-tcp PROPERTIES LABELS runtime
+                       TIMEOUT 900 ENVIRONMENT CCC_TEST_RANKS_IN_NODE=1)
+  set_tests_properties(runtime-resources-test runtime-huge-counts-over-tcp
+                       PROPERTIES RESOURCE_LOCK gigabytes)
   add_test(NAME runtime-example
            COMMAND ccc run -n 3 -- $<TARGET_FILE:example-allreduce>)
   set_tests_properties(runtime-example PROPERTIES LABELS runtime TIMEOUT 60

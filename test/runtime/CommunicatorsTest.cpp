@@ -1,6 +1,7 @@
 // Creations that are refused, finalisation, and communicators side by side.
 
 #include "test/runtime/Children.h"
+#include "test/runtime/Soak.h"
 
 namespace ccc::test {
 namespace {
@@ -101,6 +102,10 @@ TEST(Threads, UseDifferentCommunicatorsAtOnce) {
       EXPECT_TRUE(succeeds(cccCommDestroy(own)));
     });
   });
+}
+
+TEST(Soak, OfThreadsInOneProcess) {
+  onRanks(3, [](Comm &comm) { soak(comm, /*seed=*/1, /*steps=*/30); });
 }
 
 } // namespace

@@ -307,5 +307,34 @@ TEST(HugeCount, IsBeyondTwoToThe31) {
   });
 }
 
+TEST(HugeCount, OfAGatherIsBeyond4GiB) {
+  constexpr size_t kCount = (size_t{1} << 28) + 17, kStride = 4099;
+  constexpr size_t kBytes = kCount * sizeof(uint64_t);
+  if (uint64_t{1} * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) <
+      3 * kBytes)
+    GTEST_SKIP() << "needs a machine with 6 GiB of memory";
+  // The root's own block stays untouched, and the other ends beyond 4 GiB.
+  onRanks(2, [](Comm &comm) {
+    void *mapped = mmap(nullptr, 2 * kBytes + 8, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ASSERT_NE(mapped, MAP_FAILED);
+    auto *all = static_cast<uint64_t *>(mapped), *second = all + kCount;
+    if (comm.rank == 0)
+      madvise(mapped, 2 * kBytes, MADV_HUGEPAGE);
+    auto isMarked = [](size_t at) { return (kCount - 1 - at) % kStride == 0; };
+    for (size_t at = (kCount - 1) % kStride; comm.rank && at < kCount;
+         at += kStride)
+      second[at] = at + 1;
+    EXPECT_TRUE(succeeds(cccGather(comm.rank ? second : all, all, kCount,
+                                   cccUint64, 0, comm, nullptr)));
+    size_t wrong = 0;
+    for (size_t at = 0; comm.rank == 0 && at < kCount; ++at)
+      wrong += second[at] != (isMarked(at) ? at + 1 : 0);
+    EXPECT_EQ(wrong, 0U);
+    EXPECT_EQ(second[kCount], 0U);
+    munmap(mapped, 2 * kBytes + 8);
+  });
+}
+
 } // namespace
 } // namespace ccc::test
