@@ -72,9 +72,12 @@ void Watch::Spin::judge(const LinkState &state) const {
   gpu.when((!state.isReady) & (*rounds != 0) & isTimeToLook(), [&] {
     using kernel::WaitPlace;
     Record<Mailbox> mailbox(gpu.global(watch.track[&Track::mailbox]));
-    Int site = (state.site > WaitPlace::kLastSite).select(0, state.site);
-    Int link = state.peer | state.direction << WaitPlace::kDirectionShift |
-               site << WaitPlace::kSiteShift;
+    // These two may be literals.
+    Int site(gpu, state.site.emit(gpu, 32));
+    Int direction(gpu, state.direction.emit(gpu, 32));
+    Int link = state.peer | direction << WaitPlace::kDirectionShift |
+               (site > WaitPlace::kLastSite).select(0, site)
+                   << WaitPlace::kSiteShift;
     // Relaxed, both: the host only samples them.
     mailbox.addressOf(&Mailbox::waitPlace)
         .store(64, link.to(64) | (*watch.tag).to(64) << WaitPlace::kTagShift,
