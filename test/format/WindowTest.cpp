@@ -255,7 +255,8 @@ TEST(Window, IsTheLeastThatDoesNotDeadlock) {
   for (uint32_t seed = 0; seed < 300; ++seed) {
     SCOPED_TRACE(seed);
     RandomPlans made = PlanWriter(seed).write();
-    auto [depth, window, reproducible] = needsOf(made);
+    Proof needs = needsOf(made);
+    uint32_t depth = needs.depth, window = needs.window;
     ++plansWith[std::min(window, 3U)];
     EXPECT_FALSE((Model{made, depth, window}.deadlocks()));
     EXPECT_TRUE(window == 1 || (Model{made, depth, window - 1}.deadlocks()));

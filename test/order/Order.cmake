@@ -7,7 +7,7 @@ set_tests_properties(
   PROPERTIES COST 100)
 set_tests_properties(
   gpu-emulator-hip gpu-emulator-sweeps gpu-tools mutation-test python-torch
-  python-torch-upstream runtime-schedules-test-sweeps verbs
+  python-torch-upstream robustness-test runtime-schedules-test-sweeps verbs
   PROPERTIES COST 50)
 set_tests_properties(
   ccc-bundle-test ccc-movers-test command gpu-emulator-apart install model-test

@@ -129,7 +129,7 @@ TEST_P(Results, OfSpecialValuesHaveTheDocumentedBitsOnEveryRank) {
     using enum ElementType;
     using enum Operator;
     for (ElementType type : {I8, U8, I32, I64, F16, BF16, F32, F64})
-      for (Operator op : {Sum, Prod, Min, Max, Avg})
+      for (Operator op : {Sum, Product, Min, Max, Average})
         expectDocumentedBits(comm, {type, op});
   }));
 }
