@@ -264,7 +264,8 @@ TEST(Resources, NothingLeaks) {
       ++sharedWord(*join(request, rank), 0);
     {
       auto job = join(request, rank);
-      EXPECT_EQ(countEntries("/proc/self/fd"), descriptors + 1);
+      // The shared memory, and the socket for `ccc doctor`.
+      EXPECT_EQ(countEntries("/proc/self/fd"), descriptors + 2);
       EXPECT_GT(countSharedMappings(), 0U);
     }
     EXPECT_EQ(countEntries("/proc/self/fd"), descriptors);

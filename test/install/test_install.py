@@ -75,7 +75,7 @@ class Installed(unittest.TestCase):
     def test_only_the_compiler_needs_llvm_and_nothing_needs_the_build(self):
         files = [*self.prefix.glob("bin/*"), *self.library.parent.rglob("*.so*")]
         self.assertGreater(len(files), 8)
-        for file in files:
+        for file in (file for file in files if file.name != "ccc-lsp"):  # A shell script.
             with self.subTest(file.name):
                 needed = output("ldd", file)
                 self.assertNotRegex(needed, f"not found|{re.escape(str(BUILD))}")

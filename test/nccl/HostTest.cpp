@@ -172,8 +172,8 @@ TEST(HostErrors, OfAMismatchReachEveryRank) {
         refused(asyncError(own.comm), ncclInvalidUsage, "does not match"));
     int other = 1 - own.rank;
     ncclComm_t child = nullptr;
-    EXPECT_TRUE(refused(ncclCommShrink(own.comm, &other, 1, &child, nullptr, 0),
-                        ncclInvalidUsage, "that still works"));
+    EXPECT_OK(ncclCommShrink(own.comm, &other, 1, &child, nullptr, 0));
+    EXPECT_OK(ncclCommDestroy(child));
     // PyTorch's way to abort.
     EXPECT_OK(ncclCommDeregister(own.comm, handle));
     EXPECT_OK(grouped([&] { EXPECT_OK(ncclCommAbort(own.comm)); }));
