@@ -23,6 +23,7 @@ public:
     handler.notification("textDocument/didOpen", this, &Server::opened);
     handler.notification("textDocument/didChange", this, &Server::changed);
     handler.notification("textDocument/didClose", this, &Server::closed);
+    handler.notification("textDocument/didSave", this, &Server::changedOnDisk);
     handler.notification("workspace/didChangeWatchedFiles", this,
                          &Server::changedOnDisk);
   }
@@ -33,6 +34,7 @@ private:
   void initialize(const wire::NoParams &, wire::Callback<json::Value> reply) {
     json::Object sync{
         {"openClose", true},
+        {"save", true},
         {"change", static_cast<int>(wire::TextDocumentSyncKind::Full)}};
     reply(json::Object{
         {"serverInfo", json::Object{{"name", "ccc"}, {"version", CCC_VERSION}}},
