@@ -59,6 +59,7 @@ target_link_libraries(ccc-graphics PRIVATE ccc-launcher ccc-topology
                       nlohmann_json::nlohmann_json)
 
 add_library(ccc-schedule-views STATIC
+  draw/Captions.cpp
   draw/Chips.cpp
   draw/Draw.cpp
   draw/Exhibit.cpp

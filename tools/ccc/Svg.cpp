@@ -68,6 +68,12 @@ void Svg::polyline(std::span<const Point> points, Pen pen) {
   path('M' + joined(points, "L", svgPoint), pen);
 }
 
+void Svg::curve(const std::array<Point, 4> &points, Pen pen) {
+  path(concat('M', svgPoint(points[0]), 'C',
+              joined(std::span(points).subspan(1), " ", svgPoint)),
+       pen);
+}
+
 void Svg::arrow(const std::array<Point, 4> &points, Pen pen) {
   auto [start, first, second, tip] = points;
   double dx = tip.x - second.x, dy = tip.y - second.y;
@@ -79,9 +85,7 @@ void Svg::arrow(const std::array<Point, 4> &points, Pen pen) {
   int back = 4 + 2 * pen.width, aside = 2 + pen.width;
   Point end = behindTip(back - 1, 0);
   second = {second.x + end.x - tip.x, second.y + end.y - tip.y};
-  path(concat('M', svgPoint(start), 'C', svgPoint(first), ' ', svgPoint(second),
-              ' ', svgPoint(end)),
-       pen);
+  curve({start, first, second, end}, pen);
   polygon({tip, behindTip(back, aside), behindTip(back, -aside)}, pen.colour);
 }
 
@@ -113,11 +117,12 @@ void Svg::text(Point at, std::string_view words, Font font) {
 }
 
 std::string Svg::finish(Point size, std::string_view title) const {
-  return concat("<svg xmlns=\"http://www.w3.org/2000/svg\"", svgSize(size),
-                svgAttribute("viewBox", concat("0 0 ", size.x, ' ', size.y)),
-                " font-family=\"Helvetica, Arial, sans-serif\">\n",
-                svgTitle(title), "\n<rect", svgSize(size),
-                " fill=\"white\"/>\n", shapes, "</svg>\n");
+  return concat(
+      "<svg xmlns=\"http://www.w3.org/2000/svg\"", svgSize(size),
+      svgAttribute("viewBox", concat("0 0 ", size.x, ' ', size.y)),
+      " font-family=\"Helvetica, Arial, sans-serif\">\n", svgTitle(title),
+      "\n<rect x=\"0.5\" y=\"0.5\"", svgSize({size.x - 1, size.y - 1}),
+      " rx=\"10\" fill=\"white\" stroke=\"#d8dee6\"/>\n", shapes, "</svg>\n");
 }
 
 } // namespace ccc

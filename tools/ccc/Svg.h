@@ -43,7 +43,8 @@ public:
     polyline(points, pen);
   }
   void polyline(std::span<const Point> points, Pen pen);
-  /// A cubic Bézier curve, with a head at its end.
+  /// A cubic Bézier curve, and one with a head at its end.
+  void curve(const std::array<Point, 4> &points, Pen pen);
   void arrow(const std::array<Point, 4> &points, Pen pen);
   /// Half an ellipse, that hangs `depth` below two points of one height.
   void arc(Point from, Point to, int depth, Pen pen);
@@ -54,6 +55,7 @@ public:
   void beginGroup(std::string_view tip);
   void endGroup();
 
+  /// On a white card, so that it reads on light and dark pages alike.
   std::string finish(Point size, std::string_view title) const;
 
 private:

@@ -210,12 +210,14 @@ tl::expected<void, std::string> checkPlot(const Options &options) {
     return tl::unexpected(concat("--plot holds at most ", plot::kMostCurves,
                                  " pairs of a type and an operator; found ",
                                  curves.size()));
-  if (path == "-" || draw::overwritesAny(path, options.given.bundles))
+  std::error_code absent;
+  if (path == "-" || std::filesystem::is_directory(path, absent) ||
+      draw::overwritesAny(path, options.given.bundles))
     return tl::unexpected("--plot needs a file of its own; found " + path);
   // Under a launcher, the folder need only be where rank 0 is.
   std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  if (std::error_code absent; !options.given.launched && !folder.empty() &&
-                              !std::filesystem::is_directory(folder, absent))
+  if (!options.given.launched && !folder.empty() &&
+      !std::filesystem::is_directory(folder, absent))
     return tl::unexpected(
         concat("--plot: there is no folder ", folder.string()));
   return {};

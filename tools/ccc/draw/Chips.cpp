@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
+#include <utility>
 
 namespace ccc::draw {
 
@@ -29,15 +31,6 @@ Shades shadesOf(const Flow &flow, std::span<const Piece> pieces) {
 }
 
 void addChips(const Flow &flow, prover::Spot spot, std::vector<Chip> &chips) {
-  auto add = [&](Chip chip) {
-    auto same = std::ranges::find_if(chips, [&](const Chip &other) {
-      return other.piece == chip.piece && other.label == chip.label;
-    });
-    if (same == chips.end())
-      chips.push_back(std::move(chip));
-    else
-      same->isStored |= chip.isStored;
-  };
   const Transfer &transfer = flow.at(spot);
   if (transfer.fate == Transfer::Fate::NeverRuns) {
     const Plan &plan = flow.subject.plans[spot.rank];
@@ -46,16 +39,28 @@ void addChips(const Flow &flow, prover::Spot spot, std::vector<Chip> &chips) {
       for (const Operand &operand : side.of(plan.operands))
         if (operand.isLink()) {
           const LinkEnd &end = plan.links[operand.link];
-          add({.label = concat(end.direction == Direction::Send ? 's' : 'r',
+          chips.push_back(
+              {.label = concat(end.direction == Direction::Send ? 's' : 'r',
                                end.peer),
                .neverRuns = true});
         }
   } else if (transfer.pieces.empty()) {
-    add({.label = "•"});
+    chips.push_back({.label = "•"});
   } else if (!transfer.isInternal) {
     for (const Piece &piece : transfer.pieces)
-      add({piece, transfer.storesOutput});
+      chips.push_back({piece, transfer.storesOutput});
   }
+}
+
+void sortChips(std::vector<Chip> &chips) {
+  auto looks = [](const Chip &chip) {
+    return std::tie(chip.piece, chip.label);
+  };
+  // Of equals, one that is stored comes first and stays.
+  std::ranges::sort(chips, {}, [&](const Chip &chip) {
+    return std::pair(looks(chip), !chip.isStored);
+  });
+  chips.erase(std::ranges::unique(chips, {}, looks).begin(), chips.end());
 }
 
 static std::string labelOf(const Flow &flow, const Chip &chip) {
@@ -90,7 +95,7 @@ void drawChip(Svg &svg, const Flow &flow, const Chip &chip, Svg::Point corner) {
           kRadius);
   std::string label = labelOf(flow, chip);
   Svg::Font font{12, chip.neverRuns ? kSoftInk : kInk};
-  while (font.size > 6 && widthOf(label, font) > kChipSize - 2)
+  while (font.size > 6 && widthOf(label, font) > kChipSize - 6)
     --font.size;
   svg.text({corner.x + kChipSize / 2, corner.y + kChipSize / 2 + font.size / 3},
            label, font);
@@ -108,41 +113,54 @@ std::string describe(const Flow &flow, const Piece &piece) {
                 " of ", prover::nameOfRanks(ranks));
 }
 
-void explainChips(Page &page, const Flow &flow) {
-  auto explain = [&](const Chip &chip, std::string_view meaning) {
-    Svg::Point at = page.addKey(kChipSize, meaning);
-    drawChip(page.svg, flow, chip, {at.x, at.y - kChipSize / 2});
+void explainChips(Page &page, const Flow &flow, std::span<const Chip> chips) {
+  // The first chip of a kind is its sample.
+  auto explain = [&](auto isOfKind, auto meaningOf) {
+    auto sample = std::ranges::find_if(chips, isOfKind);
+    if (sample == chips.end())
+      return;
+    Svg::Point at = page.addKey(kChipSize, meaningOf(*sample));
+    drawChip(page.svg, flow, *sample, {at.x, at.y - kChipSize / 2});
   };
-  auto anyTransfer = [&](auto holds) {
-    return std::ranges::any_of(flow.transfers, [&](const auto &ofRank) {
-      return std::ranges::any_of(ofRank, holds);
-    });
+  auto isData = [](const Chip &chip) {
+    return chip.piece.chunk != kNone && chip.piece.stray == kNone;
   };
-  uint32_t ranks = flow.subject.ranks();
-  Piece whole{0, kNone, ~uint64_t{0} >> (64 - ranks)};
-  if (flow.subject.traits.reduces) {
-    if (ranks > 1)
-      explain({{0, kNone, 1}}, "chunk 0 of one rank");
-    explain({whole}, "its sum over all ranks");
-  } else if (isAllToAll(flow)) {
-    whole.ranks = uint64_t{1} << (ranks - 1);
-    explain({whole}, concat("from rank ", ranks - 1,
-                            ", in the colour of the rank that it is for"));
-  } else if (flow.chunks() > 0) {
-    explain({whole}, "chunk 0");
-  }
-  if (flow.chunks() > 0)
-    explain({whole, /*isStored=*/true}, "stored in %out");
-  if (anyTransfer([](const Transfer &each) {
-        return each.fate == Transfer::Fate::Runs && each.pieces.empty();
-      }))
-    explain({.label = "•"}, "a signal, or the wait for one");
-  if (anyTransfer([](const Transfer &each) {
-        return each.fate == Transfer::Fate::NeverRuns;
-      })) {
-    explain({.label = "r1", .neverRuns = true}, "never receives from rank 1");
-    explain({.label = "s1", .neverRuns = true}, "never sends to it");
-  }
+  bool isExplained = false;
+  auto meaningOfData = [&](const Chip &chip) -> std::string {
+    const Piece &piece = chip.piece;
+    bool reduces = flow.subject.traits.reduces;
+    if (std::exchange(isExplained, true) && !reduces)
+      return "stored in %out";
+    std::string text = concat("chunk ", piece.chunk);
+    if (isAllToAll(flow))
+      text = concat("from rank ", std::countr_zero(piece.ranks),
+                    ", in the colour of the rank that it is for");
+    else if (reduces)
+      text += concat(" from ", std::popcount(piece.ranks), " of ",
+                     counted(flow.subject.ranks(), "rank"));
+    return chip.isStored ? text + ", stored in %out" : text;
+  };
+  for (bool isStored : {false, true})
+    explain(
+        [&](const Chip &chip) {
+          return isData(chip) && chip.isStored == isStored;
+        },
+        meaningOfData);
+  explain([](const Chip &chip) { return chip.piece.stray != kNone; },
+          [](const Chip &chip) {
+            return concat("chunks ", chip.piece.chunk, " and ",
+                          chip.piece.stray, ", mixed up");
+          });
+  for (auto [mark, meaning] : {std::pair{"?", "never written"},
+                               {"•", "a signal, or the wait for one"},
+                               {"+", "more chunks"},
+                               {"r", "never receives from rank "},
+                               {"s", "never sends to rank "}})
+    explain(
+        [&](const Chip &chip) { return labelOf(flow, chip).starts_with(mark); },
+        [&](const Chip &chip) {
+          return concat(meaning, chip.neverRuns ? chip.label.substr(1) : "");
+        });
 }
 
 } // namespace ccc::draw

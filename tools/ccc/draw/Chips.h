@@ -23,13 +23,15 @@ Shades shadesOf(const Flow &flow, uint32_t chunk);
 /// The colours that all have, or else grey.
 Shades shadesOf(const Flow &flow, std::span<const Piece> pieces);
 
-/// Adds what a row shows, unless it is there.
+/// Adds what a row shows.
 void addChips(const Flow &flow, prover::Spot spot, std::vector<Chip> &chips);
+/// Orders them, and keeps one of those that show the same.
+void sortChips(std::vector<Chip> &chips);
 void drawChip(Svg &svg, const Flow &flow, const Chip &chip, Svg::Point corner);
 /// "chunk 2 of ranks 0, 1".
 std::string describe(const Flow &flow, const Piece &piece);
-/// Adds to the page's key what chips mean in this collective.
-void explainChips(Page &page, const Flow &flow);
+/// Adds to the page's key what each kind among these chips means.
+void explainChips(Page &page, const Flow &flow, std::span<const Chip> chips);
 
 } // namespace ccc::draw
 

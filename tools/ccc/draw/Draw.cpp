@@ -11,8 +11,9 @@
 namespace ccc::draw {
 
 constexpr int kLeastPageWidth = 760;
+constexpr Svg::Font kCodeFont{12, kSoftInk, false, "start", /*isCode=*/true};
 
-/// "ring.mlir:6  %sum = reduce %got, %in[0]".
+/// "ring.mlir:6: %sum = reduce %got, %in[0]".
 static std::string quoteSource(const Exhibit &exhibit,
                                const SourceLocation &at) {
   constexpr size_t kLongestQuote = 200;
@@ -20,7 +21,7 @@ static std::string quoteSource(const Exhibit &exhibit,
   std::string_view line;
   if (file != exhibit.sources.end())
     line = file->text;
-  for (uint32_t number = 1; number < at.line; ++number)
+  for (uint32_t number = 1; number < at.line && !line.empty(); ++number)
     line.remove_prefix(std::min(line.find('\n'), line.size() - 1) + 1);
   line = line.substr(0, line.find('\n'));
   line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
@@ -33,9 +34,13 @@ static void writeHeading(Page &page, const Specimen &specimen,
   const Program &program = specimen.exhibit.schedule.program;
   const Shape &shape = specimen.shape;
   page.write(concat('@', program.name), kTitleFont);
-  if (refutation)
-    return page.write("Refuted: " + refutation->diagnostic.message,
-                      {13, kFault, true, "start"});
+  if (refutation) {
+    const Diagnostic &diagnostic = refutation->diagnostic;
+    page.write("Refuted: " + diagnostic.message, {13, kFault, true, "start"});
+    if (diagnostic.location.line != 0)
+      page.write(quoteSource(specimen.exhibit, diagnostic.location), kCodeFont);
+    return;
+  }
   const CollectiveTraits &traits = traitsOf(program.collective);
   std::string text = concat(traits.name, " on ", counted(shape.ranks, "rank"));
   if (!shape.nodeOf.empty())
@@ -50,7 +55,6 @@ static void writeHeading(Page &page, const Specimen &specimen,
 static void writeNotes(Page &page, const Exhibit &exhibit,
                        const Refutation &refutation) {
   constexpr int kIndent = 24;
-  constexpr Svg::Font kCodeFont{12, kSoftInk, false, "start", /*isCode=*/true};
   const Diagnostic &diagnostic = refutation.diagnostic;
   size_t badges = 0;
   for (size_t i = 0; i < diagnostic.notes.size(); ++i) {
@@ -60,16 +64,13 @@ static void writeNotes(Page &page, const Exhibit &exhibit,
     if (hasBadge)
       drawBadge(page.svg, {Page::kMargin + 8, page.y + 15}, ++badges);
     page.write(note.message, kProseFont, hasBadge ? kIndent : 0);
-    // A run of notes about one line quotes it once.
-    if (note.location.line != 0 &&
+    // A run of notes about one line quotes it once; the heading has the
+    // error's.
+    if (note.location.line != 0 && note.location != diagnostic.location &&
         (i + 1 == diagnostic.notes.size() ||
          diagnostic.notes[i + 1].location != note.location))
       page.write(quoteSource(exhibit, note.location), kCodeFont, kIndent);
   }
-  if (diagnostic.location.line != 0 &&
-      !std::ranges::count(diagnostic.notes, diagnostic.location,
-                          &Diagnostic::Note::location))
-    page.write(quoteSource(exhibit, diagnostic.location), kCodeFont);
 }
 
 static Result<std::unique_ptr<Scenario>> setScene(const Options &options,
@@ -118,9 +119,8 @@ static int drawSchedule(const Options &options, const Specimen &specimen) {
       refutation = std::move(proof.error());
   if (refutation && !exhibit.failingShape)
     reportError(kExitFailure, refutation->diagnostic.str());
-  prover::Evidence evidence;
   if (refutation) {
-    evidence = refutation->evidence;
+    const prover::Evidence &evidence = refutation->evidence;
     flow.emplace(
         followData(program, shape, evidence.channel,
                    evidence.sizes.choices.empty() ? sizes : evidence.sizes));
@@ -131,8 +131,9 @@ static int drawSchedule(const Options &options, const Specimen &specimen) {
     return reportError(verdict ? kExitFailure : kExitUsage,
                        concat("cannot draw ", program.name, " on ",
                               counted(shape.ranks, "rank"), ": ",
-                              flow->error().isTooLarge ? flow->error().message
-                                                       : "it has no rows"));
+                              flow->error().isTooLarge
+                                  ? flow->error().message
+                                  : "its rows cannot be planned"));
 
   StepsView steps(**flow);
   // A refuted schedule has no timeline.
@@ -140,7 +141,7 @@ static int drawSchedule(const Options &options, const Specimen &specimen) {
   Page page{std::max(kLeastPageWidth, hasSteps ? steps.leastWidth() : 0)};
   writeHeading(page, specimen, refutation);
   if (hasSteps)
-    steps.draw(page, evidence);
+    steps.draw(page, refutation);
   if (refutation)
     writeNotes(page, exhibit, *refutation);
   else if (options.only != "steps" && scenario)

@@ -29,6 +29,9 @@ Shades shadesOf(uint32_t index, uint32_t count) {
   // Among many, neighbours differ in lightness too.
   double full = isFew || index % 2 == 0 ? 0.68 : 0.8;
   bool isBright = hue > 40 && hue < 195;
+  // Dark text has to show on it.
+  if (hue > 220 && hue < 310)
+    full += 0.08;
   return {fromHsl(hue, 0.8, 0.96), fromHsl(hue, isBright ? 0.6 : 0.85, full),
           fromHsl(hue, 0.75, isBright ? 0.33 : 0.46)};
 }
@@ -75,7 +78,7 @@ std::string spellSeconds(double seconds) {
 
 std::string spellBytes(double bytes) {
   for (std::string_view unit : {" B", " KiB", " MiB", " GiB"}) {
-    if (bytes < 1024)
+    if (bytes < 1023.5)
       return concat(spellNumber(bytes), unit);
     bytes /= 1024;
   }
@@ -105,6 +108,15 @@ void Page::write(std::string_view text, const Svg::Font &font, int indent) {
 }
 
 Svg::Point Page::addKey(int sampleWidth, std::string_view label) {
+  constexpr size_t kLongestLabel = 96;
+  std::string shortened;
+  if (label.size() > kLongestLabel) {
+    // Paths and the names of inlined lanes differ at their ends.
+    label.remove_prefix(label.size() - kLongestLabel);
+    while (!label.empty() && (label[0] & 0xc0) == 0x80)
+      label.remove_prefix(1);
+    label = shortened = concat("…", label);
+  }
   int needed = sampleWidth + 6 + widthOf(label, kRemarkFont);
   if (x > kMargin && x + needed > right())
     endKey();

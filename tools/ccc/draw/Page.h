@@ -1,5 +1,4 @@
 // A picture that is filled from top to bottom, and the colours that all share.
-// It has a white ground of its own, so it reads on light and dark pages alike.
 
 #ifndef CCC_TOOLS_CCC_DRAW_PAGE_H
 #define CCC_TOOLS_CCC_DRAW_PAGE_H

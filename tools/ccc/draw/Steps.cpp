@@ -3,32 +3,29 @@
 #include <algorithm>
 #include <filesystem>
 #include <numeric>
-#include <set>
 
 namespace ccc::draw {
 
 constexpr int kChipPitch = kChipSize + 3;
-constexpr int kMostChipsInLine = 4;
 /// A cell with more ends in a count of the rest.
 constexpr size_t kMostChipsInCell = 16;
 /// Between a step's frame and its chips.
 constexpr int kPadding = 4;
 constexpr int kStepLabelHeight = 11;
-constexpr int kWidestGap = 130;
-constexpr Svg::Font kStepLabelFont{10, kSoftInk, false, "start"};
+constexpr int kWidestGap = 180;
 
 int leftOfRanks(const Shape &shape) {
   return Page::kMargin + (shape.nodeOf.empty() ? 58 : 104);
 }
 
 void drawRankBand(Page &page, const Shape &shape, uint32_t rank, int top,
-                  int bottom) {
+                  int bottom, bool isAtFault) {
   int baseline = (top + bottom) / 2 + 4;
   if (rank % 2 == 0)
     page.svg.bar({Page::kMargin, top},
                  {page.right() - Page::kMargin, bottom - top}, kBand);
   page.svg.text({leftOfRanks(shape) - 52, baseline}, concat("rank ", rank),
-                {12, kInk, false, "start"});
+                {12, isAtFault ? kFault : kInk, isAtFault, "start"});
   const std::vector<uint32_t> &nodeOf = shape.nodeOf;
   if (nodeOf.empty() || (rank > 0 && nodeOf[rank] == nodeOf[rank - 1]))
     return;
@@ -44,18 +41,28 @@ void drawBadge(Svg &svg, Svg::Point centre, size_t number) {
   svg.text({centre.x, centre.y + 4}, concat(number), {11, "#ffffff", true});
 }
 
-StepsView::StepsView(const Flow &flow) : flow(flow), widths(flow.rounds) {
+StepsView::StepsView(const Flow &flow)
+    : flow(flow), captions(flow), widths(flow.rounds) {
+  constexpr int kMostTracks = 48, kMostTracksOfRank = 4;
   gatherCells();
-  sizeCells();
   assignTracks();
+  mergesLanes =
+      std::accumulate(tracksOfRank.begin(), tracksOfRank.end(), 0) >
+      std::max(kMostTracks, kMostTracksOfRank * int(flow.subject.ranks()));
+  if (mergesLanes) {
+    gatherCells();
+    assignTracks();
+  }
+  sizeCells();
 }
 
 StepsView::Key StepsView::keyOf(prover::Spot spot) const {
-  return {spot.rank, flow.at(spot).lane, flow.at(spot).round};
+  return {spot.rank, mergesLanes ? 0 : flow.at(spot).lane, flow.at(spot).round};
 }
 
 void StepsView::gatherCells() {
-  std::set<std::string_view> laneNames;
+  cells.clear();
+  steps.clear();
   for (uint32_t rank = 0; rank < flow.subject.ranks(); ++rank)
     for (uint32_t row = 0; row < flow.transfers[rank].size(); ++row) {
       const Transfer &transfer = flow.at({rank, row});
@@ -64,34 +71,27 @@ void StepsView::gatherCells() {
       Cell &cell = cells[keyOf({rank, row})];
       cell.rows.push_back(row);
       addChips(flow, {rank, row}, cell.chips);
-      steps[{rank, transfer.lane, transfer.step}].add(transfer.round);
-      headings[transfer.step].add(transfer.round);
-      laneNames.insert(flow.subject.plans[rank].lanes[transfer.lane].name);
+      steps[mergesLanes ? keyOf({rank, row})
+                        : Key{rank, transfer.lane, transfer.step}]
+          .add(transfer.round);
     }
-  namesLanes = laneNames.size() > 1;
-  auto overlap = [](const auto &earlier, const auto &later) {
-    return earlier.second.last >= later.second.first;
-  };
-  if (namesLanes ||
-      std::ranges::adjacent_find(headings, overlap) != headings.end())
-    headings.clear();
 }
 
 void StepsView::sizeCells() {
+  // Many ranks make a tall picture, so their cells grow sideways.
+  int mostInLine = flow.subject.ranks() > 6 ? 8 : 4;
   int tallest = 0;
   for (auto &[key, cell] : cells) {
     auto [rank, lane, round] = key;
     if (cell.chips.empty())
       cell.chips.push_back({.neverRuns = true});
-    std::ranges::sort(cell.chips, {}, [](const Chip &chip) {
-      return std::tie(chip.piece, chip.label);
-    });
+    sortChips(cell.chips);
     if (size_t count = cell.chips.size(); count > kMostChipsInCell) {
       cell.chips.resize(kMostChipsInCell - 1);
       cell.chips.push_back({.label = concat('+', count - cell.chips.size())});
     }
     int count = static_cast<int>(cell.chips.size());
-    int lines = (count + kMostChipsInLine - 1) / kMostChipsInLine;
+    int lines = (count + mostInLine - 1) / mostInLine;
     int across = (count + lines - 1) / lines;
     auto halfOf = [](int chips) {
       return ((chips - 1) * kChipPitch + kChipSize + 1) / 2 + kPadding;
@@ -100,12 +100,13 @@ void StepsView::sizeCells() {
     widths[round] = std::max(widths[round], 2 * cell.half.x);
     tallest = std::max(tallest, 2 * cell.half.y);
   }
-  trackHeight = tallest + 14 + (headings.empty() ? kStepLabelHeight / 2 : 0);
+  trackHeight = tallest + 14 + (labelsSteps() ? kStepLabelHeight / 2 : 0);
   // Messages cross more ranks in a taller picture, and need room to slant.
   leastGap = std::min(32 + 3 * int(flow.subject.ranks()), 80);
 }
 
 void StepsView::assignTracks() {
+  tracksOfRank.clear();
   std::vector<std::map<uint32_t, Rounds>> lanes(flow.subject.ranks());
   for (const auto &[key, cell] : cells)
     lanes[std::get<0>(key)][std::get<1>(key)].add(std::get<2>(key));
@@ -132,32 +133,35 @@ int StepsView::leastWidth() const {
          leastGap * int(flow.rounds);
 }
 
-void StepsView::place(const Page &page) {
-  int gap = std::min(kWidestGap, leastGap + (page.width - leastWidth()) /
-                                                int(std::max(flow.rounds, 1U)));
+void StepsView::place(Page &page) {
+  gap = std::min(kWidestGap, leastGap + (page.width - leastWidth()) /
+                                            int(std::max(flow.rounds, 1U)));
   int x = leftOfRanks(flow.subject.shape) + gap / 2;
+  std::vector<Column> columns;
   for (int width : widths) {
-    centres.push_back(x + width / 2);
+    columns.push_back({x, x + width});
     x += width + gap;
   }
-  tops = {page.y + (headings.empty() ? 12 : 30)};
+  page.y += 12;
+  if (!mergesLanes)
+    captions.drawHeadings(page, columns);
+  tops = {page.y};
   for (int tracks : tracksOfRank)
     tops.push_back(tops.back() + tracks * trackHeight);
   for (auto &[key, cell] : cells) {
     auto [rank, lane, round] = key;
-    cell.centre = {centres[round],
+    cell.centre = {columns[round].left + widths[round] / 2,
                    tops[rank] + trackOf[{rank, lane}] * trackHeight +
-                       trackHeight / 2 + (headings.empty() ? 4 : 0)};
+                       trackHeight / 2 + (labelsSteps() ? 4 : 0)};
+    cell.column = columns[round];
+    centres.emplace(cell.centre.y, cell.centre.x);
   }
 }
 
-void StepsView::drawGrid(Page &page) const {
-  for (uint32_t rank = 0; rank < flow.subject.ranks(); ++rank)
-    drawRankBand(page, flow.subject.shape, rank, tops[rank], tops[rank + 1]);
-  for (const auto &[number, rounds] : headings)
-    page.svg.text(
-        {(centres[rounds.first] + centres[rounds.last]) / 2, tops[0] - 7},
-        concat("step ", number), {12, kSoftInk});
+bool StepsView::isBlocked(const Cell &from, const Cell &to) const {
+  auto [left, right] = std::minmax(from.centre.x, to.centre.x);
+  auto next = centres.upper_bound({to.centre.y, left});
+  return next != centres.end() && *next < std::pair(to.centre.y, right);
 }
 
 void StepsView::drawSteps(Svg &svg) const {
@@ -172,15 +176,11 @@ void StepsView::drawSteps(Svg &svg) const {
     Svg::Point corner{first.left(), first.centre.y - half};
     svg.bar(corner, {last.right() - first.left(), 2 * half}, "#ffffff", {kRule},
             6);
-    if (!headings.empty())
-      continue;
-    // An inlined call's lanes have long names, whose ends tell them apart.
-    std::string name = flow.subject.plans[rank].lanes[lane].name;
-    std::string label = concat(namesLanes ? name : "step", ' ', number);
-    int room = last.right() - first.left() + leastGap - 10;
-    while (widthOf(label, kStepLabelFont) > room && !name.empty())
-      label = concat("…", name.erase(0, 1), ' ', number);
-    svg.text({corner.x + 1, corner.y - 3}, label, kStepLabelFont);
+    if (labelsSteps())
+      svg.text(
+          {corner.x + 1, corner.y - 3},
+          captions.labelOf(flow.subject.plans[rank].lanes[lane].name, number),
+          kStepLabelFont);
   }
 }
 
@@ -191,12 +191,25 @@ void StepsView::drawHop(Svg &svg, const Cell &from, const Cell &to,
   int lean = std::clamp(drop / 14, -8, 8);
   Svg::Point start{from.right() - kPadding, from.centre.y + lean};
   Svg::Point end{to.left(), to.centre.y - lean};
-  int pull = (end.x - start.x) * 2 / 5;
-  svg.arrow({start, {start.x + pull, start.y}, {end.x - pull, end.y}, end},
-            pen);
+  auto bend = [](Svg::Point left, Svg::Point right) {
+    int pull = (right.x - left.x) * 2 / 5;
+    return std::array{left, Svg::Point{left.x + pull, left.y},
+                      Svg::Point{right.x - pull, right.y}, right};
+  };
+  // One that waits for some rounds changes ranks at once, and then runs along
+  // its receiver's track or beside it, so that it passes through no cell.
+  if (int arrival = from.column.right + gap; arrival < to.column.left) {
+    int y = end.y;
+    if (isBlocked(from, to))
+      y = to.centre.y + (drop > 0 ? -1 : 1) * (trackHeight / 2 - 2);
+    svg.curve(bend(start, {arrival, y}), pen);
+    start = {to.column.left - gap, y};
+    svg.line({{arrival, y}, start}, pen);
+  }
+  svg.arrow(bend(start, end), pen);
 }
 
-void StepsView::drawMessages(Svg &svg) const {
+void StepsView::drawMessages(Svg &svg) {
   std::map<std::pair<Key, Key>, std::vector<Piece>> hops;
   for (const auto &[key, cell] : cells)
     for (uint32_t row : cell.rows) {
@@ -208,11 +221,13 @@ void StepsView::drawMessages(Svg &svg) const {
                         transfer.pieces.end());
           continue;
         }
+        showsLoss = true;
         Cell nobody{.centre = {cell.right() + Page::kMargin * 3 / 2,
                                tops[message.peer] + trackHeight / 2}};
         drawHop(svg, cell, nobody, {kSoftInk, 1, /*isDashed=*/true});
       }
     }
+  showsMessage = !hops.empty();
   bool isCrowded = hops.size() > 2 * cells.size();
   for (const auto &[ends, pieces] : hops)
     drawHop(svg, cells.at(ends.first), cells.at(ends.second),
@@ -226,8 +241,10 @@ void StepsView::drawCell(Svg &svg, const Key &key, const Cell &cell) const {
       flow.subject.program.locate(plan.rows[cell.rows.back()].site);
   std::string tip = concat(
       "rank ", rank, ", step ", flow.at({rank, cell.rows[0]}).step,
-      namesLanes ? " of lane " + plan.lanes[lane].name : "", " (",
+      captions.hasLanes() ? " of lane " + plan.lanes[lane].name : "", " (",
       std::filesystem::path(at.file).filename().string(), ':', at.line, ')');
+  if (mergesLanes)
+    tip = concat("rank ", rank, ", round ", round);
   for (const Chip &chip : cell.chips)
     if (chip.label.empty() && !chip.neverRuns)
       tip += concat("; ", describe(flow, chip.piece));
@@ -247,7 +264,7 @@ void StepsView::drawCell(Svg &svg, const Key &key, const Cell &cell) const {
 /// Upwards on the right and downwards on the left, so that a cycle is a loop.
 void StepsView::drawWait(Svg &svg, const Cell &from, const Cell &to) const {
   int drop = to.centre.y - from.centre.y;
-  if (drop == 0 && &from != &to) {
+  if (drop == 0 && isBlocked(from, to)) {
     int top = from.centre.y - std::max(from.half.y, to.half.y);
     return svg.arrow({Svg::Point{from.centre.x, top},
                       {from.centre.x, top - 18},
@@ -273,21 +290,29 @@ void StepsView::drawWait(Svg &svg, const Cell &from, const Cell &to) const {
             {kFault, 2});
 }
 
-void StepsView::drawMarks(Svg &svg, const prover::Evidence &evidence) const {
+void StepsView::drawMarks(Svg &svg, const prover::Evidence &evidence) {
+  // A row that its guard stops has no cell.
+  auto areApart = [&](const Key &from, const Key &to) {
+    return from != to && cells.contains(from) && cells.contains(to);
+  };
   std::set<Key> marked;
   for (const std::vector<prover::Spot> &path : evidence.paths)
     for (size_t i = 0; i < path.size(); ++i) {
-      marked.insert(keyOf(path[i]));
-      if (i > 0 && keyOf(path[i]) != keyOf(path[i - 1]))
-        drawHop(svg, cells.at(keyOf(path[i])), cells.at(keyOf(path[i - 1])),
-                {kFault, 3});
+      Key from = keyOf(path[i]), to = keyOf(path[i > 0 ? i - 1 : 0]);
+      marked.insert(from);
+      if (!areApart(from, to))
+        continue;
+      drawHop(svg, cells.at(from), cells.at(to), {kFault, 3});
+      showsPath = true;
     }
   const std::vector<prover::Spot> &cycle = evidence.cycle;
   for (size_t i = 0; i < cycle.size(); ++i) {
     Key from = keyOf(cycle[i]), to = keyOf(cycle[(i + 1) % cycle.size()]);
     marked.insert(from);
-    if (from != to && cells.contains(from) && cells.contains(to))
-      drawWait(svg, cells.at(from), cells.at(to));
+    if (!areApart(from, to))
+      continue;
+    drawWait(svg, cells.at(from), cells.at(to));
+    showsWait = true;
   }
   if (evidence.place)
     marked.insert(keyOf(*evidence.place));
@@ -295,7 +320,6 @@ void StepsView::drawMarks(Svg &svg, const prover::Evidence &evidence) const {
   for (const auto &[note, spot] : evidence.notes)
     marked.insert(badges.emplace(keyOf(spot), badges.size() + 1)->first);
   for (const Key &key : marked) {
-    // A row that its guard stops has no cell.
     if (!cells.contains(key))
       continue;
     const Cell &cell = cells.at(key);
@@ -307,36 +331,43 @@ void StepsView::drawMarks(Svg &svg, const prover::Evidence &evidence) const {
   }
 }
 
-void StepsView::drawKey(Page &page, const prover::Evidence &evidence) const {
-  auto explain = [&](Svg::Pen pen, std::string_view meaning) {
+void StepsView::drawKey(Page &page) const {
+  auto explain = [&](bool isShown, Svg::Pen pen, std::string_view meaning) {
+    if (!isShown)
+      return;
     Svg::Point at = page.addKey(24, meaning), end{at.x + 24, at.y};
-    page.svg.arrow({at, at, at, end}, pen);
+    page.svg.arrow({at, at, {at.x + 12, at.y}, end}, pen);
   };
-  explainChips(page, flow);
-  explain({kSoftInk, 2}, "a message");
-  bool isAnyLost = false;
-  for (const std::vector<Transfer> &transfers : flow.transfers)
-    for (const Transfer &transfer : transfers)
-      isAnyLost |= std::ranges::count(transfer.messages, kNone, &Message::row);
-  if (isAnyLost)
-    explain({kSoftInk, 1, /*isDashed=*/true}, "never received");
-  if (!evidence.paths.empty())
-    explain({kFault, 3}, "the path to the wrong output");
-  if (!evidence.cycle.empty())
-    explain({kFault, 2}, "waits for");
+  std::vector<Chip> chips;
+  for (const auto &[key, cell] : cells)
+    chips.insert(chips.end(), cell.chips.begin(), cell.chips.end());
+  explainChips(page, flow, chips);
+  explain(showsMessage, {kSoftInk, 2}, "a message");
+  explain(showsLoss, {kSoftInk, 1, /*isDashed=*/true}, "never received");
+  explain(showsPath, {kFault, 3}, "the path to the wrong output");
+  explain(showsWait, {kFault, 2}, "waits for");
+  if (!mergesLanes)
+    captions.explain(page);
   page.endKey();
+  if (mergesLanes)
+    page.write(
+        "The lanes of a rank are too many to draw apart, and share its line.",
+        kRemarkFont);
 }
 
-void StepsView::draw(Page &page, const prover::Evidence &evidence) {
+void StepsView::draw(Page &page, const std::optional<Refutation> &refutation) {
   place(page);
-  drawGrid(page);
+  for (uint32_t rank = 0; rank < flow.subject.ranks(); ++rank)
+    drawRankBand(page, flow.subject.shape, rank, tops[rank], tops[rank + 1],
+                 refutation && refutation->rank == rank);
   drawSteps(page.svg);
   drawMessages(page.svg);
   for (const auto &[key, cell] : cells)
     drawCell(page.svg, key, cell);
-  drawMarks(page.svg, evidence);
+  if (refutation)
+    drawMarks(page.svg, refutation->evidence);
   page.y = tops.back() + 10;
-  drawKey(page, evidence);
+  drawKey(page);
 }
 
 } // namespace ccc::draw

@@ -12,7 +12,7 @@ namespace {
 /// Over all tiles and channels.
 constexpr uint64_t kMostRowsPlayed = 1'000'000;
 /// With more, the lines would hide the rows.
-constexpr size_t kMostMessagesShown = 400;
+constexpr size_t kMostMessagesShown = 160;
 constexpr int kMostStripes = 4;
 
 class TimelineView {
@@ -25,14 +25,11 @@ public:
   void draw() {
     drawBands();
     drawAxis();
-    size_t messages = 0;
-    for (const simulator::Span &span : simulation.spans)
-      messages += span.arrivals.size();
+    std::vector<const simulator::Span *> senders = chooseSenders();
+    drawMessages(senders);
     drawRows();
-    if (messages <= kMostMessagesShown)
-      drawMessages();
     page.y = bottom + 26;
-    drawKey(messages > 0 && messages <= kMostMessagesShown);
+    drawKey(!senders.empty());
   }
 
 private:
@@ -54,7 +51,8 @@ private:
       lanes[span.rank].insert(flow.at({span.rank, span.row}).lane);
       most = std::max(most, lanes[span.rank].size());
     }
-    barHeight = most > 3 ? 5 : most > 1 ? 8 : 14;
+    barHeight =
+        most == 1 ? 14 : std::clamp(24 / int(std::max<size_t>(most, 1)), 2, 8);
     top = bottom = page.y + 12;
     for (uint32_t rank = 0; rank < layout.ranks; ++rank) {
       int used = int(lanes[rank].size()) * (barHeight + 1);
@@ -88,7 +86,7 @@ private:
         continue;
       freeFrom[y] = to;
       int count = std::max(int(transfer.pieces.size()), 1);
-      int stripes = std::min(count, kMostStripes);
+      int stripes = std::min({count, kMostStripes, barHeight / 2});
       for (int i = 0; i < stripes; ++i) {
         uint32_t chunk = transfer.pieces.empty()
                              ? kNone
@@ -97,14 +95,33 @@ private:
         page.svg.bar({from, y + above}, {to - from, barHeight - above},
                      shadesOf(flow, chunk).full);
       }
-      if (to - from > 3)
+      if (to - from > 3 && barHeight > 3)
         page.svg.bar({from, y}, {to - from, barHeight}, "none",
                      {shadesOf(flow, transfer.pieces).dark});
     }
   }
 
-  void drawMessages() {
+  /// Each row's first run. Later tiles repeat its messages.
+  std::vector<const simulator::Span *> chooseSenders() {
+    std::vector<const simulator::Span *> senders;
+    std::set<std::pair<uint32_t, uint32_t>> seen;
+    size_t messages = 0;
     for (const simulator::Span &span : simulation.spans) {
+      if (!seen.emplace(span.rank, span.row).second) {
+        hasLaterTiles = true;
+      } else if (!span.arrivals.empty()) {
+        senders.push_back(&span);
+        messages += span.arrivals.size();
+      }
+    }
+    if (messages > kMostMessagesShown)
+      senders.clear();
+    return senders;
+  }
+
+  void drawMessages(const std::vector<const simulator::Span *> &senders) {
+    for (const simulator::Span *sender : senders) {
+      const simulator::Span &span = *sender;
       const Transfer &transfer = flow.at({span.rank, span.row});
       size_t count = std::min(span.arrivals.size(), transfer.messages.size());
       for (size_t i = 0; i < count; ++i) {
@@ -120,15 +137,18 @@ private:
   }
 
   void drawKey(bool showsMessages) {
-    Svg::Point at = page.addKey(24, "the call's start-up");
+    Svg::Point at = page.addKey(24, "start-up");
     page.svg.bar({at.x, at.y - 7}, {24, 14}, kStartUp);
     Shades shades = shadesOf(flow, flow.chunks() > 0 ? 0 : kNone);
-    at = page.addKey(24, "a rank at work, in the chunk's colour");
+    at = page.addKey(24, flow.chunks() > 0 ? "at work on a chunk" : "at work");
     page.svg.bar({at.x, at.y - 7}, {24, 14}, shades.full, {shades.dark});
     if (showsMessages) {
-      at = page.addKey(24, "a message on its way");
+      at = page.addKey(24, hasLaterTiles ? "a message of the first tile"
+                                         : "a message");
       page.svg.line({{at.x, at.y - 6}, {at.x + 24, at.y + 6}}, {shades.dark});
     }
+    at = page.addKey(2, "the call's end, on all channels");
+    page.svg.line({{at.x, at.y - 8}, {at.x, at.y + 8}}, {kInk});
     page.endKey();
   }
 
@@ -139,6 +159,7 @@ private:
   const Shape &layout;
   const simulator::Simulation &simulation;
   int left, right, top = 0, bottom = 0, barHeight = 0;
+  bool hasLaterTiles = false;
   /// By rank and lane.
   std::map<std::pair<uint32_t, uint32_t>, int> tops;
 };

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 namespace ccc::plot {
@@ -12,12 +13,14 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+constexpr const char *kBoundName = "the links' bound";
+
 /// It throws what the JSON library does, and std::range_error.
 class ReportReader {
 public:
   ReportReader(std::vector<Chart> &charts, const Json &report,
-               const std::string &label)
-      : charts(charts), report(report), label(label) {}
+               const std::string &label, std::string &place)
+      : charts(charts), report(report), label(label), place(place) {}
 
   void read() {
     if (report.contains("cells"))
@@ -72,11 +75,21 @@ private:
         concat(prefix, name, caveat.empty() ? "" : concat(" (", caveat, ')')),
         kMostCurves, "curves of a collective");
     curve.isEstimate = !caveat.empty();
+    curve.isBound = name == kBoundName;
     curve.points[bytes] = point;
     if (curve.points.size() > kMostPoints)
       throw std::range_error(
           concat("a plot holds at most ", kMostPoints, " sizes of a curve"));
     hasPoints = true;
+  }
+
+  void forEachOf(const char *list,
+                 const std::function<void(const Json &)> &read) {
+    for (size_t i = 0; const Json &entry : report.at(list)) {
+      place = concat(list, '[', i++, "]: ");
+      read(entry);
+    }
+    place.clear();
   }
 
   std::string ranks() const {
@@ -89,8 +102,8 @@ private:
       return textOf(result, "type") + (op == "none" ? "" : ' ' + op);
     };
     std::set<std::string> kinds;
-    for (const Json &result : report.at("results"))
-      kinds.insert(kindOf(result));
+    forEachOf("results",
+              [&](const Json &result) { kinds.insert(kindOf(result)); });
     caveat = report.value("emulated", false) ? "emulated" : "";
     job = concat(ranks(), " on ", counted(report.value("nodes", 1U), "node"),
                  ", over ", report.value("transport", "shm"),
@@ -99,7 +112,7 @@ private:
                  caveat.empty() ? "; measured"
                                 : "; emulated, which says nothing about a GPU",
                  report.value("wrong", 0.0) > 0 ? "; WRONG RESULTS" : "");
-    for (const Json &result : report.at("results")) {
+    forEachOf("results", [&](const Json &result) {
       auto addPlacement = [&](const char *key, const std::string &name) {
         if (const Json &measured = result.at(key); !measured.is_null())
           add(report, name, result.at("size"), measured.at("time_us"),
@@ -109,20 +122,20 @@ private:
                    kinds.size() > 1 ? kindOf(result) : "out of place");
       if (kinds.size() == 1 && label.empty())
         addPlacement("in_place", "in place");
-    }
+    });
   }
 
   void readSimulation() {
     caveat = "simulated";
     job = textOf(report, "job") + "; simulated, not measured";
-    for (const Json &result : report.at("results")) {
+    forEachOf("results", [&](const Json &result) {
       const Json &time = result.at("time_us"), &bound = result.at("bound_us");
       add(report, "ccc", result.at("size"), time, result.at("busbw"));
       if (label.empty() && bound.get<double>() > 0)
-        add(report, "lower bound on the time", result.at("size"), bound,
+        add(report, kBoundName, result.at("size"), bound,
             result.at("busbw").get<double>() * time.get<double>() /
                 bound.get<double>());
-    }
+    });
   }
 
   void readComparison() {
@@ -130,18 +143,20 @@ private:
                  report.value("transport", "shm"), "; measured, medians");
     for (const auto &peer : report.at("versions").items())
       job += concat("; ", peer.key(), ' ', peer.value().get<std::string>());
-    for (const Json &cell : report.at("cells")) {
+    forEachOf("cells", [&](const Json &cell) {
       const Json &times = cell.at("median_us");
       // First, so that it has one colour in all plots.
       add(cell, "ccc", cell.at("size"), times.at("ccc"));
       for (const auto &time : times.items())
         add(cell, time.key(), cell.at("size"), time.value());
-    }
+    });
   }
 
   std::vector<Chart> &charts;
   const Json &report;
   const std::string &label;
+  /// The entry that is being read, for an error's message.
+  std::string &place;
   std::string job, caveat;
   bool hasPoints = false;
 };
@@ -158,13 +173,14 @@ tl::expected<void, std::string> addReport(std::vector<Chart> &charts,
                                           std::string_view json,
                                           const std::string &label) {
   constexpr int kDeepest = 16;
+  std::string place;
   try {
     Json report = Json::parse(json, [](int depth, Json::parse_event_t, Json &) {
       if (depth > kDeepest)
         throw std::range_error("it nests too deeply to be a report");
       return true;
     });
-    ReportReader(charts, report, label).read();
+    ReportReader(charts, report, label, place).read();
     return {};
   } catch (const Json::parse_error &error) {
     return tl::unexpected(concat("it is not JSON: ", reasonOf(error)));
@@ -172,9 +188,9 @@ tl::expected<void, std::string> addReport(std::vector<Chart> &charts,
     return tl::unexpected(
         concat("it is not what --json prints in `ccc bench`, `ccc simulate` or "
                "`scripts/compare`: ",
-               reasonOf(error)));
+               place, reasonOf(error)));
   } catch (const std::range_error &error) {
-    return tl::unexpected<std::string>(error.what());
+    return tl::unexpected(place + error.what());
   }
 }
 

@@ -30,6 +30,8 @@ struct Curve {
   std::string name;
   /// Simulated or emulated, which its name then says.
   bool isEstimate = false;
+  /// What no schedule can beat. At small sizes it lies far below the others.
+  bool isBound = false;
   /// By bytes, which are positive.
   std::map<double, Point> points;
 };

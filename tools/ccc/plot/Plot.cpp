@@ -37,6 +37,8 @@ Axis sizeAxis(const std::set<double> &sizes) {
   Axis axis{
       std::exp2(low - 0.5), std::exp2(high + 0.5), true, {}, draw::spellBytes};
   int stride = std::max((high - low + kMostTicks - 2) / (kMostTicks - 1), 1);
+  // Sizes mostly grow by factors of 2 or 4, and so stay on the ticks.
+  stride += stride > 1 ? stride % 2 : 0;
   for (int power = low; power <= high; power += stride)
     axis.ticks.push_back(std::exp2(power));
   return axis;
@@ -123,7 +125,8 @@ private:
     for (const Curve &curve : chart.curves)
       for (const auto &[bytes, point] : curve.points) {
         sizes.insert(bytes);
-        values.insert(valueOf(bytes, point));
+        if (!curve.isBound || makeAxis != timeAxis || values.empty())
+          values.insert(valueOf(bytes, point));
       }
     Axis across = sizeAxis(sizes), up = makeAxis(values);
     int left = offset + 70, right = offset + page.width / 2 - 16;
@@ -146,15 +149,21 @@ private:
     for (size_t i = chart.curves.size(); i--;) {
       const Curve &curve = chart.curves[i];
       std::vector<Svg::Point> points;
-      points.reserve(curve.points.size());
-      for (const auto &[bytes, point] : curve.points)
-        points.push_back({across.place(bytes, left, right),
-                          up.place(valueOf(bytes, point), bottom, top)});
-      drawLine(i, points);
-      for (size_t at = 0; const auto &[bytes, point] : curve.points) {
-        svg.beginGroup(concat(curve.name, " at ", across.spell(bytes), ": ",
-                              up.spell(valueOf(bytes, point))));
-        drawMarker(i, points[at++]);
+      std::vector<std::string> tips;
+      for (const auto &[bytes, point] : curve.points) {
+        double value = valueOf(bytes, point);
+        if (curve.isBound && (value < up.least || value > up.most))
+          continue;
+        points.push_back(
+            {across.place(bytes, left, right), up.place(value, bottom, top)});
+        tips.push_back(concat(curve.name, " at ", across.spell(bytes), ": ",
+                              up.spell(value)));
+      }
+      if (!points.empty())
+        drawLine(i, points);
+      for (size_t at = 0; at < points.size(); ++at) {
+        svg.beginGroup(tips[at]);
+        drawMarker(i, points[at]);
         svg.endGroup();
       }
     }
