@@ -19,6 +19,16 @@ find_package(MPI 3.0 COMPONENTS C)
 if(MPI_C_FOUND)
   add_executable(mpi_latency mpi_latency.c)
   target_link_libraries(mpi_latency PRIVATE MPI::MPI_C)
+  add_executable(registered_latency mpi_latency.c registered_side.c)
+  target_link_libraries(registered_latency PRIVATE MPI::MPI_C ccc-runtime)
+endif()
+
+set(ONECCL_ROOT "" CACHE PATH "Where pip has put oneccl-devel, beside Intel MPI")
+if(ONECCL_ROOT)
+  add_executable(oneccl_latency mpi_latency.c oneccl_side.cpp)
+  target_include_directories(oneccl_latency SYSTEM PRIVATE ${ONECCL_ROOT}/include)
+  target_link_libraries(oneccl_latency PRIVATE ${ONECCL_ROOT}/lib/libccl.so.1
+                        MPI::MPI_C)
 endif()
 
 find_library(GLOO_LIBRARY gloo)

@@ -14,7 +14,12 @@
 #include <string.h>
 #include <time.h>
 
-enum { kBatches = 7, kMostBytes = 32 << 20, kMostSizes = 64 };
+enum {
+  kBatches = 7,
+  kMostCalls = 1000,
+  kMostBytes = 32 << 20,
+  kMostSizes = 64
+};
 
 /// In microseconds.
 static inline double now(void) {
@@ -25,7 +30,7 @@ static inline double now(void) {
 
 static inline int callsInBatch(size_t bytes) {
   if (bytes <= 4 << 10)
-    return 1000;
+    return kMostCalls;
   if (bytes <= 64 << 10)
     return 200;
   return bytes <= 1 << 20 ? 20 : 2;

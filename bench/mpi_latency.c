@@ -3,132 +3,153 @@
 // preloaded, the project.
 //
 // Prints "collective bytes microseconds"; bytes is the larger buffer's size.
-// With LATENCY_PAIRED set, every other batch calls PMPI, past whatever is
-// preloaded, and their time is a fourth column.
+// "collective_p99" follows with the 99th percentile of the single calls, each
+// on its slowest rank. With LATENCY_PAIRED set, every other batch calls PMPI,
+// past whatever is preloaded, and their time is a fourth column.
 
 #include "method.h"
+#include "sides.h"
 
 #include <mpi.h>
 
-typedef enum {
-  AllReduce,
-  AllGather,
-  ReduceScatter,
-  AllToAll,
-  Broadcast,
-  Reduce,
-  kKinds
-} Kind;
 static const char *const kNames[] = {"allreduce", "allgather", "reduce_scatter",
                                      "alltoall",  "broadcast", "reduce"};
 
 static int rank, size;
 
-static float total(size_t i, int call) {
+#define DEFINE_RUN(name, prefix)                                               \
+  static void name(Call call, float *in, float *out) {                         \
+    MPI_Comm all = MPI_COMM_WORLD;                                             \
+    MPI_Datatype type = MPI_FLOAT;                                             \
+    int count = (int)call.count, part = (int)call.part;                        \
+    switch (call.kind) {                                                       \
+    case AllReduce:                                                            \
+      prefix##_Allreduce(in, out, count, type, MPI_SUM, all);                  \
+      break;                                                                   \
+    case AllGather:                                                            \
+      prefix##_Allgather(in, part, type, out, part, type, all);                \
+      break;                                                                   \
+    case ReduceScatter:                                                        \
+      prefix##_Reduce_scatter_block(in, out, part, type, MPI_SUM, all);        \
+      break;                                                                   \
+    case AllToAll:                                                             \
+      prefix##_Alltoall(in, part, type, out, part, type, all);                 \
+      break;                                                                   \
+    case Broadcast:                                                            \
+      prefix##_Bcast(in, count, type, call.root, all);                         \
+      break;                                                                   \
+    default:                                                                   \
+      prefix##_Reduce(in, out, count, type, MPI_SUM, call.root, all);          \
+    }                                                                          \
+  }
+DEFINE_RUN(runMpi, MPI)
+DEFINE_RUN(runPmpi, PMPI)
+
+/// Each rank's block has at least one float.
+static Call callOf(Kind kind, size_t bytes) {
+  size_t count = bytes / sizeof(float);
+  size_t part = count < (size_t)size ? 1 : count / size;
+  bool hasBlocks = kind >= AllGather && kind <= AllToAll;
+  return (Call){kind, hasBlocks ? part * size : count, part, 0};
+}
+
+static float total(size_t i, int number) {
   float sum = 0;
   for (int r = 0; r < size; ++r)
-    sum += inputValue(r, i, call);
+    sum += inputValue(r, i, number);
   return sum;
 }
 
-static void run(Kind kind, float *in, float *out, size_t n, int root,
-                bool native) {
-  MPI_Comm world = MPI_COMM_WORLD;
-  int part = n / size;
-  switch (kind) {
-  case AllReduce:
-    (native ? PMPI_Allreduce : MPI_Allreduce)(in, out, n, MPI_FLOAT, MPI_SUM,
-                                              world);
-    break;
+static float expected(Call call, size_t i, int number) {
+  size_t part = call.part;
+  switch (call.kind) {
   case AllGather:
-    (native ? PMPI_Allgather : MPI_Allgather)(in, part, MPI_FLOAT, out, part,
-                                              MPI_FLOAT, world);
-    break;
+    return inputValue(i / part, i % part, number);
   case ReduceScatter:
-    (native ? PMPI_Reduce_scatter_block : MPI_Reduce_scatter_block)(
-        in, out, part, MPI_FLOAT, MPI_SUM, world);
-    break;
+    return total(rank * part + i, number);
   case AllToAll:
-    (native ? PMPI_Alltoall : MPI_Alltoall)(in, part, MPI_FLOAT, out, part,
-                                            MPI_FLOAT, world);
-    break;
+    return inputValue(i / part, rank * part + i % part, number);
   case Broadcast:
-    (native ? PMPI_Bcast : MPI_Bcast)(in, n, MPI_FLOAT, root, world);
-    break;
+    return inputValue(number % size, i, number);
   default:
-    (native ? PMPI_Reduce : MPI_Reduce)(in, out, n, MPI_FLOAT, MPI_SUM, root,
-                                        world);
+    return total(i, number);
   }
 }
 
-static float expected(Kind kind, size_t i, size_t part, int call) {
-  switch (kind) {
-  case AllGather:
-    return inputValue(i / part, i % part, call);
-  case ReduceScatter:
-    return total(rank * part + i, call);
-  case AllToAll:
-    return inputValue(i / part, rank * part + i % part, call);
-  case Broadcast:
-    return inputValue(call % size, i, call);
-  default:
-    return total(i, call);
+static void check(const Side *side, Call call, int number) {
+  if (call.kind == Reduce && rank != number % size)
+    return;
+  const float *result = call.kind == Broadcast ? side->in : side->out;
+  size_t count = call.kind == ReduceScatter ? call.part : call.count;
+  for (size_t i = 0; i < count; ++i) {
+    if (result[i] == expected(call, i, number))
+      continue;
+    fprintf(stderr, "wrong result: %s of %zu floats, rank %d\n",
+            kNames[call.kind], call.count, rank);
+    MPI_Abort(MPI_COMM_WORLD, 1);
   }
 }
 
-static bool correct(Kind kind, const float *result, size_t n, int call) {
-  if (kind == Reduce && rank != call % size)
-    return true;
-  size_t part = n / size;
-  for (size_t i = 0; i < (kind == ReduceScatter ? part : n); ++i)
-    if (result[i] != expected(kind, i, part, call))
-      return false;
-  return true;
+/// Of one side, in microseconds. The first batch warms up.
+typedef struct {
+  double batches[1 + kBatches];
+  double calls[(1 + kBatches) * kMostCalls];
+} Times;
+
+static void takeSlowestRank(double *times, int count) {
+  PMPI_Allreduce(MPI_IN_PLACE, times, count, MPI_DOUBLE, MPI_MAX,
+                 MPI_COMM_WORLD);
 }
 
-/// Microseconds a call, on the slowest rank. `call` counts the calls.
-static double timeBatch(Kind kind, size_t bytes, float *in, float *out,
-                        int *call, bool native) {
-  size_t n = bytes / sizeof(float) / size * size;
-  size_t filled = kind == AllGather ? n / size : n;
-  int calls = callsInBatch(bytes);
+/// Returns the mean. The calls are numbered from `first`.
+static double timeBatch(const Side *side, Call call, int first, int calls,
+                        double *times) {
+  size_t filled = call.kind == AllGather ? call.part : call.count;
+  float *in = side->in;
   double spent = 0;
   PMPI_Barrier(MPI_COMM_WORLD);
-  for (int c = 0, number = *call; c < calls; ++c, ++number) {
+  for (int number = first; number < first + calls; ++number) {
     for (size_t i = 0; i < filled; ++i)
       in[i] = inputValue(rank, i, number);
+    call.root = number % size;
     double start = now();
-    run(kind, in, out, n, number % size, native);
-    spent += now() - start;
+    side->run(call, in, side->out);
+    spent += *times++ = now() - start;
   }
-  *call += calls;
-  PMPI_Allreduce(MPI_IN_PLACE, &spent, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  takeSlowestRank(&spent, 1);
   return spent / calls;
 }
 
-static void measure(Kind kind, size_t bytes, float *in, float *out) {
-  size_t n = bytes / sizeof(float) / size * size;
-  if (n == 0)
-    return;
-  bool paired = getenv("LATENCY_PAIRED") != NULL;
-  int call = 0;
-  // The first of each warms up.
-  double batches[1 + kBatches], nativeBatches[1 + kBatches];
-  for (int batch = 0; batch <= kBatches; ++batch) {
-    if (paired)
-      nativeBatches[batch] = timeBatch(kind, bytes, in, out, &call, true);
-    batches[batch] = timeBatch(kind, bytes, in, out, &call, false);
-  }
-  if (!correct(kind, kind == Broadcast ? in : out, n, call - 1)) {
-    fprintf(stderr, "wrong result: %s, %zu bytes, rank %d\n", kNames[kind],
-            bytes, rank);
-    MPI_Abort(MPI_COMM_WORLD, 1);
-  }
+static double percentile99(double *times, int count) {
+  takeSlowestRank(times, count);
+  qsort(times, count, sizeof *times, ascending);
+  return times[count * 99 / 100];
+}
+
+static void measure(Kind kind, size_t bytes, const Side *sides, int count) {
+  static Times times[2];
+  Call call = callOf(kind, bytes);
+  int calls = callsInBatch(bytes), number = 0;
+  for (int batch = 0; batch <= kBatches; ++batch)
+    for (int s = count - 1; s >= 0; --s) {
+      times[s].batches[batch] =
+          timeBatch(&sides[s], call, number, calls,
+                    times[s].calls + (size_t)batch * calls);
+      number += calls;
+      if (batch == kBatches)
+        check(&sides[s], call, number - 1);
+    }
+  double tails[2];
+  for (int s = 0; s < count; ++s)
+    tails[s] = percentile99(times[s].calls + calls, kBatches * calls);
   if (rank != 0)
     return;
-  printf("%s %zu %.3f", kNames[kind], bytes, median(batches + 1));
-  if (paired)
-    printf(" %.3f", median(nativeBatches + 1));
+  printf("%s %zu", kNames[kind], bytes);
+  for (int s = 0; s < count; ++s)
+    printf(" %.3f", median(times[s].batches + 1));
+  printf("\n%s_p99 %zu", kNames[kind], bytes);
+  for (int s = 0; s < count; ++s)
+    printf(" %.3f", tails[s]);
   printf("\n");
 }
 
@@ -146,10 +167,16 @@ int main(int argc, char **argv) {
     return MPI_Abort(MPI_COMM_WORLD, 1);
   }
   memset(out, 0, kMostBytes);
+  Side sides[] = {{runMpi, in, out}, {runPmpi, in, out}};
+  int count = getenv("LATENCY_PAIRED") ? 2 : 1;
+  if (replaceSide)
+    replaceSide(&sides[0], &sides[count - 1]);
   for (Kind kind = 0; kind < kKinds; ++kind)
     for (int s = 0; s < request.sizeCount; ++s)
       if (request.chosen >> kind & 1)
-        measure(kind, request.sizes[s], in, out);
+        measure(kind, request.sizes[s], sides, count);
+  if (closeSide)
+    closeSide();
   free(in);
   free(out);
   MPI_Finalize();

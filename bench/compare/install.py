@@ -1,8 +1,10 @@
-"""Installs the MPI libraries from conda-forge, and builds the programs for them."""
+"""Installs the MPI libraries from conda-forge and PyPI, and builds the programs for them."""
 
+import importlib.metadata
 import json
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ccc"
 class Mpi:
     name: str
     packages: tuple[str, ...]
+    is_from_pypi: bool = False
 
     @property
     def prefix(self) -> Path:
@@ -34,6 +37,11 @@ class Mpi:
     def versions(self) -> dict[str, str]:
         """Of those of `packages` that are installed."""
         wanted = {package.partition("=")[0] for package in self.packages}
+        if self.is_from_pypi:
+            folders = [str(path) for path in self.prefix.glob("lib/*/site-packages")]
+            found = importlib.metadata.distributions(path=folders)
+            versions = {each.name.replace("_", "-"): each.version for each in found}
+            return {name: versions[name] for name in sorted(wanted & versions.keys())}
         records = [
             json.loads(path.read_text())
             for name in sorted(wanted)
@@ -44,11 +52,20 @@ class Mpi:
 
 OPEN_MPI = Mpi("openmpi", ("openmpi=5", "ucx", "ucc"))
 MPICH = Mpi("mpich", ("mpich=5",))
+# Intel's own packages, 2 GB with oneCCL's. The latest need a libfabric that mirrors may lack.
+INTEL = Mpi(
+    "intel",
+    ("impi-devel==2021.17.2", "oneccl-devel==2021.17.2", "intel-sycl-rt==2025.3.2"),
+    is_from_pypi=True,
+)
 
 
-def install(mpi: Mpi) -> None:
-    if len(mpi.versions()) == len(mpi.packages):
-        return
+def _install_from_pypi(mpi: Mpi) -> None:
+    run([sys.executable, "-m", "venv", mpi.prefix])
+    run([mpi.prefix / "bin" / "pip", "install", *mpi.packages])
+
+
+def _install_from_conda(mpi: Mpi) -> None:
     micromamba = shutil.which("micromamba")
     if not micromamba:
         raise CompareError(
@@ -56,14 +73,20 @@ def install(mpi: Mpi) -> None:
             "It is one static program: unpack bin/micromamba from conda-forge's package of that\n"
             "name, or see https://mamba.readthedocs.io under Micromamba Installation."
         )
-    progress(f"Installing {', '.join(mpi.packages)} into {mpi.prefix}")
-    # What an interrupted installation left.
-    shutil.rmtree(mpi.prefix, ignore_errors=True)
     channel = ["--override-channels", "--channel", "conda-forge"]
     run(
         [micromamba, "create", "--yes", "--prefix", mpi.prefix, *channel, *mpi.packages],
         {"MAMBA_ROOT_PREFIX": str(CACHE / "mamba")},
     )
+
+
+def install(mpi: Mpi) -> None:
+    if len(mpi.versions()) == len(mpi.packages):
+        return
+    progress(f"Installing {', '.join(mpi.packages)} into {mpi.prefix}")
+    # What an interrupted installation left.
+    shutil.rmtree(mpi.prefix, ignore_errors=True)
+    (_install_from_pypi if mpi.is_from_pypi else _install_from_conda)(mpi)
 
 
 def _build_for(mpi: Mpi, source: str, folder: str) -> None:
@@ -72,6 +95,9 @@ def _build_for(mpi: Mpi, source: str, folder: str) -> None:
     compilers |= {"OMPI_CC": "clang-22", "MPICH_CC": "clang-22"}
     build = mpi.build_folder / folder
     settings = ["-DCMAKE_BUILD_TYPE=Release", f"-DMPI_C_COMPILER={mpi.prefix}/bin/mpicc"]
+    if mpi is INTEL:
+        compilers |= {"I_MPI_ROOT": str(mpi.prefix), "I_MPI_CC": "clang-22"}
+        settings += [f"-DONECCL_ROOT={mpi.prefix}", "--no-warn-unused-cli"]
     run(["cmake", "-G", "Ninja", "-S", source, "-B", build, *settings], compilers)
     run(["cmake", "--build", build], compilers)
 
