@@ -9,19 +9,22 @@ from typing import NamedTuple
 
 from . import paired, plot, pytorch, report, tcp
 from .commands import CompareError, progress
-from .contenders import PEERS, RANKS, measure
+from .contenders import RANKS, Request, measure, peers_on
 from .install import OPEN_MPI, prepare, prepare_gloo
 
 COLLECTIVES = ("allreduce", "allgather", "reduce_scatter", "alltoall", "broadcast", "reduce")
 
-# The limits of bench/method.h, and one float32 for each rank.
+# The limits of bench/method.h.
 MOST_SIZES = 64
-SIZE_RANGE = range(4 * RANKS, (32 << 20) + 1, 4 * RANKS)
+SIZE_RANGE = range(4, (32 << 20) + 1, 4)
+MOST_RANKS = 256
 
 EXAMPLES = """examples:
   scripts/compare
   scripts/compare --transport tcp
   scripts/compare --torch
+  scripts/compare --ranks 8 --peers ob1,ucx,intel
+  scripts/compare --registered --collectives allreduce --sizes 64K,1M,32M
   scripts/compare --collectives allreduce --plot allreduce.svg
   scripts/compare --paired --collectives allreduce --rounds 15
   scripts/compare --collectives allreduce --sizes 8,256,4K --peers ucx,mpich --rounds 51
@@ -67,16 +70,31 @@ def _rounds(text: str) -> int:
     return int(text)
 
 
+def _ranks(text: str) -> int:
+    if not text.isdecimal() or not RANKS <= int(text) <= MOST_RANKS:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from {RANKS} to {MOST_RANKS}")
+    return int(text)
+
+
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/compare",
-        description="Times one MPI program on Open MPI, on MPICH and, preloaded, on ccc.\n"
-        "The peers are installed from conda-forge into ~/.cache/ccc.",
+        description="Times one MPI program on Open MPI, MPICH, Intel MPI, oneCCL and,\n"
+        "preloaded, ccc. The peers are installed from conda-forge and PyPI into ~/.cache/ccc.",
         epilog=EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument(
         "--rounds", type=_rounds, default=7, help="runs of each contender (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--ranks",
+        type=_ranks,
+        default=RANKS,
+        help="default: %(default)s; with more than there are cores, the peers are set to yield",
+    )
+    parser.add_argument(
+        "--registered", action="store_true", help="give ccc buffers from cccHostAlloc"
     )
     parser.add_argument(
         "--transport",
@@ -97,7 +115,9 @@ def _parse_arguments() -> argparse.Namespace:
     early = argparse.ArgumentParser(add_help=False)
     early.add_argument("--transport", type=str.lower, nargs="?")
     over_tcp = early.parse_known_args()[0].transport == "tcp"
-    collectives, peers = (("allreduce",), tcp.PEERS) if over_tcp else (COLLECTIVES, tuple(PEERS))
+    collectives, peers = (
+        (("allreduce",), tcp.PEERS) if over_tcp else (COLLECTIVES, tuple(peers_on(RANKS)))
+    )
     for flag, parse, default in (
         ("--collectives", _names_from(collectives), ", ".join(collectives)),
         ("--sizes", _sizes, "8, 256, 4K, 64K, 1M, 32M"),
@@ -132,9 +152,36 @@ def _compare_over_tcp(arguments: argparse.Namespace) -> Reports:
     return Reports(report.as_text(*results), report.as_json(*results))
 
 
+def _compare_in_shared_memory(arguments: argparse.Namespace) -> Reports:
+    ranks = arguments.ranks
+    peers = [peers_on(ranks)[name] for name in arguments.peers]
+    if arguments.registered and arguments.paired and "oneccl" in arguments.peers:
+        progress("oneCCL cannot be paired with registered buffers, and is left out")
+        peers = [peer for peer in peers if peer.name != "oneccl"] or [peers_on(ranks)["intel"]]
+    libraries = list(dict.fromkeys([OPEN_MPI, *(peer.mpi for peer in peers)]))
+    prepare(libraries)
+    versions = {name: version for mpi in libraries for name, version in mpi.versions().items()}
+    request = Request(
+        peers, arguments.collectives, arguments.sizes, arguments.rounds, arguments.registered
+    )
+    if arguments.paired:
+        pairs = paired.measure(request)
+        return Reports(
+            paired.as_text(pairs, versions, ranks), paired.as_json(pairs, versions, ranks=ranks)
+        )
+    samples = measure(request)
+    return Reports(
+        report.as_text(samples, versions, ranks=ranks),
+        report.as_json(samples, versions, ranks=ranks),
+    )
+
+
 def _compare(arguments: argparse.Namespace) -> Reports:
     if len(os.sched_getaffinity(0)) < RANKS:
         raise CompareError(f"{RANKS} pinned ranks need {RANKS} cores")
+    is_mpi = arguments.torch is None and arguments.transport == "shm"
+    if not is_mpi and (arguments.ranks != RANKS or arguments.registered):
+        raise CompareError("--ranks and --registered go with neither --torch nor --transport tcp")
     if arguments.torch is not None:
         if arguments.transport == "tcp":
             raise CompareError("--torch runs over shared memory only")
@@ -142,15 +189,7 @@ def _compare(arguments: argparse.Namespace) -> Reports:
         return Reports(pytorch.as_text(found), pytorch.as_json(found))
     if arguments.transport == "tcp":
         return _compare_over_tcp(arguments)
-    libraries = list(dict.fromkeys([OPEN_MPI, *(PEERS[name].mpi for name in arguments.peers)]))
-    prepare(libraries)
-    versions = {name: version for mpi in libraries for name, version in mpi.versions().items()}
-    request = (arguments.peers, arguments.collectives, arguments.sizes, arguments.rounds)
-    if arguments.paired:
-        pairs = paired.measure(*request)
-        return Reports(paired.as_text(pairs, versions), paired.as_json(pairs, versions))
-    samples = measure(*request)
-    return Reports(report.as_text(samples, versions), report.as_json(samples, versions))
+    return _compare_in_shared_memory(arguments)
 
 
 def main() -> int:

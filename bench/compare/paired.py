@@ -11,8 +11,8 @@ from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from .commands import CompareError, progress
-from .contenders import PEERS, RANKS, Cell, Contender, run_benchmark
-from .report import format_line, format_size, format_time
+from .contenders import RANKS, TAIL, Cell, Contender, Request, cells_of, run_benchmark
+from .report import format_line, format_ranks, format_size, format_time
 
 PAIRED = {"LATENCY_PAIRED": "1"}
 
@@ -34,26 +34,27 @@ def parse_pairs(output: str) -> dict[Cell, Pair]:
 
 
 def time_pairs(
-    peer: Contender, collectives: Sequence[str], sizes: Sequence[int], **settings: str
+    both: Contender, collectives: Sequence[str], sizes: Sequence[int]
 ) -> dict[Cell, Pair]:
-    output = run_benchmark(peer.preloaded(**PAIRED, **settings), collectives, sizes)
+    """`both` is ccc beside a peer, with the settings PAIRED."""
+    output = run_benchmark(both, collectives, sizes)
     pairs = parse_pairs(output)
-    if set(pairs) != {Cell(name, size) for name in collectives for size in sizes}:
-        raise CompareError(f"{peer.name} did not time every size:\n{output}")
+    if set(pairs) != set(cells_of(collectives, sizes)):
+        raise CompareError(f"{both.program} did not time every size:\n{output}")
     return pairs
 
 
-def measure(
-    peers: Sequence[str], collectives: Sequence[str], sizes: Sequence[int], rounds: int
-) -> Pairs:
+def measure(request: Request) -> Pairs:
     pairs: Pairs = {
-        Cell(name, size): {peer: [] for peer in peers} for name in collectives for size in sizes
+        cell: {peer.name: [] for peer in request.peers}
+        for cell in cells_of(request.collectives, request.sizes)
     }
-    for index in range(rounds):
-        progress(f"Round {index + 1} of {rounds}")
-        for peer in peers:
-            for cell, pair in time_pairs(PEERS[peer], collectives, sizes).items():
-                pairs[cell][peer].append(pair)
+    for index in range(request.rounds):
+        progress(f"Round {index + 1} of {request.rounds}")
+        for peer in request.peers:
+            both = request.ours_beside(peer, **PAIRED)
+            for cell, pair in time_pairs(both, request.collectives, request.sizes).items():
+                pairs[cell][peer.name].append(pair)
     return pairs
 
 
@@ -76,10 +77,15 @@ def _mean_gains(pairs: Pairs) -> dict[str, float]:
     }
 
 
-def as_text(pairs: Pairs, versions: Mapping[str, str]) -> str:
+def _overall_gain(pairs: Pairs) -> float:
+    return geometric_mean(_least_gain(pairs[cell]) for cell in pairs if not cell.is_tail)
+
+
+def as_text(pairs: Pairs, versions: Mapping[str, str], ranks: int = RANKS) -> str:
     lines = [
-        f"float32 on {RANKS} pinned ranks. A gain is a peer's time over ccc's in the same run;",
+        f"float32 on {format_ranks(ranks)}. A gain is a peer's time over ccc's in the same run;",
         "each is the median of the rounds, as is ccc's time in microseconds.",
+        f"A table NAME{TAIL} compares the 99th percentiles of single calls.",
         "Peers: " + ", ".join(f"{name} {version}" for name, version in versions.items()),
     ]
     peers = list(next(iter(pairs.values())))
@@ -93,11 +99,23 @@ def as_text(pairs: Pairs, versions: Mapping[str, str]) -> str:
                 ]
                 lines.append(format_line(format_size(cell.size), [time, *gains]))
         lines.append(format_line("geometric mean", [""] * (len(peers) + 1) + [f"{mean:.2f}x"]))
-    losses = sum(_least_gain(by_peer) < 1 for by_peer in pairs.values())
-    return "\n".join([*lines, "", f"ccc loses {losses} of {len(pairs)} cells."])
+    least = {cell: _least_gain(by_peer) for cell, by_peer in pairs.items() if not cell.is_tail}
+    losses = [
+        f"  {cell.collective} at {format_size(cell.size)}: {gain:.2f}x"
+        for cell, gain in least.items()
+        if gain < 1
+    ]
+    lines += [
+        "",
+        f"Geometric mean over all cells: {_overall_gain(pairs):.2f}x",
+        f"ccc loses {len(losses)} of {len(least)} cells" + (":" if losses else "."),
+    ]
+    return "\n".join(lines + losses)
 
 
-def as_json(pairs: Pairs, versions: Mapping[str, str], transport: str = "shm") -> str:
+def as_json(
+    pairs: Pairs, versions: Mapping[str, str], transport: str = "shm", ranks: int = RANKS
+) -> str:
     cells = [
         {
             **cell._asdict(),
@@ -114,10 +132,11 @@ def as_json(pairs: Pairs, versions: Mapping[str, str], transport: str = "shm") -
         for cell, by_peer in pairs.items()
     ]
     document = {
-        "ranks": RANKS,
+        "ranks": ranks,
         "transport": transport,
         "versions": versions,
-        "cells": cells,
-        "geometric_mean_gain": _mean_gains(pairs),
+        "cells": [cell for cell in cells if not str(cell["collective"]).endswith(TAIL)],
+        "p99_cells": [cell for cell in cells if str(cell["collective"]).endswith(TAIL)],
+        "geometric_mean_gain": {**_mean_gains(pairs), "all": _overall_gain(pairs)},
     }
     return json.dumps(document, indent=2)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean, median
 
-from .contenders import FLOOR, OURS, RANKS, Cell, Samples, Variants
+from .contenders import FLOOR, OURS, RANKS, TAIL, Cell, Samples, Variants, is_crowded
 
 
 @dataclass(frozen=True)
@@ -63,12 +63,16 @@ def format_size(size: int) -> str:
     return f"{size} B"
 
 
+def format_ranks(ranks: int) -> str:
+    return f"{ranks} ranks that share cores" if is_crowded(ranks) else f"{ranks} pinned ranks"
+
+
 def format_time(microseconds: float) -> str:
     return f"{microseconds:.{2 if microseconds < 100 else 0}f}"
 
 
 def format_line(label: str, columns: Iterable[str]) -> str:
-    return f"{label:>15}" + "".join(f"{column:>11}" for column in columns)
+    return f"{label:>18}" + "".join(f"{column:>11}" for column in columns)
 
 
 def _table(collective: str, results: Sequence[Result]) -> list[str]:
@@ -91,7 +95,7 @@ def _table(collective: str, results: Sequence[Result]) -> list[str]:
 
 def _variant_lines(variants: Variants) -> list[str]:
     return [
-        f"{format_size(cell.size):>15}    " + ", ".join(" ".join(pair) for pair in chosen.items())
+        f"{format_size(cell.size):>18}    " + ", ".join(" ".join(pair) for pair in chosen.items())
         for cell, chosen in variants.items()
     ]
 
@@ -101,16 +105,18 @@ def as_text(
     versions: Mapping[str, str],
     transport: str = "shm",
     variants: Variants | None = None,
+    ranks: int = RANKS,
 ) -> str:
     groups = _by_collective(samples)
-    results = [result for group in groups.values() for result in group]
+    results = [result for group in groups.values() for result in group if not result.cell.is_tail]
     rounds = len(results[0].samples[OURS])
     lines = [
-        f"float32 on {RANKS} pinned ranks over {transport}; microseconds, the median of {rounds} "
+        f"float32 on {format_ranks(ranks)} over {transport}; microseconds, the median of {rounds} "
         + ("round." if rounds == 1 else "interleaved rounds."),
         "A gain is the best peer's time over ccc's"
         + (" or the floor's." if FLOOR in results[0].samples else "."),
         "Q1 compares lower quartiles. If it differs much, the machine is noisy: add --rounds.",
+        f"A table NAME{TAIL} compares the 99th percentiles of single calls.",
         "Peers: " + ", ".join(f"{name} {version}" for name, version in versions.items()),
     ]
     for collective, group in groups.items():
@@ -131,29 +137,36 @@ def as_text(
     return "\n".join(lines)
 
 
+def _cell_as_json(result: Result, variants: Variants | None) -> dict[str, object]:
+    return {
+        **result.cell._asdict(),
+        "median_us": {name: result.time(name) for name in result.samples},
+        "best_peer": result.best_peer,
+        **({"variants": variants[result.cell]} if variants else {}),
+        "gain": result.ratios,
+        "lower_quartile_gain": result.quartile_ratio,
+        "samples_us": result.samples,
+    }
+
+
 def as_json(
     samples: Samples,
     versions: Mapping[str, str],
     transport: str = "shm",
     variants: Variants | None = None,
+    ranks: int = RANKS,
 ) -> str:
     groups = _by_collective(samples)
-    results = [result for group in groups.values() for result in group]
+    results = [result for group in groups.values() for result in group if not result.cell.is_tail]
     document = {
-        "ranks": RANKS,
+        "ranks": ranks,
         "transport": transport,
         "versions": versions,
-        "cells": [
-            {
-                **result.cell._asdict(),
-                "median_us": {name: result.time(name) for name in result.samples},
-                "best_peer": result.best_peer,
-                **({"variants": variants[result.cell]} if variants else {}),
-                "gain": result.ratios,
-                "lower_quartile_gain": result.quartile_ratio,
-                "samples_us": result.samples,
-            }
-            for result in results
+        "cells": [_cell_as_json(result, variants) for result in results],
+        "p99_cells": [
+            _cell_as_json(Result(cell, times), variants)
+            for cell, times in samples.items()
+            if cell.is_tail
         ],
         "geometric_mean_gain": {
             name: _mean_ratios(group) for name, group in {**groups, "all": results}.items()

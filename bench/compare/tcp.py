@@ -7,6 +7,7 @@ from statistics import median
 
 from .commands import CompareError, run
 from .contenders import (
+    KEEP_PAGES,
     OURS,
     PINNED,
     TIMEOUT_SECONDS,
@@ -39,11 +40,9 @@ _EAGER = " ".join(
     f"--mca btl_tcp_{limit} {(1 << 20) + 1024}"
     for limit in ("eager_limit", "rndv_eager_limit", "max_send_size")
 )
-# Open MPI allocates in every call, and would otherwise fault those pages in each time.
-_KEEP_PAGES = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 _OB1_VARIANTS = {
-    f"{OB1}/{name}{suffix}": Contender(OB1, OPEN_MPI, f"{_TCP} {flags} {more}", _KEEP_PAGES)
+    f"{OB1}/{name}{suffix}": Contender(OB1, OPEN_MPI, f"{_TCP} {flags} {more}", KEEP_PAGES)
     for name, flags in _ALGORITHMS.items()
     for suffix, more in (("", ""), ("_eager", _EAGER))
 }
@@ -73,7 +72,7 @@ def _time(name: str, sizes: Sequence[int]) -> dict[tuple[str, int], float]:
     if name != GLOO:
         contender = _PRELOADED if name == OURS else _OB1_VARIANTS[name]
         times = time_mpi(contender, ["allreduce"], sizes)
-        return {(name, cell.size): time for cell, time in times.items()}
+        return {(name, cell.size): time for cell, time in times.items() if not cell.is_tail}
     times = parse_times(_run_gloo(sizes, {}))
     return {(f"{GLOO}/{variant}", size): time for (variant, size), time in times.items()}
 
@@ -103,8 +102,10 @@ def measure(peers: Sequence[str], sizes: Sequence[int], rounds: int) -> tuple[Sa
 
 def _time_pairs(name: str, sizes: Sequence[int]) -> dict[tuple[str, int], Pair]:
     if name != GLOO:
-        pairs = time_pairs(_OB1_VARIANTS[name], ["allreduce"], sizes, **_OVER_TCP)
-        return {(name, cell.size): pair for cell, pair in pairs.items()}
+        pairs = time_pairs(
+            _OB1_VARIANTS[name].preloaded(**PAIRED, **_OVER_TCP), ["allreduce"], sizes
+        )
+        return {(name, cell.size): pair for cell, pair in pairs.items() if not cell.is_tail}
     pairs = parse_pairs(_run_gloo(sizes, PAIRED))
     return {(f"{GLOO}/{variant}", size): pair for (variant, size), pair in pairs.items()}
 

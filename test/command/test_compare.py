@@ -33,6 +33,14 @@ class Compare(unittest.TestCase):
         cell = json.loads(report.as_json(spells, {}))["cells"][0]
         self.assertEqual((cell["gain"]["ccc"], cell["lower_quartile_gain"]), (0.8, 2))
 
+    def test_percentiles_are_reported_apart_from_medians(self):
+        samples = SAMPLES | {Cell("allreduce_p99", 8): {"ob1": [10] * 3, "ccc": [40] * 3}}
+        found, without = (json.loads(report.as_json(each, {})) for each in (samples, SAMPLES))
+        self.assertEqual([cell["gain"]["ccc"] for cell in found["p99_cells"]], [0.25])
+        for key in ("cells", "losses"):
+            self.assertEqual(found[key], without[key])
+        self.assertRegex(report.as_text(samples, {}), r"allreduce_p99 .*\n +8 B +10.00 +40.00")
+
     def test_the_table_names_the_losses(self):
         text = report.as_text(SAMPLES, {})
         self.assertIn("loses 1 of 3 cells:\n  allreduce at 4 KiB: 0.50x of mpich", text)
