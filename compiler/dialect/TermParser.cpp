@@ -109,8 +109,8 @@ const KindTraits *TermParser::peekOperator() {
   if (pendingOperator)
     return pendingOperator;
   // The lexer has no two-character operators, so the text decides.
-  bool thenEqual =
-      StringRef(parser.getCurrentLocation().getPointer()).substr(1, 1) == "=";
+  const char *text = parser.getCurrentLocation().getPointer();
+  bool thenEqual = text[0] != '\0' && text[1] == '=';
   StringRef spelling;
   if (succeeded(parser.parseOptionalPlus()))
     spelling = "+";

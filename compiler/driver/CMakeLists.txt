@@ -5,6 +5,7 @@ ccc_use_dialect_header(ccc-frontend)
 add_library(ccc-driver STATIC
   Check.cpp
   Rounds.cpp
+  Screening.cpp
   Sources.cpp
   Straight.cpp
   Sweep.cpp

@@ -1,5 +1,6 @@
 #include "compiler/driver/Sources.h"
 
+#include "compiler/driver/Screening.h"
 #include "format/Files.h"
 #include "format/Limits.h"
 
@@ -10,49 +11,6 @@
 namespace ccc {
 
 namespace fs = std::filesystem;
-
-/// MLIR's parser recurses once for each bracket, and stops at a NUL byte.
-static std::optional<Diagnostic> findUnparsable(const SourceFile &file) {
-  const std::string &text = file.text;
-  SourceLocation at{file.path, 1, 1};
-  uint32_t depth = 0;
-  // `<` nests in MLIR's types, but it also compares, so statements reset it.
-  uint32_t angles = 0;
-  bool inComment = false, inString = false;
-  for (size_t i = 0; i < text.size(); ++i, ++at.column) {
-    char c = text[i];
-    if (c == '\0')
-      return Diagnostic{{},
-                        concat(file.path,
-                               ": this is not a schedule: it is a "
-                               "binary or UTF-16 file, not UTF-8 text")};
-    if (c == '\n' || c == '\r')
-      inComment = inString = false;
-    if (c == '\n')
-      at = {file.path, at.line + 1, 0};
-    if (inString && c == '\\')
-      ++i, ++at.column;
-    else if (c == '"' && !inComment)
-      inString = !inString;
-    if (inString || inComment)
-      continue;
-    inComment = c == '/' && text[i + 1] == '/';
-    if (c == '(' || c == '[' || c == '{')
-      ++depth;
-    else if ((c == ')' || c == ']' || c == '}') && depth > 0)
-      --depth;
-    if (c == '<')
-      ++angles;
-    else if (c == '>' && angles > 0)
-      --angles;
-    else if (c == '{' || c == '=' || c == '"')
-      angles = 0;
-    if (depth > limits::kNesting || angles > limits::kOperators)
-      return Diagnostic{
-          at, concat("brackets nest more than ", limits::kNesting, " deep")};
-  }
-  return std::nullopt;
-}
 
 /// Drops a byte order mark, and makes every line end in one '\n'.
 static std::string normalise(std::string_view raw) {

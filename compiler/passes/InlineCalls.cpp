@@ -16,6 +16,10 @@ using namespace sched;
 
 namespace {
 
+/// Or a short file could have many schedules that are each just within
+/// limits::kStatements.
+constexpr size_t kMostCopiedStatements = size_t{3} * limits::kStatements;
+
 size_t countStatements(Operation *op) {
   size_t count = 0;
   op->walk([&](Operation *) { ++count; });
@@ -33,6 +37,42 @@ const void *laneOf(Operation *op) {
       return op;
   }
   return nullptr;
+}
+
+/// The index of the term that names a lane or a port, if `op` has one.
+std::optional<unsigned> scopedName(Operation *op) {
+  return TypeSwitch<Operation *, std::optional<unsigned>>(op)
+      .Case([](LaneOp) { return LaneOp::kLabel; })
+      .Case([](AfterOp) { return AfterOp::kLane; })
+      .Case<SendOp, RecvOp, SignalOp, WaitOp>(
+          [](auto link) { return decltype(link)::kPort; })
+      .Default(std::nullopt);
+}
+
+/// The bytecode's assembler has the exact counts, but a long schedule takes
+/// seconds to get there.
+LogicalResult checkEvidentLimits(AlgorithmOp algorithm) {
+  DenseSet<StringAttr> lanes, ports;
+  DenseMap<Block *, size_t> names;
+  WalkResult walked = algorithm.walk([&](Operation *op) -> WalkResult {
+    auto refuse = [&](size_t limit, StringRef what) {
+      return op->emitError() << "@" << algorithm.getSymName()
+                             << " has more than " << limit << " " << what;
+    };
+    if (std::optional<unsigned> index = scopedName(op))
+      if (StringAttr label = getTerms(op)[*index].name)
+        (isa<LaneOp, AfterOp>(op) ? lanes : ports).insert(label);
+    if (lanes.size() > limits::kLanes)
+      return refuse(limits::kLanes, "lanes");
+    if (ports.size() > limits::kPorts)
+      return refuse(limits::kPorts, "ports");
+    if ((op->getNumResults() > 0 ||
+         isa<SendOp, StoreOp, SignalOp, WaitOp>(op)) &&
+        ++names[op->getBlock()] > limits::kRegisters)
+      return refuse(limits::kRegisters, "names and transfers in scope at once");
+    return WalkResult::advance();
+  });
+  return failure(walked.wasInterrupted());
 }
 
 /// Builds a `group` that stands for one call.
@@ -120,16 +160,6 @@ private:
     return term;
   }
 
-  /// The index of the term that names a lane or a port, if `op` has one.
-  static std::optional<unsigned> scopedName(Operation *op) {
-    return TypeSwitch<Operation *, std::optional<unsigned>>(op)
-        .Case([](LaneOp) { return LaneOp::kLabel; })
-        .Case([](AfterOp) { return AfterOp::kLane; })
-        .Case<SendOp, RecvOp, SignalOp, WaitOp>(
-            [](auto link) { return decltype(link)::kPort; })
-        .Default(std::nullopt);
-  }
-
   /// If it does, its main lane cannot simply be the caller's lane.
   bool namesMainLane() {
     auto check = [](Operation *op) {
@@ -165,7 +195,8 @@ struct InlineCalls : impl::InlineCallsBase<InlineCalls> {
   void runOnOperation() override {
     SymbolTable symbols(getOperation());
     for (auto algorithm : getOperation().getOps<AlgorithmOp>())
-      if (failed(inlineInto(algorithm, symbols)))
+      if (failed(inlineInto(algorithm, symbols)) ||
+          (!algorithm.isPrivate() && failed(checkEvidentLimits(algorithm))))
         return signalPassFailure();
   }
 
@@ -192,11 +223,18 @@ struct InlineCalls : impl::InlineCallsBase<InlineCalls> {
                << "calls nest more than " << limits::kNesting << " deep";
       if (failed(inlineInto(callee, symbols)))
         return failure();
-      statements += countStatements(callee);
+      size_t added = countStatements(callee);
+      statements += added;
+      copied += added;
       if (statements > limits::kStatements)
         return call.emitError()
                << "with its calls inlined, @" << caller.getSymName()
                << " has more than " << limits::kStatements << " statements";
+      if (copied > kMostCopiedStatements)
+        return call.emitError()
+               << "inlining the calls of this file and its imports copies more "
+                  "than "
+               << kMostCopiedStatements << " statements";
       CallExpansion(call, callee, number).run();
     }
     active.pop_back();
@@ -204,6 +242,7 @@ struct InlineCalls : impl::InlineCallsBase<InlineCalls> {
   }
 
   llvm::SetVector<Operation *> active;
+  size_t copied = 0;
 };
 
 } // namespace
