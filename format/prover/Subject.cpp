@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace ccc::prover {
 
@@ -34,35 +35,6 @@ std::string Subject::nameOfExtent(uint32_t extent) const {
                 block % ranks());
 }
 
-namespace {
-
-/// A total over the ranks that must stay within a limit.
-class Allowance {
-public:
-  Allowance(uint64_t spent, uint64_t limit, std::string_view unit)
-      : spent(spent), limit(limit), unit(unit) {}
-
-  /// Refuses early if even the least that a rank has needed is too much for the
-  /// rest, since running into the limit would take seconds and gigabytes.
-  Finding spend(const Subject &subject, uint32_t rank, uint64_t amount) {
-    constexpr uint32_t kSample = 16;
-    spent += amount;
-    least = std::min(least, amount);
-    uint64_t toCome = rank < kSample ? 0 : least * (subject.ranks() - rank - 1);
-    if (spent + toCome <= limit)
-      return std::nullopt;
-    return pastLimit(subject, limit, unit);
-  }
-
-private:
-  uint64_t spent;
-  uint64_t limit;
-  std::string_view unit;
-  uint64_t least = UINT64_MAX;
-};
-
-} // namespace
-
 static uint64_t cellsOf(const Subject &subject, const Plan &plan) {
   uint64_t blocks = blockCount(subject.traits.input, subject.ranks()) +
                     blockCount(subject.traits.output, subject.ranks());
@@ -76,6 +48,84 @@ static uint64_t movesOf(const Plan &plan) {
              (row.sources.count + row.destinations.count);
   return moves;
 }
+
+namespace {
+
+/// Totals over the ranks that must stay within limits.
+class Allowances {
+public:
+  Allowances(const Subject &subject, const Spending &earlier)
+      : subject(subject), ranksToCome(subject.ranks()),
+        totals{{{earlier.rows, limits::kRowsInProof, "rows"},
+                {earlier.fuel, limits::kFuelInProof, "planner instructions"},
+                {0, kCellsInProof, "chunks of buffer"},
+                {0, kMovesInProof, "chunks moved"}}} {}
+
+  /// Refuses early if even the least that a rank has needed is too much for the
+  /// rest, since running into the limit would take seconds and gigabytes.
+  Finding spend(const Plan &plan, uint64_t fuel) {
+    constexpr uint32_t kSample = 16;
+    const std::array<uint64_t, 4> amounts = {
+        plan.rows.size(), fuel, cellsOf(subject, plan), movesOf(plan)};
+    --ranksToCome;
+    ++sampled;
+    for (size_t i = 0; Total &total : totals) {
+      total.spent += amounts[i];
+      total.least = std::min(total.least, amounts[i++]);
+      uint64_t toCome = sampled <= kSample ? 0 : total.least * ranksToCome;
+      if (total.spent + toCome > total.limit)
+        return pastLimit(subject, total.limit, total.unit);
+    }
+    return std::nullopt;
+  }
+
+  /// The first ranks may need far less than the others. So once a total is
+  /// large, this counts the rest, in a scattered order and keeping no plans.
+  Finding lookAhead() {
+    auto isLarge = [](const Total &total) {
+      return total.spent > total.limit / 8;
+    };
+    if (hasLookedAhead || std::ranges::none_of(totals, isLarge))
+      return std::nullopt;
+    hasLookedAhead = true;
+    Allowances ahead = *this;
+    ahead.sampled = 0;
+    for (Total &total : ahead.totals)
+      total.least = UINT64_MAX;
+    // Strides of about the golden ratio spread evenly from the start.
+    uint64_t stride = uint64_t{ranksToCome} * 618 / 1000;
+    while (std::gcd(stride, ranksToCome) != 1)
+      ++stride;
+    for (uint32_t i = 0; i < ranksToCome; ++i) {
+      uint32_t rank = subject.ranks() - 1 - i * stride % ranksToCome;
+      uint64_t fuel = 0;
+      auto plan = makePlan(subject.program, subject.shape, rank,
+                           subject.channel, {nullptr, &fuel});
+      // The caller reports the first rank that fails.
+      if (!plan)
+        break;
+      if (Finding found = ahead.spend(*plan, fuel))
+        return found;
+    }
+    return std::nullopt;
+  }
+
+private:
+  struct Total {
+    uint64_t spent;
+    uint64_t limit;
+    std::string_view unit;
+    uint64_t least = UINT64_MAX;
+  };
+
+  const Subject &subject;
+  uint32_t ranksToCome;
+  uint32_t sampled = 0;
+  bool hasLookedAhead = false;
+  std::array<Total, 4> totals;
+};
+
+} // namespace
 
 static Finding checkAgreement(const Subject &subject, uint32_t rank) {
   auto cutsOf = [](const Plan &plan) {
@@ -205,10 +255,7 @@ tl::expected<Subject, Refutation> planAllRanks(const Program &program,
                                                Spending &spending) {
   Subject subject{program, shape, traitsOf(program.collective), channel};
   subject.firstRow.push_back(0);
-  Allowance rows(spending.rows, limits::kRowsInProof, "rows");
-  Allowance fuel(spending.fuel, limits::kFuelInProof, "planner instructions");
-  Allowance cells(0, kCellsInProof, "chunks of buffer");
-  Allowance moves(0, kMovesInProof, "chunks moved");
+  Allowances allowances(subject, spending);
 
   for (uint32_t rank = 0; rank < shape.ranks; ++rank) {
     uint64_t fuelUsed = 0;
@@ -218,13 +265,12 @@ tl::expected<Subject, Refutation> planAllRanks(const Program &program,
           Report(subject, Check::Planning, rank).adopt(made.error()).finish());
     const Plan &plan = subject.plans.emplace_back(std::move(*made));
     for (const Finding &found :
-         {rows.spend(subject, rank, plan.rows.size()),
-          fuel.spend(subject, rank, fuelUsed),
-          cells.spend(subject, rank, cellsOf(subject, plan)),
-          moves.spend(subject, rank, movesOf(plan)),
-          checkAgreement(subject, rank), checkAccesses(subject, rank)})
+         {allowances.spend(plan, fuelUsed), checkAgreement(subject, rank),
+          checkAccesses(subject, rank)})
       if (found)
         return tl::unexpected(*found);
+    if (Finding found = allowances.lookAhead())
+      return tl::unexpected(*found);
     spending.rows += plan.rows.size();
     spending.fuel += fuelUsed;
     subject.firstRow.push_back(subject.firstRow.back() + plan.rows.size());
