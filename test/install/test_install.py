@@ -30,6 +30,12 @@ def output(*command, **environment):
     return done.stdout
 
 
+def exports(library):
+    """With their versions, and without the instances of the C++ library's templates."""
+    rows = map(str.split, output("nm", "--dynamic", "--defined-only", library).splitlines())
+    return {name for _, kind, name in rows if not re.match("A|[WVu]_Z", kind + name)}
+
+
 class Installed(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -89,6 +95,22 @@ class Installed(unittest.TestCase):
             re.findall(r"^CCC_API [^(]*\b(\w+)\(", header, re.MULTILINE),
         )
         self.assertNotRegex(listed, r" [^TA] ")
+
+    def test_no_exported_symbol_disappears(self):
+        """Programs are linked against these. Add to the lists, and never take from them."""
+        installed = {file.name: file for file in self.library.parent.rglob("*.so*")}
+        unlisted = {file.resolve() for file in installed.values()}
+        for listing in sorted(Path(__file__).with_name("exports").iterdir()):
+            with self.subTest(listing.name):
+                # These are built only where their vendor's headers are.
+                if listing.stem not in installed and re.search("mpi-|cuda|hip", listing.stem):
+                    self.skipTest(f"this build has no {listing.stem}")
+                library = installed[listing.stem]
+                unlisted.discard(library.resolve())
+                listed, exported = set(listing.read_text().split()), exports(library)
+                self.assertFalse(listed - exported, f"{library.name} has lost these symbols")
+                self.assertFalse(exported - listed, f"add these symbols to {listing}")
+        self.assertFalse(unlisted, "these libraries need a list in test/install/exports")
 
     def test_the_versions_agree(self):
         version = os.environ["VERSION"]
