@@ -23,3 +23,8 @@ foreach(name topo model doctor draw plot lsp)
   set_tests_properties(${name}-command PROPERTIES TIMEOUT 300 ENVIRONMENT
     "CCC=$<TARGET_FILE:ccc>;FAULTY_ALLREDUCE=$<TARGET_FILE:faulty-allreduce>")
 endforeach()
+
+add_test(NAME limits COMMAND Python3::Interpreter
+         ${CMAKE_CURRENT_SOURCE_DIR}/test_limits.py)
+set_tests_properties(limits PROPERTIES TIMEOUT 300 ENVIRONMENT
+  "CCC=$<TARGET_FILE:ccc>;PYTHONPATH=${PROJECT_SOURCE_DIR}/bench")
