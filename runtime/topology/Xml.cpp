@@ -65,7 +65,10 @@ private:
     Element element{
         .tag = toLowerCase(tag), .line = line(), .column = column()};
     for (size_t count = 1; *attributes; attributes += 2, ++count) {
-      std::string_view value = setting::trim(attributes[1]);
+      // Expat does this for a tab or a line end, but not for one like "&#10;".
+      std::string spaced = attributes[1];
+      std::ranges::replace_if(spaced, [](uint8_t c) { return c < ' '; }, ' ');
+      std::string_view value = setting::trim(spaced);
       if (count > kMostXmlAttributes)
         return refuse(concat("more than ", kMostXmlAttributes, " attributes"));
       if (value.size() > kMostXmlValueBytes)

@@ -82,6 +82,9 @@ std::vector<std::string> makeSeeds() {
                                   .sources = {{"\377.mlir", "// text"}},
                                   .options = {"--ranks", "2"}}));
   }
+  files.push_back(encodeBundle(
+      {.operators = {{.name = "pair",
+                      .fields = {kFieldTypes.front(), kFieldTypes.back()}}}}));
   std::vector<std::string> seeds = files;
   for (const std::string &file : files)
     seeds.push_back(takeApart(file));

@@ -26,7 +26,14 @@ struct Preamble {
   std::array<int8_t, 4> parameters{};
   /// Where a `requires` clause starts, or 0.
   uint16_t condition = 0;
+  /// The built-in schedule that a proxy program is checked against.
+  uint16_t planner = 0;
 };
+
+const std::vector<Schedule> &builtinSchedules() {
+  static const Bundle kBuiltin = decodeForHost(builtinBundleBytes()).value();
+  return kBuiltin.schedules;
+}
 
 Shape shapeOf(const Preamble &preamble) {
   Shape shape{.ranks = 1U + preamble.ranks % 6};
@@ -115,17 +122,18 @@ std::string seedOf(Program program, Preamble preamble) {
 
 std::vector<std::string> makeSeeds() {
   std::vector<std::string> seeds;
-  Bundle builtin = decodeForHost(builtinBundleBytes()).value();
-  for (uint8_t turn = 0; const Schedule &schedule : builtin.schedules) {
-    ++turn;
+  for (uint8_t turn = 0; const Schedule &schedule : builtinSchedules()) {
+    uint16_t index = turn++;
     Preamble preamble{.ranks = static_cast<uint8_t>(1 + turn % 3),
                       .nodes = schedule.program.usesNodes,
                       .root = turn,
                       .protocol = turn};
     seeds.push_back(seedOf(schedule.program, preamble));
     if (schedule.proxy && turn % 4 == 0)
-      seeds.push_back(seedOf(
-          *schedule.proxy, {.flags = Preamble::Proxy, .ranks = 3, .nodes = 1}));
+      seeds.push_back(seedOf(*schedule.proxy, {.flags = Preamble::Proxy,
+                                               .ranks = 3,
+                                               .nodes = 1,
+                                               .planner = index}));
   }
   return seeds;
 }
@@ -141,6 +149,13 @@ bool feed(std::string_view input) {
       .worksInPlace = (preamble.flags & Preamble::InPlace) != 0};
   for (int8_t value : preamble.parameters)
     program.parameters.push_back({"parameter", value});
+  const Program &planner =
+      builtinSchedules()[preamble.planner % builtinSchedules().size()].program;
+  if (preamble.flags & Preamble::Proxy) {
+    program.collective = planner.collective;
+    program.parameters = planner.parameters;
+    preamble.collective = static_cast<uint8_t>(planner.collective);
+  }
   if (preamble.condition)
     program.requirement = program.preference = {preamble.condition, "clause"};
   if (!bundle::decodeBytecode(input.substr(sizeof preamble), program))
@@ -157,7 +172,8 @@ bool feed(std::string_view input) {
     return false;
   uint32_t rank = preamble.root % shape.ranks;
   if (preamble.flags & Preamble::Proxy)
-    return !shape.nodeOf.empty() && makeProxyPlan(program, shape, rank, 0);
+    return applies(planner, shape).value_or(false) &&
+           prove(planner, program, shape);
   auto plan = makePlan(program, shape, rank, shape.tuning.channels - 1);
   if (!plan)
     return false;

@@ -197,6 +197,11 @@ TEST(Read, DamagedValuesFailOrGiveASoundGraph) {
   }
 }
 
+TEST(Read, TakesAnEscapedLineEndForABlank) {
+  EXPECT_EQ(toXml(orThrow(parseXml("<a b='1&#10;2&#9;3&#13;'/>", "f"))),
+            "<a b=\"1 2 3\"/>\n");
+}
+
 TEST(Write, KeepsTextAsText) {
   EXPECT_EQ(escapeXml("<a b=\"&\">é\x01\xff\xed\xa0\x80"),
             "&lt;a b=&quot;&amp;&quot;&gt;é?????");
