@@ -31,15 +31,19 @@ Int Int::has(const Int &mask) const { return (*this & mask) != 0; }
 
 Int Int::select(const Int &ifSet, const Int &otherwise) const {
   unsigned width = std::max(ifSet.bits(), otherwise.bits());
+  if (!value)
+    return (literal ? ifSet : otherwise).to(width);
   width = width ? width : 32;
   Value first = ifSet.emit(*code, width);
   Value second = otherwise.emit(*code, width);
   return {*code, LLVM::SelectOp::create(code->b, value, first, second)};
 }
 
-/// One operand at least is no literal.
-template <typename Op, typename... Leading>
-static Int apply(const Int &x, const Int &y, Leading... leading) {
+/// `fold` is the same operation, for two literals.
+template <typename Op, typename Fold, typename... Leading>
+static Int apply(const Int &x, const Int &y, Fold fold, Leading... leading) {
+  if (!x.owner() && !y.owner())
+    return fold(x.asLiteral(), y.asLiteral());
   Code &code = *(x.owner() ? x : y).owner();
   unsigned width = std::max(x.bits(), y.bits());
   Value left = x.emit(code, width);
@@ -49,31 +53,53 @@ static Int apply(const Int &x, const Int &y, Leading... leading) {
 
 using Predicate = LLVM::ICmpPredicate;
 
-Int operator+(const Int &x, const Int &y) { return apply<LLVM::AddOp>(x, y); }
-Int operator-(const Int &x, const Int &y) { return apply<LLVM::SubOp>(x, y); }
-Int operator*(const Int &x, const Int &y) { return apply<LLVM::MulOp>(x, y); }
-Int operator/(const Int &x, const Int &y) { return apply<LLVM::UDivOp>(x, y); }
-Int operator&(const Int &x, const Int &y) { return apply<LLVM::AndOp>(x, y); }
-Int operator|(const Int &x, const Int &y) { return apply<LLVM::OrOp>(x, y); }
-Int operator^(const Int &x, const Int &y) { return apply<LLVM::XOrOp>(x, y); }
-Int operator<<(const Int &x, const Int &y) { return apply<LLVM::ShlOp>(x, y); }
-Int operator>>(const Int &x, const Int &y) { return apply<LLVM::LShrOp>(x, y); }
+Int operator+(const Int &x, const Int &y) {
+  return apply<LLVM::AddOp>(x, y, std::plus());
+}
+Int operator-(const Int &x, const Int &y) {
+  return apply<LLVM::SubOp>(x, y, std::minus());
+}
+Int operator*(const Int &x, const Int &y) {
+  return apply<LLVM::MulOp>(x, y, std::multiplies());
+}
+Int operator/(const Int &x, const Int &y) {
+  return apply<LLVM::UDivOp>(x, y, std::divides());
+}
+Int operator&(const Int &x, const Int &y) {
+  return apply<LLVM::AndOp>(x, y, std::bit_and());
+}
+Int operator|(const Int &x, const Int &y) {
+  return apply<LLVM::OrOp>(x, y, std::bit_or());
+}
+Int operator^(const Int &x, const Int &y) {
+  return apply<LLVM::XOrOp>(x, y, std::bit_xor());
+}
+Int operator<<(const Int &x, const Int &y) {
+  return apply<LLVM::ShlOp>(x, y,
+                            [](uint64_t a, uint64_t b) { return a << b; });
+}
+Int operator>>(const Int &x, const Int &y) {
+  return apply<LLVM::LShrOp>(x, y,
+                             [](uint64_t a, uint64_t b) { return a >> b; });
+}
 Int operator==(const Int &x, const Int &y) {
-  return apply<LLVM::ICmpOp>(x, y, Predicate::eq);
+  return apply<LLVM::ICmpOp>(x, y, std::equal_to(), Predicate::eq);
 }
 Int operator!=(const Int &x, const Int &y) {
-  return apply<LLVM::ICmpOp>(x, y, Predicate::ne);
+  return apply<LLVM::ICmpOp>(x, y, std::not_equal_to(), Predicate::ne);
 }
 Int operator<(const Int &x, const Int &y) {
-  return apply<LLVM::ICmpOp>(x, y, Predicate::ult);
+  return apply<LLVM::ICmpOp>(x, y, std::less(), Predicate::ult);
 }
 Int operator<=(const Int &x, const Int &y) {
-  return apply<LLVM::ICmpOp>(x, y, Predicate::ule);
+  return apply<LLVM::ICmpOp>(x, y, std::less_equal(), Predicate::ule);
 }
 Int operator>(const Int &x, const Int &y) { return y < x; }
 Int operator>=(const Int &x, const Int &y) { return y <= x; }
 Int operator!(const Int &x) { return x == 0; }
-Int min(const Int &x, const Int &y) { return apply<LLVM::UMinOp>(x, y); }
+Int min(const Int &x, const Int &y) {
+  return apply<LLVM::UMinOp>(x, y, std::ranges::min);
+}
 
 Cell::Cell(Code &code, Type type) : code(&code), type(type) {
   OpBuilder::InsertionGuard guard(code.b);

@@ -18,7 +18,7 @@ namespace ccc::kernels {
 class Code;
 
 /// An unsigned integer of 1, 32 or 64 bits. An operator widens its narrower
-/// operand, and a literal takes the width of the other.
+/// operand, and a literal takes the width of the other. Two literals give one.
 class Int {
 public:
   Int(uint64_t literal = 0) : literal(literal) {}
@@ -36,7 +36,9 @@ public:
   /// `*this ? ifSet : otherwise`. Both are computed.
   Int select(const Int &ifSet, const Int &otherwise) const;
 
+  /// Null for a literal.
   Code *owner() const { return code; }
+  uint64_t asLiteral() const { return literal; }
 
 private:
   Code *code = nullptr;

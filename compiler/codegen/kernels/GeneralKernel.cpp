@@ -263,7 +263,8 @@ private:
             next.credit().load(64, gpu.acquire(Scope::System)) < next.ordinal();
         waits.set(*waits | isOut);
         spin.judge({!isOut, 0, link[&Link::peer], Direction::Send,
-                    lender[&Operand::site]});
+                    lender[&Operand::site]},
+                   call[&Call::tag]);
       });
       watch.describeCall(call[&Call::tag],
                          {shared[&BlockState::callNumber],

@@ -21,10 +21,11 @@ public:
       : gpu(gpu), watch(watch), step(step),
         call(step.shared.part(&BlockState::call)),
         factor(step.shared.part(&BlockState::factor)),
-        chunks(gpu, step.shared, step.own),
-        row(gpu.table<Row>(step.own[&WarpState::rows]) + index),
-        rowIndex(index), flags(row[&Row::flags]), sources(row[&Row::sources]),
-        operandCount(sources + row[&Row::destinations]), blockBytes(gpu, 64) {}
+        chunks(gpu, step.shared, step.own), rowIndex(index), rows(gpu, 64),
+        flags(gpu, 32), sources(gpu, 32), operandCount(gpu, 32),
+        blockBytes(gpu, 64) {
+    readRow();
+  }
 
   void emit(const Watch::Spin &spin, Body ifRan) {
     Label end = gpu.label();
@@ -34,14 +35,14 @@ public:
     gpu.jumpIf(marked.has(1 << step.own[&WarpState::member]), end);
     leaveUnlessEarlierRowsEnded(end);
 
-    Int runs = measure();
-    gpu.when(runs, [&] {
+    gpu.when(measure(), [&] {
       pollLinks(spin, end);
       moveChunks();
     });
     gpu.when(arrive(), [&] {
       gpu.syncWarp();
-      gpu.when(runs, [&] { closeLinks(); });
+      // Measured again, as the mover needs the registers.
+      gpu.when(measure(), [&] { closeLinks(); });
       // The counts, which another block may read in the next call.
       gpu.drainStores();
       gpu.syncWarp();
@@ -62,28 +63,36 @@ private:
     Int receives;
   };
 
+  Record<Row> row() const { return gpu.table<Row>(*rows) + rowIndex; }
+  /// Reading it again after a move frees these registers for the mover.
+  void readRow() {
+    rows.set(step.own[&WarpState::rows]);
+    flags.set(row()[&Row::flags]);
+    sources.set(row()[&Row::sources]);
+    operandCount.set(*sources + row()[&Row::destinations]);
+  }
   Pointer markOf(const Int &index) const {
     return step.shared.addressOf(&BlockState::marks) +
            (step.own[&WarpState::marks] + index * kMarkBytes);
   }
   Record<Operand> operandAt(const Int &index) const {
-    return gpu.table<Operand>(row[&Row::operands]) + index;
+    return gpu.table<Operand>(row()[&Row::operands]) + index;
   }
   Record<Place> shapeAt(const Int &chunk) const {
-    return gpu.table<Place>(row[&Row::shape]) + chunk;
+    return gpu.table<Place>(row()[&Row::shape]) + chunk;
   }
   LinkUse useOf(const Int &index) {
     Record<Operand> operand = operandAt(index);
     Record<Link> link = operand.part(&Operand::link);
     return {operand, link, Message::next(gpu, link, operand[&Operand::ahead]),
-            index < sources};
+            index < *sources};
   }
   Int isLink(const Int &index) const {
     return operandAt(index)[&Operand::places] == 0;
   }
   /// A thread for each.
   void forEachLink(llvm::function_ref<void(const LinkUse &)> body) {
-    gpu.spread(operandCount, [&](const Int &index) {
+    gpu.spread(*operandCount, [&](const Int &index) {
       gpu.when(isLink(index), [&] { body(useOf(index)); });
     });
   }
@@ -99,14 +108,14 @@ private:
   }
   /// Flags order nothing, but the prover lets a message order two lanes.
   Int needsHandover() const {
-    return flags.has(kernel::kBesideLanes) &
-           flags.has(kernel::kHasLL | kernel::kHasLL128);
+    return (*flags).has(kernel::kBesideLanes) &
+           (*flags).has(kernel::kHasLL | kernel::kHasLL128);
   }
 
   void leaveUnlessEarlierRowsEnded(Label end) {
-    Int count = row[&Row::afterCount];
+    Int count = row()[&Row::afterCount];
     gpu.when(count != 0, [&] {
-      Pointer after = gpu.global(row[&Row::after]);
+      Pointer after = gpu.global(row()[&Row::after]);
       Variable waits(gpu, 1);
       gpu.spread(count, [&](const Int &index) {
         Int other = (after + index * sizeof(uint32_t)).load(32);
@@ -126,15 +135,15 @@ private:
     gpu.when(chunks.isUneven(), [&] {
       blockBytes.set(0);
       runs.set(chunks.isFirstSlice());
-      gpu.forEach(0, row[&Row::width], 1, [&](const Int &chunk) {
+      gpu.forEach(0, row()[&Row::width], 1, [&](const Int &chunk) {
         blockBytes.set(*blockBytes + chunks.blockBytes(shapeAt(chunk)));
         runs.set(*runs | (chunks.windowOf(shapeAt(chunk)).bytes != 0));
       });
     });
-    gpu.when(flags.has(kernel::kGuarded), [&] {
-      Int isAbove =
-          chunks.blockBytes(row.part(&Row::guardPlace)) > row[&Row::guardBytes];
-      runs.set(*runs & (isAbove == flags.has(kernel::kGuardAbove)));
+    gpu.when((*flags).has(kernel::kGuarded), [&] {
+      Int isAbove = chunks.blockBytes(row().part(&Row::guardPlace)) >
+                    row()[&Row::guardBytes];
+      runs.set(*runs & (isAbove == (*flags).has(kernel::kGuardAbove)));
     });
     return *runs;
   }
@@ -157,7 +166,8 @@ private:
         [&] { isReady.set(use.message.hasRoom(gpu.relaxed(Scope::System))); });
     spin.judge({*isReady, *differs, use.link[&Link::peer],
                 use.receives.select(Direction::Receive, Direction::Send),
-                use.operand[&Operand::site], use.message.header()});
+                use.operand[&Operand::site], use.message.header()},
+               call[&Call::tag]);
     return *isReady;
   }
 
@@ -172,7 +182,7 @@ private:
     watch.reportFaults();
     gpu.jumpIf(gpu.any(*waits), end);
 
-    gpu.when(flags.has(kernel::kHasSimple) | gpu.any(*followsCleaning), [&] {
+    gpu.when((*flags).has(kernel::kHasSimple) | gpu.any(*followsCleaning), [&] {
       forEachLink([&](const LinkUse &use) {
         // Acquire: pairs with the peer's store in `signal`.
         use.message.credit()
@@ -188,7 +198,7 @@ private:
   /// The address that a send offers instead of a copy, or 0.
   Int lentAddress(const LinkUse &use) {
     Variable address(gpu, 64);
-    Int place = row[&Row::lent];
+    Int place = row()[&Row::lent];
     gpu.when((place != 0) & use.message.uses(Protocol::Direct), [&] {
       address.set(chunks.lend(gpu.table<Place>(place), use.link[&Link::peer]));
     });
@@ -261,23 +271,23 @@ private:
   Located locate(const Int &chunk, const Window &window) {
     Int first = gpu.constant(0, 32);
     Variable copied(gpu, 64), isMisaligned(gpu, 1), writes(gpu, 1);
-    gpu.when(copies(sources, flags) & !isLink(first), [&] {
+    gpu.when(copies(*sources, *flags) & !isLink(first), [&] {
       copied.set(needsFactor(first, chunk)
                      .select(0, localAddress(first, chunk, window)));
     });
-    gpu.spread(operandCount, [&](const Int &index) {
+    gpu.spread(*operandCount, [&](const Int &index) {
       auto note = [&](const MoverOperand &operand) {
         operand.write(step.own.addressOf(&WarpState::operands), index);
         isMisaligned.set(*isMisaligned | operand.address.has(3));
         writes.set(*writes |
-                   ((index >= sources) & (operand.access() != Access::Skip)));
+                   ((index >= *sources) & (operand.access() != Access::Skip)));
       };
       gpu.when(
           isLink(index), [&] { note(locateLink(useOf(index), chunk)); },
           [&] {
             Int address = localAddress(index, chunk, window);
             // In place, a copied chunk is already where it belongs.
-            Int isThere = (index >= sources) & (address == *copied);
+            Int isThere = (index >= *sources) & (address == *copied);
             static_assert(Access::Multiplied == Access::Skip);
             Int wide = isWide(index, chunk);
             isMisaligned.set(*isMisaligned | wide);
@@ -294,14 +304,14 @@ private:
       return std::nullopt;
     return ReductionChoice{
         ReductionChoice::keyFor(elementType(), call[&Call::op],
-                                flags.has(kernel::kFinal)),
+                                (*flags).has(kernel::kFinal)),
         call.addressOf(&Call::divisor), factor.addressOf(&Factor::bits)};
   }
 
   void moveChunks() {
     // Short chunks would otherwise all fall to the crew's first warp.
     Variable member(gpu, 32, step.own[&WarpState::member]);
-    gpu.forEach(0, row[&Row::width], 1, [&](const Int &chunk) {
+    gpu.forEach(0, row()[&Row::width], 1, [&](const Int &chunk) {
       Window window = chunks.windowOf(shapeAt(chunk));
       // No stripe is shorter than half a pack for each thread.
       gpu.when(*member * gpu.warpSize() * (kPackBytes / 2) < window.bytes, [&] {
@@ -311,14 +321,15 @@ private:
         gpu.when(located.writes, [&] {
           emitMove(gpu, watch,
                    {step.own.addressOf(&WarpState::operands),
-                    sources,
-                    operandCount - sources,
+                    *sources,
+                    *operandCount - *sources,
                     window.bytes,
-                    flags,
+                    *flags,
                     located.isAligned,
                     {step.own[&WarpState::crewSize], *member},
                     reduction(),
                     step.formulas});
+          readRow();
         });
       });
       member.set((*member + 1 == step.own[&WarpState::crewSize])
@@ -383,7 +394,7 @@ private:
     });
     Int cleans = gpu.any(*isDue);
     gpu.when(cleans, [&] {
-      gpu.forEach(0, sources, 1, [&](const Int &index) {
+      gpu.forEach(0, *sources, 1, [&](const Int &index) {
         gpu.when(isLink(index), [&] {
           Message message = useOf(index).message;
           gpu.when(message.needsCleaning(), [&] { message.clean(); });
@@ -395,7 +406,7 @@ private:
   }
 
   void closeLinks() {
-    Int isOrdered = flags.has(kernel::kHasSimple) | cleanSlots();
+    Int isOrdered = (*flags).has(kernel::kHasSimple) | cleanSlots();
     gpu.when(needsHandover(), [&] {
       // Release: pairs with the load in `pollLinks`, on another lane.
       gpu.when(gpu.seat() == 0,
@@ -408,7 +419,7 @@ private:
                [&] { signal(use, isOrdered); });
     });
     gpu.syncWarp();
-    gpu.spread(operandCount, [&](const Int &index) {
+    gpu.spread(*operandCount, [&](const Int &index) {
       gpu.when(isLink(index) & (operandAt(index)[&Operand::isLastUse] != 0),
                [&] { useOf(index).message.count(); });
     });
@@ -420,11 +431,8 @@ private:
   Record<Call> call;
   Record<Factor> factor;
   Chunks chunks;
-  Record<Row> row;
   Int rowIndex;
-  Int flags;
-  Int sources;
-  Int operandCount;
+  Variable rows, flags, sources, operandCount;
   /// As the row's headers give it.
   Variable blockBytes;
 };

@@ -67,20 +67,19 @@ void Watch::describeCall(const Int &callTag, const Stamp &stamp) const {
   blockBytes.set(stamp.blockBytes);
 }
 
-void Watch::Spin::judge(const LinkState &state) const {
+void Watch::Spin::judge(const LinkState &state,
+                        const std::optional<Int> &callTag) const {
   Gpu &gpu = watch.gpu;
   gpu.when((!state.isReady) & (*rounds != 0) & isTimeToLook(), [&] {
     using kernel::WaitPlace;
     Record<Mailbox> mailbox(gpu.global(watch.track[&Track::mailbox]));
-    // These two may be literals.
-    Int site(gpu, state.site.emit(gpu, 32));
-    Int direction(gpu, state.direction.emit(gpu, 32));
-    Int link = state.peer | direction << WaitPlace::kDirectionShift |
-               (site > WaitPlace::kLastSite).select(0, site)
-                   << WaitPlace::kSiteShift;
+    Int site = (state.site > WaitPlace::kLastSite).select(0, state.site);
+    Int link = state.peer | state.direction << WaitPlace::kDirectionShift |
+               site << WaitPlace::kSiteShift;
+    Int tag = callTag ? *callTag : *watch.tag;
     // Relaxed, both: the host only samples them.
     mailbox.addressOf(&Mailbox::waitPlace)
-        .store(64, link.to(64) | (*watch.tag).to(64) << WaitPlace::kTagShift,
+        .store(64, link.to(64) | tag.to(64) << WaitPlace::kTagShift,
                gpu.relaxed(Scope::System));
     mailbox.addressOf(&Mailbox::awaited)
         .store(32, state.peer + 1, gpu.relaxed(Scope::System));

@@ -35,7 +35,10 @@ public:
     void idle(Body alsoCheck = [] {});
     void reset();
     /// Threads may call this apart. Then the warp calls `reportFaults`.
-    void judge(const LinkState &state) const;
+    /// Without `callTag` it reads the one from `describeCall`, which then takes
+    /// a register for as long as the spin lasts.
+    void judge(const LinkState &state,
+               const std::optional<Int> &callTag = {}) const;
 
   private:
     Int isTimeToLook() const;
