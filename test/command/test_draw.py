@@ -192,6 +192,12 @@ class Draw(PictureCase):
         self.assertEqual(self.draw(name.upper(), "--bundle", bundle).cells(), cells)
         self.assertEqual(self.draw(name, CCC_BUNDLES=str(bundle)).cells(), cells)
 
+    def test_accepted_unequal_bits_are_not_called_simply_proven(self):
+        source = ROOT / "test" / "lit" / "refute" / "equal-bits-own-first.mlir"
+        bundle = self.folder / "unequal.cccb"
+        ccc("compile", source, "--ranks", "3", "--allow-unequal-bits", "-o", bundle)
+        self.assertIn("proven, but its ranks may get unequal bits", self.draw(bundle).prose)
+
     def test_the_refuted_schedule_of_a_file_comes_first(self):
         both = self.file("both.mlir", RING.read_text() + (WRONG / "receive_first.mlir").read_text())
         self.assertIn("@receive_first", self.draw(both, status=1).texts)

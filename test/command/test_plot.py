@@ -9,7 +9,8 @@ from test_command import CCC, QUICK, ccc
 from test_draw import MARKUP, ROOT, SVG, Picture, PictureCase
 
 sys.path.append(str(ROOT / "bench"))
-from compare import plot, report
+from compare import paired, plot, pytorch, report
+from compare.contenders import Cell
 from test_compare import SAMPLES
 
 BENCH = ["bench", "allreduce", "--ranks", "2", "-e", "512", *QUICK]
@@ -73,6 +74,12 @@ class Plot(PictureCase):
         self.assertIn("ob1 at 8 B: 8 µs", picture.groups)
         with self.assertRaises(argparse.ArgumentTypeError):
             plot.destination(str(self.folder / "no" / "compare.svg"))
+
+    def test_paired_and_pytorch_comparisons_plot_too(self):
+        pairs = {Cell("allreduce", 8): {"gloo": [paired.Pair(1, 3)]}}
+        for text in (paired.as_json(pairs, {}), pytorch.as_json(pytorch.Findings("2.16", pairs))):
+            tips = self.plot(text).groups.keys()
+            self.assertLessEqual({"ccc at 8 B: 1 µs", "gloo at 8 B: 3 µs"}, tips)
 
     def test_reports_share_a_chart_and_simulated_ones_say_so(self):
         simulated = ccc("simulate", "allreduce", "--topology", "dgx-1", "-e", "1K", "--json").stdout

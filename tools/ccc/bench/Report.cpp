@@ -95,7 +95,7 @@ void printPlace(const Options &options, const Spread &spread) {
                 given.grouped ? "group" : "batch", given.batch);
   if (std::optional<ElementType> wire = options.cases.front().wire)
     std::printf("# The wire carries %s; sizes and bandwidths are of f32\n",
-                traitsOf(*wire).name.data());
+                std::string(traitsOf(*wire).name).c_str());
   if (given.graph)
     std::puts("# Calls are replayed from a graph.");
   if (given.registers)

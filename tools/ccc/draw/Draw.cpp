@@ -49,7 +49,10 @@ static void writeHeading(Page &page, const Specimen &specimen,
     text += concat(", root ", shape.root);
   for (const Parameter &parameter : program.parameters)
     text += concat(", ", parameter.name, " = ", parameter.defaultValue);
-  page.write(text + "; proven", kRemarkFont);
+  text += "; proven";
+  if (program.allowsUnequalBits)
+    text += ", but its ranks may get unequal bits";
+  page.write(text, kRemarkFont);
 }
 
 static void writeNotes(Page &page, const Exhibit &exhibit,

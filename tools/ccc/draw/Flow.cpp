@@ -242,7 +242,8 @@ tl::expected<Flow, FlowError> followData(const Program &program,
       return tl::unexpected(FlowError{false, plan.error().str()});
     for (const Row &row : plan->rows)
       moved += row.width;
-    if ((rows += plan->rows.size()) > kMostRows)
+    rows += plan->rows.size();
+    if (rows > kMostRows)
       return pastMost(kMostRows, "rows");
     if (moved > kMostChunksMoved)
       return pastMost(kMostChunksMoved, "moves of a chunk");
