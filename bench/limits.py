@@ -163,6 +163,11 @@ SLOW_REFUSALS: list[tuple[Job, int, str]] = [
 ]
 
 
+def functions(count: int) -> Job:
+    uses = repeat(count, lambda i: f'require (@f{i}(1)) "true"\n')
+    return check(repeat(count, lambda i: f"sched.func @f{i}(%a) = %a\n") + barrier(uses + STEP))
+
+
 def tuned(rules: int) -> Job:
     text = "ccc-tuning 1\n" + repeat(rules, lambda i: f"pin allreduce {i} ring\n")
     return Job(f"CCC_TUNING_FILE=input {EXPLAIN}", text)
@@ -177,6 +182,7 @@ def bundled(schedules: int, folder: str) -> Job:
 def measure_growth(folder: str) -> None:
     growing: list[tuple[str, int, Callable[[int], Job]]] = [
         ("Steps in a schedule", 1000, lambda n: check(barrier(STEP * n))),
+        ("Index functions", 400, functions),
         ("Ranks of a ring's proof", 64, lambda n: check(RING, n)),
         ("Schedules in a bundle", 100, lambda n: bundled(n, folder)),
         ("GPUs of a node", 8, lambda n: Job("explain allreduce --topology input", node(n))),

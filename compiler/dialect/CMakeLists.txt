@@ -17,6 +17,7 @@ ccc_tablegen(PlanOps.td PlanOps.cpp.inc -gen-op-defs)
 
 add_library(ccc-dialects STATIC
   ${CCC_GENERATED}
+  CallVerifiers.cpp
   OpSyntax.cpp
   Plan.cpp
   SchedDialect.cpp

@@ -1,5 +1,7 @@
 #include "compiler/dialect/Plan.h"
 
+#include "compiler/dialect/CallVerifiers.h"
+
 using namespace mlir;
 
 #include "compiler/dialect/PlanDialect.cpp.inc"
@@ -14,6 +16,7 @@ void PlanDialect::initialize() {
 #define GET_OP_LIST
 #include "compiler/dialect/PlanOps.cpp.inc"
       >();
+  ProgramOp::attachInterface<sched::Caller<ProgramOp>>(*getContext());
 }
 
 ParseResult ProgramOp::parse(OpAsmParser &parser, OperationState &state) {

@@ -1,5 +1,6 @@
 // Registers the dialect, and holds the generated definitions.
 
+#include "compiler/dialect/CallVerifiers.h"
 #include "compiler/dialect/Sched.h"
 
 #include "mlir/IR/DialectImplementation.h"
@@ -30,6 +31,8 @@ void SchedDialect::initialize() {
 #define GET_OP_LIST
 #include "compiler/dialect/SchedOps.cpp.inc"
       >();
+  AlgorithmOp::attachInterface<Caller<AlgorithmOp>>(*getContext());
+  FuncOp::attachInterface<Caller<FuncOp>>(*getContext());
 }
 
 // Only MLIR's generic form shows a term as an attribute:

@@ -2,39 +2,12 @@
 
 #include "compiler/dialect/Plan.h"
 #include "compiler/dialect/Sched.h"
-#include "format/Text.h"
 
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 
 namespace ccc::sched {
-
-/// A name cannot be looked up until the file's imports have been read.
-static bool hasUnresolvedImports(Operation *op) {
-  auto module = op->getParentOfType<ModuleOp>();
-  return !module.getOps<ImportOp>().empty();
-}
-
-template <typename Op>
-static Op lookUp(Operation *from, StringAttr name) {
-  return from->getParentOfType<ModuleOp>().lookupSymbol<Op>(name);
-}
-
-static LogicalResult verifyFunctionCall(Operation *op, const Term &call) {
-  auto function = lookUp<FuncOp>(op, call.name);
-  if (!function && hasUnresolvedImports(op))
-    return success();
-  if (!function)
-    return op->emitError() << "no index function is called @"
-                           << call.name.getValue();
-  auto parameters = function.getParametersAttr();
-  if (parameters && parameters.size() != call.arguments.size())
-    return op->emitError() << "@" << call.name.getValue() << " takes "
-                           << counted(parameters.size(), "argument") << ", not "
-                           << call.arguments.size();
-  return success();
-}
 
 /// Why `term` may not be said in term `index` of `op`, or nothing.
 static StringRef whyOutOfScope(Operation *op, size_t index, const Term &term) {
@@ -76,8 +49,6 @@ LogicalResult verifyScope(Operation *op, ArrayRef<Term> terms) {
         sound =
             succeeded(op->emitError() << "'" << traitsOf(term.kind).spelling
                                       << "' cannot be used here: " << reason);
-      else if (term.kind == Kind::Call && failed(verifyFunctionCall(op, term)))
-        sound = false;
       return !sound;
     });
     if (!sound)
@@ -162,57 +133,10 @@ LogicalResult WhenOp::verifyRegions() {
   return failure(walk(check).wasInterrupted());
 }
 
-static LogicalResult verifyNamedArguments(CallOp call, AlgorithmOp callee) {
-  Terms terms = getTerms(call);
-  ArrayRef<Term> named =
-      ArrayRef(terms).drop_front(CallOp::kTeam + 1 + call.getBuffers().size());
-  llvm::StringSet<> seen;
-  for (; !named.empty(); named = named.drop_front(2)) {
-    if (named.size() < 2 || named[0].kind != Kind::Name ||
-        named[1].sort() != Sort::Index)
-      return call.emitError("buffers come before named arguments");
-    StringAttr name = named[0].name;
-    if (name == "root" ? !callee.getCollective().rooted()
-                       : !llvm::is_contained(callee.getParameters(), name))
-      return call.emitError()
-             << "@" << callee.getSymName() << " has no parameter '"
-             << name.getValue() << "'";
-    if (!seen.insert(name).second)
-      return call.emitError() << "'" << name.getValue() << "' is given twice";
-  }
-  return success();
-}
-
 LogicalResult CallOp::verify() {
-  auto caller = (*this)->getParentOfType<AlgorithmOp>();
-  if (!caller)
+  if (!(*this)->getParentOfType<AlgorithmOp>())
     return emitOpError("must be inlined before it is part of a plan");
-  StringRef name = getCallee().name;
-  auto callee = lookUp<AlgorithmOp>(*this, getCallee().name);
-  if (!callee && hasUnresolvedImports(*this))
-    return success();
-  if (!callee)
-    return emitError() << "no algorithm is called @" << name;
-  // It may stand later in the file, and so not have been verified yet.
-  if (failed(callee.verifyInvariantsImpl()) || failed(callee.verify()))
-    return failure();
-
-  const CollectiveTraits &inner = callee.getCollective();
-  const CollectiveTraits &outer = caller.getCollective();
-  size_t buffers = inner.input == Blocks::None ? 0 : 2;
-  if (getBuffers().size() != buffers)
-    return emitError() << "@" << name << " takes " << buffers
-                       << " buffers, not " << getBuffers().size();
-  if (getPartial() && !inner.reduces)
-    return emitError() << "'partial' needs a reduction, and @" << name
-                       << " has none";
-  if (inner.reduces && !outer.reduces)
-    return emitError() << "@" << name << " reduces, but "
-                       << StringRef(outer.name) << " has no operator";
-  if (inner.rooted() && !getNamedArgument("root") &&
-      (!outer.rooted() || getTeam().kind != Kind::Team))
-    return emitError() << "@" << name << " needs a root here; add 'root = ...'";
-  return verifyNamedArguments(*this, callee);
+  return success();
 }
 
 LogicalResult StagesOp::verify() {

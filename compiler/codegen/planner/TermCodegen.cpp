@@ -181,6 +181,7 @@ uint32_t TermCodegen::emitCondition(const Term &term, ArrayAttr parameters) {
 
 LogicalResult TermCodegen::emitFunctions(ModuleOp module) {
   DenseMap<StringAttr, uint32_t> entries;
+  SymbolTableCollection symbols;
   while (!calls.empty()) {
     auto [address, name] = calls.back();
     calls.pop_back();
@@ -188,7 +189,7 @@ LogicalResult TermCodegen::emitFunctions(ModuleOp module) {
     out.program.code[address].immediate = entry->second;
     if (!isNew)
       continue;
-    auto function = module.lookupSymbol<sched::FuncOp>(name);
+    auto function = symbols.lookupSymbolIn<sched::FuncOp>(module, name);
     if (!function)
       return module.emitError()
              << "no index function is called @" << name.getValue();
