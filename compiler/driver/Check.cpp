@@ -218,9 +218,13 @@ Verdict judgeLeniently(Candidate &candidate, CheckOptions options) {
     if (std::optional count = seekRanks(candidate.asWritten, options.ranks))
       options.ranks = {*count};
   Verdict verdict = judge(candidate, options);
-  if (!options.allowUnequalBits || !verdict.refutation ||
-      verdict.refutation->check != Check::EqualBits)
+  if (!verdict.refutation || verdict.refutation->check != Check::EqualBits)
     return verdict;
+  if (!options.allowUnequalBits) {
+    verdict.refutation->diagnostic.notes.push_back(
+        {{}, "if that is acceptable, pass --allow-unequal-bits"});
+    return verdict;
+  }
 
   Verdict &optimised = candidate.optimised;
   optimised = {{.program = std::move(optimised.schedule.program),
