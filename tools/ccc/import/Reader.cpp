@@ -51,6 +51,8 @@ public:
     if (!parser)
       return tl::unexpected(algo.file + ": out of memory");
     // An editor may have left blank lines before the declaration.
+    if (std::string_view mark = "\xEF\xBB\xBF"; xml.starts_with(mark))
+      xml.remove_prefix(mark.size());
     if (size_t start = xml.find_first_not_of(" \t\r\n");
         start != xml.npos && xml.substr(start).starts_with("<?xml")) {
       skippedLines = std::ranges::count(xml.substr(0, start), '\n');
@@ -222,7 +224,10 @@ private:
     block.id = tag.number("id", 0, kMostBlocks - 1);
     block.sendPeer = readPeer(tag, "send");
     block.receivePeer = readPeer(tag, "recv");
-    block.channel = tag.number("chan", 0, limits::kPorts - 1, 0);
+    // MSCCLang has written -1 for a block without peers.
+    bool isLocal = block.sendPeer == kNone && block.receivePeer == kNone;
+    block.channel = std::max<int64_t>(
+        0, tag.number("chan", isLocal ? -1 : 0, limits::kPorts - 1, 0));
     Range &siblings = algo.gpus[gpuId].blocks;
     for (const ThreadBlock &other : siblings.of(algo.blocks))
       if (other.id == block.id)

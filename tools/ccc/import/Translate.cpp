@@ -60,7 +60,8 @@ private:
       bounds.push_back(concat("bytes <= ", algo.mostBytes));
     return concat(
         "sched.algorithm ", signature(name),
-        "\n    requires(size == ", algo.ranks(), ')',
+        // The file was written for the wires of one machine.
+        "\n    requires(size == ", algo.ranks(), ") keeps_ranks",
         bounds.empty() ? "" : concat(" prefer(", joined(bounds, " and "), ')'),
         algo.inPlace ? "" : " out_of_place");
   }
