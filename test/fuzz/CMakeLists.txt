@@ -28,6 +28,7 @@ endfunction()
 
 ccc_add_fuzzer(bundle BundleFuzzer.cpp ccc-builtin-bundle ccc-bundle-report)
 ccc_add_fuzzer(bytecode BytecodeFuzzer.cpp ccc-builtin-bundle)
+ccc_add_fuzzer(msccl MscclFuzzer.cpp ccc-import)
 ccc_add_fuzzer(topology TopologyFuzzer.cpp ccc-routing)
 ccc_add_fuzzer(tuning TuningFuzzer.cpp ccc-catalog)
 ccc_add_fuzzer(wire WireFuzzer.cpp ccc-geography)

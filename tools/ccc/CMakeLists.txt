@@ -45,7 +45,7 @@ if(TARGET ccc-builtin-bundle)
 endif()
 
 add_subdirectory(import)
-target_link_libraries(ccc PRIVATE ccc-import)
+target_link_libraries(ccc PRIVATE ccc-import-command)
 
 # Pictures are small, so these are built for compile time.
 add_library(ccc-graphics STATIC

@@ -5,14 +5,18 @@ add_library(ccc-import STATIC
   Lanes.cpp
   Reader.cpp
   Reuse.cpp
-  Run.cpp
   Storage.cpp
   Tag.cpp
   Trace.cpp
   Translate.cpp
 )
 target_link_libraries(ccc-import PUBLIC ccc-format
-                      PRIVATE nlohmann_json::nlohmann_json ${CCC_EXPAT_LIBRARY})
+                      PRIVATE ${CCC_EXPAT_LIBRARY})
 set_target_properties(ccc-import PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 # Optimising more would take longer than all that it saves on the largest file.
 target_compile_options(ccc-import PRIVATE -O1)
+
+add_library(ccc-import-command STATIC Run.cpp)
+target_link_libraries(ccc-import-command PRIVATE ccc-import
+                      nlohmann_json::nlohmann_json)
+target_compile_options(ccc-import-command PRIVATE -O0)
