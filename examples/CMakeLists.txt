@@ -1,8 +1,10 @@
-add_executable(example-allreduce allreduce.c)
-target_link_libraries(example-allreduce PRIVATE ccc-runtime)
-set_target_properties(example-allreduce PROPERTIES
-  OUTPUT_NAME allreduce
-  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(name allreduce narrow_wire operators)
+  add_executable(example-${name} ${name}.c)
+  target_link_libraries(example-${name} PRIVATE ccc-runtime)
+  set_target_properties(example-${name} PROPERTIES
+    OUTPUT_NAME ${name}
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
 
 # The test driver stands in for the link only: the program asks for libcuda.so.1,
 # so it runs on the real driver unless LD_LIBRARY_PATH says otherwise.

@@ -38,7 +38,13 @@ ParseResult OperatorOp::parse(OpAsmParser &parser, OperationState &state) {
            << ", but the right one has " << fields.size() - left;
   if (succeeded(parser.parseOptionalKeyword("commutative")))
     state.addAttribute("commutative", parser.getBuilder().getUnitAttr());
-  return parser.parseRegion(*state.addRegion(), fields);
+  Region &body = *state.addRegion();
+  if (parser.parseRegion(body, fields))
+    return failure();
+  // The verifier says what is missing.
+  if (body.empty())
+    body.emplaceBlock();
+  return success();
 }
 
 void OperatorOp::print(OpAsmPrinter &printer) {

@@ -177,19 +177,22 @@ class Bench(Base):
 
     def test_namespaces_are_nodes_and_little_crosses_between_them(self):
         options = ["--ccc", CCC, "--size", "8M", "--calls", "1", "--json"]
-        result = ccc(SLOW_LINK, *options, program=sys.executable)
-        if result.returncode == 77:
-            self.skipTest(result.stderr.strip())
-        self.assertEqual(result.returncode, 0, result.stderr)
-        found = json.loads(result.stdout)
-        self.assertEqual((found["nodes"], found["wrong"]), (2, 0))
-        for sent in found["payload_bytes"]:
-            self.assertTrue(0.99 < sent / found["size"] < 1.05, found)
+        for wire, share in (([], 1), (["--wire", "bf16"], 0.5)):
+            result = ccc(SLOW_LINK, *options, *wire, program=sys.executable)
+            if result.returncode == 77:
+                self.skipTest(result.stderr.strip())
+            self.assertEqual(result.returncode, 0, result.stderr)
+            found = json.loads(result.stdout)
+            self.assertEqual((found["nodes"], found["wrong"]), (2, 0))
+            for sent in found["payload_bytes"]:
+                self.assertTrue(0.99 < sent / (found["size"] * share) < 1.05, found)
 
     def test_bad_requests_give_one_error(self):
         for command, text in {
             "allreduce": "--ranks",
             "allreduce --ranks 0": "--ranks",
+            "allreduce --ranks 2 --wire f64": "choose bf16 or f16",
+            "allgather --ranks 2 --wire bf16": "--wire needs a collective that reduces",
             "gossip --ranks 2": "unknown collective 'gossip'",
             "allreduce --ranks 2 -d f8": "unknown type 'f8'",
             "allreduce --ranks 2 -o xor": "unknown operator 'xor'",

@@ -27,8 +27,8 @@ target_compile_options(gpu-workspace PRIVATE -O0)
 add_executable(gpu-test CollectivesTest.cpp FailuresTest.cpp ForwardingTest.cpp
                Gpu.cpp NodesTest.cpp OperatorsTest.cpp PeersTest.cpp
                ReproducibleTest.cpp RequestsTest.cpp RoutesTest.cpp
-               SchedulesTest.cpp StreamsTest.cpp)
-target_link_libraries(gpu-test PRIVATE runtime-fixture gpu-workspace
+               SchedulesTest.cpp StreamsTest.cpp OwnOperatorsTest.cpp)
+target_link_libraries(gpu-test PRIVATE operator-checks gpu-workspace
                       ccc-builtin-bundle)
 target_compile_definitions(gpu-test PRIVATE CCC_USER_BUNDLE="${bundle}"
   CCC_LOOPBACK_PLUGIN="$<TARGET_FILE:nccl-net-loopback12>")

@@ -24,7 +24,8 @@ if(CCC_BUILD_COMPILER)
     DEPENDS ccc-compiler ${source}
     VERBATIM)
   add_custom_target(python-test-bundle ALL DEPENDS custom.cccb)
-  list(APPEND variables CCC_TEST_BUNDLE=${CMAKE_CURRENT_BINARY_DIR}/custom.cccb)
+  list(APPEND variables CCC_TEST_BUNDLE=${CMAKE_CURRENT_BINARY_DIR}/custom.cccb
+       CCC_TEST_OPERATOR_BUNDLE=${PROJECT_BINARY_DIR}/test/runtime/operators.cccb)
 endif()
 
 function(add_python_test name module)
@@ -33,7 +34,8 @@ function(add_python_test name module)
                        SKIP_RETURN_CODE 77 ENVIRONMENT "${variables}")
 endfunction()
 
-add_python_test(python-arrays numpy -m unittest --verbose test_arrays)
+add_python_test(python-arrays numpy -m unittest --verbose test_arrays
+                test_operators)
 add_python_test(python-torch torch -m unittest discover --verbose
                 --pattern test_torch_*.py)
 add_python_test(python-torch-upstream expecttest upstream.py --lazy --share 1/2)

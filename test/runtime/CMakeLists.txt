@@ -13,7 +13,16 @@ if(CCC_BUILD_COMPILER)
   endfunction()
   ccc_test_bundle(custom --ranks 1-4)
   ccc_test_bundle(fragile --ranks 2)
-  add_custom_target(runtime-test-bundles DEPENDS custom.cccb fragile.cccb)
+  set(examples ${PROJECT_SOURCE_DIR}/examples/operators.mlir)
+  set(others ${CMAKE_CURRENT_SOURCE_DIR}/schedules/operators.mlir)
+  add_custom_command(
+    OUTPUT operators.cccb
+    COMMAND ccc-compiler compile ${examples} ${others} -o operators.cccb
+            --target emulator,emulator-tsan,sm_90,gfx942
+    DEPENDS ccc-compiler ${examples} ${others}
+    VERBATIM)
+  add_custom_target(runtime-test-bundles DEPENDS custom.cccb fragile.cccb
+                    operators.cccb)
 else()
   # They are in the build folder that the built-in bundle comes from.
   cmake_path(SET CCC_TEST_BUNDLES NORMALIZE
@@ -31,6 +40,13 @@ target_link_libraries(runtime-fixture PUBLIC ccc-runtime ccc-base GTest::gmock)
 target_compile_definitions(runtime-fixture PUBLIC
                            CCC_TEST_BUNDLES="${CCC_TEST_BUNDLES}")
 add_dependencies(runtime-fixture runtime-test-bundles)
+
+add_library(operator-checks STATIC OwnOperators.cpp)
+target_link_libraries(operator-checks PUBLIC runtime-fixture)
+ccc_add_test(runtime-operators-test LABELS runtime SOURCES OwnOperatorsTest.cpp
+  LIBRARIES operator-checks ccc-builtin-bundle)
+target_compile_options(operator-checks PRIVATE -O0)
+target_compile_options(runtime-operators-test PRIVATE -O0)
 
 ccc_add_test(runtime-schedules-test LABELS runtime
   SOURCES NodesTest.cpp RegistrationTest.cpp ReproducibleTest.cpp
@@ -77,7 +93,8 @@ ccc_test_over_plugin(runtime-api-test ${grouped}
                      CCC_TEST_RANKS_IN_NODE=1)
 
 if(quick)
-  set_tests_properties(runtime-api-test PROPERTIES ENVIRONMENT ${quick})
+  set_tests_properties(runtime-api-test runtime-operators-test PROPERTIES
+                       ENVIRONMENT ${quick})
   ccc_take_shares(3 runtime-api-test-1-a-node runtime-api-test-2-a-node
                   runtime-api-test-plugin)
   # The cases with a parameter sweep over schedules. Five shares give each of
@@ -103,6 +120,16 @@ else()
            COMMAND ccc run -n 3 -- $<TARGET_FILE:example-allreduce>)
   set_tests_properties(runtime-example PROPERTIES LABELS runtime TIMEOUT 60
     PASS_REGULAR_EXPRESSION "^3 ranks ran .*: the sums go from 3 to 3000\n$")
+  add_test(NAME runtime-example-operators
+           COMMAND ccc run -n 3 -- $<TARGET_FILE:example-operators>)
+  set_tests_properties(runtime-example-operators PROPERTIES LABELS runtime
+    TIMEOUT 60 ENVIRONMENT CCC_BUNDLES=${CCC_TEST_BUNDLES}/operators.cccb
+    PASS_REGULAR_EXPRESSION "^rank 1 has the best score, 7\n$")
+  add_test(NAME runtime-example-narrow-wire
+           COMMAND ccc run -n 3 --nodes 2 -- $<TARGET_FILE:example-narrow_wire>)
+  set_tests_properties(runtime-example-narrow-wire PROPERTIES LABELS runtime
+    TIMEOUT 60 PASS_REGULAR_EXPRESSION
+    "^the greatest is 3.14159 when sent as f32, and 3.14062 as bf16\n$")
 endif()
 
 add_executable(exit-handler ExitHandler.c)

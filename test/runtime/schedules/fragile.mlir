@@ -1,5 +1,6 @@
 // Compiled with a proof for two ranks only.
 
+sched.import "allreduce/one_shot.mlir"
 sched.import "allreduce/ring.mlir"
 
 // Wrong for any other rank count.
@@ -25,4 +26,13 @@ sched.algorithm @sound_barrier() barrier {
 // Right for all, but reproducible only for two.
 sched.algorithm @pairs_alike(%in, %out) allreduce requires(size > 1) {
   call @ring_allreduce(%in, %out)
+}
+
+// Right for all, but it keeps its operands in order only for two.
+sched.algorithm @pairs_in_order(%in, %out) allreduce requires(size > 1) {
+  if (size == 2) {
+    call @one_shot_allreduce(%in, %out)
+  } else {
+    call @ring_allreduce(%in, %out)
+  }
 }
