@@ -199,8 +199,9 @@ private:
     while (std::exchange(waitedIn[step], block) != block) {
       if (algo.steps[step].awaited != kNone)
         awaited.push_back(algo.steps[step].awaited);
-      if (step == first || !movesOf(--step).empty())
+      if (step == first || !movesOf(step - 1).empty())
         return;
+      --step;
     }
   }
 

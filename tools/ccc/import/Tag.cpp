@@ -43,9 +43,10 @@ int64_t Tag::number(std::string_view name, int64_t least, int64_t most,
     return *fallback;
   std::string_view digits = text(name);
   int64_t value = 0;
-  const char *end = digits.data() + digits.size();
-  auto [stop, error] = std::from_chars(digits.data(), end, value);
-  if (error == std::errc::invalid_argument || stop != end)
+  auto [stop, error] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error == std::errc::invalid_argument ||
+      stop != digits.data() + digits.size())
     refuse("has ", quote(name), ", which is not a whole number");
   else if (error != std::errc() || value < least || value > most)
     refuse("has ", quote(name), "; the range is ", least, " to ", most);
