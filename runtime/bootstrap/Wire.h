@@ -83,6 +83,12 @@ private:
     rest.remove_prefix(sizeof value);
     return true;
   }
+  bool take(bool &flag) {
+    uint8_t byte = 0;
+    bool isValid = take(byte) && byte <= 1;
+    flag = byte == 1;
+    return isValid;
+  }
   bool take(std::string_view &text) {
     uint32_t length = 0;
     if (!take(length) || length > rest.size())

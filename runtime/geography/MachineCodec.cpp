@@ -20,11 +20,24 @@ std::string encodeMachine(const Topology &machine) {
   return writer.take();
 }
 
+/// Whether the last part hangs in a PCI tree as routing takes for granted.
+static bool isLastPartInPlace(const std::vector<Part> &parts) {
+  const Part &part = parts.back();
+  if (part.kind == PartKind::Cpu || part.kind == PartKind::NvSwitch)
+    return part.parent == kNone;
+  return part.kind <= PartKind::Nic && part.parent < parts.size() - 1 &&
+         parts[part.parent].kind <= PartKind::PciSwitch;
+}
+
 std::optional<Topology> decodeMachine(std::string_view bytes) {
   Topology machine;
   Reader reader(bytes);
   uint32_t parts = 0;
   uint64_t rate = 0;
+  auto takeRate = [&](double &field) {
+    field = std::bit_cast<double>(rate);
+    return field >= 0;
+  };
   if (!reader.get(machine.name, parts))
     return std::nullopt;
   while (machine.parts.size() < parts) {
@@ -32,16 +45,17 @@ std::optional<Topology> decodeMachine(std::string_view bytes) {
     if (!reader.get(part.kind, part.name, part.busId, part.parent, part.number,
                     part.socket, part.threads, part.cacheBytes, part.gpuDirect,
                     rate) ||
-        (part.parent >= parts && part.parent != kNone))
+        !isLastPartInPlace(machine.parts) || !takeRate(part.bytesPerSecond))
       return std::nullopt;
-    part.bytesPerSecond = std::bit_cast<double>(rate);
   }
+  if (machine.all(PartKind::Cpu).empty())
+    return std::nullopt;
   while (!reader.atEnd()) {
     Wire &wire = machine.wires.emplace_back();
     if (!reader.get(wire.from, wire.to, wire.kind, wire.count, rate) ||
-        std::max(wire.from, wire.to) >= parts)
+        std::max(wire.from, wire.to) >= parts || wire.kind > WireKind::Xgmi ||
+        !takeRate(wire.bytesPerSecond))
       return std::nullopt;
-    wire.bytesPerSecond = std::bit_cast<double>(rate);
   }
   return machine;
 }

@@ -246,6 +246,28 @@ TEST(MachineCodec, KeepsAMachineAndRefusesOneCutShort) {
     EXPECT_FALSE(topo::decodeMachine(bytes.substr(0, length)));
 }
 
+TEST(MachineCodec, RefusesAMachineThatCannotBe) {
+  using topo::Part, topo::PartKind;
+  auto isTaken = [](std::vector<Part> parts) {
+    return topo::decodeMachine(topo::encodeMachine({"", std::move(parts)}))
+        .has_value();
+  };
+  Part cpu, gpu{.kind = PartKind::Gpu, .parent = 0};
+  EXPECT_TRUE(isTaken({cpu, gpu}));
+  EXPECT_FALSE(isTaken({}));
+  EXPECT_FALSE(isTaken({cpu, {.kind = PartKind::Gpu}}));
+  EXPECT_FALSE(isTaken({cpu, {.kind = PartKind::PciSwitch, .parent = 1}}));
+  EXPECT_FALSE(isTaken({cpu, gpu, {.kind = PartKind::Nic, .parent = 1}}));
+  EXPECT_FALSE(isTaken({{.bytesPerSecond = -1}}));
+
+  std::string bytes = topo::encodeMachine({"", {cpu}});
+  char &gpuDirect = bytes[bytes.size() - sizeof(double) - 1];
+  gpuDirect = 1;
+  EXPECT_TRUE(topo::decodeMachine(bytes).value().parts[0].gpuDirect);
+  gpuDirect = 65;
+  EXPECT_FALSE(topo::decodeMachine(bytes));
+}
+
 /// Eight ranks of a DGX-1, whose drivers allow what `allows` does.
 class CubeMesh : public testing::Test {
 protected:
