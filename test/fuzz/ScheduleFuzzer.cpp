@@ -50,7 +50,8 @@ tl::expected<std::vector<Schedule>, Diagnostic> compile(std::string_view text,
 std::vector<std::string> makeSeeds() {
   constexpr std::string_view kBetweenCases = "// -----";
   std::vector<std::string> seeds;
-  for (const char *folder : {"schedules", "examples", "test/lit", "test/gpu"})
+  for (const char *folder :
+       {"schedules", "examples", "test/lit", "test/gpu", "test/fuzz"})
     for (const std::string &path : listFiles(folder, ".mlir")) {
       std::string text = contentsOf(path);
       seeds.emplace_back();
@@ -74,8 +75,8 @@ bool feed(std::string_view input) {
   Sources sources(importFolders());
   auto explain = [&](const Diagnostic &diagnostic) {
     require(!diagnostic.message.empty() &&
-                !mentions(sources.render(diagnostic, "error"),
-                          "error: internal error"),
+                !diagnostic.message.starts_with("internal error") &&
+                !sources.render(diagnostic, "error").empty(),
             "a refusal to give its cause");
   };
   auto schedules = compile(input, sources).map_error([&](Diagnostic error) {
