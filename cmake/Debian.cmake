@@ -18,7 +18,7 @@ set(CPACK_DEBIAN_RUNTIME_DESCRIPTION
 # These are loaded if they are there.
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_RECOMMENDS
     "libhwloc15, libibverbs1, ibverbs-providers, libpmix2")
-set(CPACK_DEBIAN_RUNTIME_PACKAGE_SUGGESTS "ccc-compiler, ccc-dev")
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_SUGGESTS "ccc-compiler, ccc-dev, libz3-4")
 file(CONFIGURE OUTPUT triggers CONTENT "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers)
 

@@ -17,7 +17,7 @@ add_test(NAME compare COMMAND Python3::Interpreter
 set_tests_properties(compare PROPERTIES TIMEOUT 60 ENVIRONMENT
                      "PYTHONPATH=${PROJECT_SOURCE_DIR}/bench")
 
-foreach(name topo model doctor draw plot lsp import)
+foreach(name topo model doctor draw plot lsp import synth)
   add_test(NAME ${name}-command COMMAND Python3::Interpreter
            ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(${name}-command PROPERTIES TIMEOUT 300 ENVIRONMENT

@@ -163,7 +163,17 @@ Command addSynthCommand(CLI::App &app) {
   addCount("--chunks", given->chunks, 64, "Chunks of each root [searched]");
   addCount("--steps", given->steps, 64, "The most steps [the fewest]");
   addCount("--rounds", given->rounds, 1024, "The most rounds [searched]");
-  addCount("--lanes", given->lanes, 64, "The most lanes, for bandwidth [16]");
+  addCount("--lanes", given->lanes, 64, "The most lanes of a rank [searched]");
+  bench::Arguments &job = given->described.job;
+  job.minBytes = job.maxBytes = "16G";
+  parser
+      ->add_option_function<std::string>(
+          "--size",
+          [&job](const std::string &size) {
+            job.minBytes = job.maxBytes = size;
+          },
+          "For bandwidth, the size at which lanes are laid out [16G]")
+      ->option_text("SIZE");
   parser->add_flag("--gpu-links-only", given->gpuLinksOnly,
                    "Within a node, use only NVLink and XGMI");
   parser
@@ -178,9 +188,13 @@ Command addSynthCommand(CLI::App &app) {
   parser->add_option("--z3", given->z3, "Z3's library [the system's]")
       ->option_text("FILE");
   parser->add_flag("-q,--quiet", given->quiet, "Show no progress");
-  parser->add_flag("--json", given->described.job.json, "Report in JSON");
+  parser->add_flag("--json", job.json, "Report in JSON");
   parser->footer(kSynthFooter);
-  return {parser, [given] { return runSynth(*given); }};
+  return {parser, [given] {
+            if (given->output == "-")
+              given->output.clear();
+            return runSynth(*given);
+          }};
 }
 
 Command addTuneCommand(CLI::App &app) {

@@ -7,6 +7,7 @@
 #include "tools/ccc/Processes.h"
 
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,9 +42,8 @@ static std::string contentsOf(const FileDescriptor &file) {
   return text;
 }
 
-Result<std::string> outputOfSelf(std::vector<std::string> words,
-                                 const Cpus &cpus) {
-  words.insert(words.begin(), "ccc");
+Result<std::string> outputOf(const std::filesystem::path &program,
+                             std::vector<std::string> words, const Cpus &cpus) {
   std::vector<char *> arguments;
   arguments.reserve(words.size() + 1);
   for (std::string &word : words)
@@ -53,10 +53,11 @@ Result<std::string> outputOfSelf(std::vector<std::string> words,
   FileDescriptor errors(memfd_create("ccc-errors", MFD_CLOEXEC));
   pid_t child = output && errors ? fork() : -1;
   if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (dup2(output.get(), STDOUT_FILENO) >= 0 &&
         dup2(errors.get(), STDERR_FILENO) >= 0 &&
         (cpus.empty() || bindTo(cpus)))
-      execv(kOwnFile, arguments.data());
+      execv(program.c_str(), arguments.data());
     _exit(kExitFailure);
   }
   int status = 0;
@@ -69,6 +70,12 @@ Result<std::string> outputOfSelf(std::vector<std::string> words,
   said.erase(said.find_last_not_of('\n') + 1);
   return makeError(cccSystemError, '`', joined(words, " "), "` ",
                    describeEnd(status), said.empty() ? "" : ":\n", said);
+}
+
+Result<std::string> outputOfSelf(std::vector<std::string> words,
+                                 const Cpus &cpus) {
+  words.insert(words.begin(), "ccc");
+  return outputOf(kOwnFile, std::move(words), cpus);
 }
 
 } // namespace ccc

@@ -18,8 +18,13 @@ std::filesystem::path ownPath();
 /// In this program's folder, or else in PATH.
 std::optional<std::filesystem::path> findProgram(std::string_view name);
 
-/// What this program prints with these arguments. With `cpus`, it runs there.
-/// If it fails, the error is what it said on stderr.
+/// What a program prints. The first word is its name. With `cpus`, it runs
+/// there. If it fails, the error is what it said on stderr. It is killed if
+/// this process ends.
+Result<std::string> outputOf(const std::filesystem::path &program,
+                             std::vector<std::string> words,
+                             const Cpus &cpus = {});
+/// The same for this program, whose name is left out.
 Result<std::string> outputOfSelf(std::vector<std::string> words,
                                  const Cpus &cpus = {});
 

@@ -110,8 +110,9 @@ private:
 
 uint32_t mostParts(const Problem &problem) {
   constexpr uint32_t kMostEdges = 1 << 14, kMostParts = 64;
-  return std::min(kMostEdges / sizeOf(problem.roots) / problem.wiring.ranks,
-                  kMostParts);
+  // A broadcast's file, too, has trees for every root.
+  uint32_t ranks = problem.wiring.ranks;
+  return std::min(kMostEdges / ranks / ranks, kMostParts);
 }
 
 double cutBoundOf(const Problem &problem) {

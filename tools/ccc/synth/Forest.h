@@ -40,6 +40,7 @@ struct Problem {
   /// All ranks, or a broadcast's root.
   std::vector<uint32_t> roots;
 
+  bool isRooted() const { return traitsOf(collective).rooted(); }
   bool sums() const { return traitsOf(collective).reduces; }
   bool copies() const { return collective != Collective::ReduceScatter; }
 };

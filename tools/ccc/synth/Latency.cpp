@@ -40,7 +40,7 @@ public:
       : problem(problem), asked(asked), solver(solver), progress(progress),
         groups(findSymmetries(problem.wiring)), findings{boundsOf(problem)} {
     // Those groups move a broadcast's root.
-    if (problem.roots.size() == 1 || getenv("NOSYM"))
+    if (problem.roots.size() == 1)
       groups.resize(1);
   }
 

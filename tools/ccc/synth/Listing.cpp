@@ -53,9 +53,9 @@ struct Cargo {
   std::string value, input, output;
 
   Cargo(const Problem &problem, const Forest &forest, const Tree &tree)
-      : tree(tree), number(problem.roots.size() == 1
-                               ? tree.part
-                               : tree.root * forest.parts + tree.part),
+      : tree(tree),
+        number(problem.isRooted() ? tree.part
+                                  : tree.root * forest.parts + tree.part),
         value(concat("%c", number)),
         input(concat("%in[", problem.sums() ? number : tree.part, ']')),
         output(concat("%out[", problem.copies() ? number : tree.part, ']')) {}
@@ -103,30 +103,16 @@ public:
       cargoes.emplace_back(problem, forest, *entry.second);
   }
 
-  template <typename ListRank>
-  std::string list(const Heading &heading, ListRank listRank) const {
-    std::string text;
-    for (const std::string &remark : heading.remarks)
-      text += asComment(remark) + "//\n";
-    text += asComment(
-        concat("Each chunk ",
-               !problem.sums()    ? "is copied down"
-               : problem.copies() ? "is summed up, and then copied down,"
-                                  : "is summed up",
-               " a tree of its own. In 0>(1>2 3), rank 0 is the root, with the "
-               "children 1 and 3, and 2 is the child of 1."));
-    text += "//\n";
+  std::string drawTrees() const {
     std::map<uint32_t, const Tree *> byNumber;
     for (const Cargo &cargo : cargoes)
       byNumber[cargo.number] = &cargo.tree;
+    std::string text;
     for (auto [number, tree] : byNumber)
       text +=
           asComment(concat("chunk ", number, ": ", drawTree(*tree, tree->root)),
                     "//     ");
-    text += signature(heading.name);
-    for (uint32_t rank = 0; rank < problem.wiring.ranks; ++rank)
-      text += concat("  if (rank == ", rank, ") {\n", listRank(rank), "  }\n");
-    return text + "}\n";
+    return text;
   }
 
 protected:
@@ -143,30 +129,6 @@ protected:
   const Forest &forest;
   uint32_t depth;
   std::vector<Cargo> cargoes;
-
-private:
-  /// On other nodes the schedule would be right, but slow.
-  std::string signature(const std::string &name) const {
-    const Wiring &wiring = problem.wiring;
-    uint32_t nodes = wiring.nodeOf.back() + 1;
-    Statements conditions{concat("size == ", wiring.ranks),
-                          concat("and nodes == ", nodes)};
-    for (uint32_t rank = 0; rank + 1 < wiring.ranks && nodes < wiring.ranks;
-         ++rank)
-      if (uint32_t node = wiring.nodeOf[rank];
-          wiring.nodeOf[rank + 1] != node && wiring.seatOf[rank] > 0)
-        conditions.push_back(concat("and seated(team, ", node, ", ",
-                                    wiring.seatOf[rank], ") == ", rank));
-    if (problem.roots.size() == 1)
-      conditions.push_back(concat("and root == ", problem.roots.front()));
-    conditions.back() += ") {";
-    bool isOneBlock = problem.collective == Collective::AllReduce;
-    return concat("\nsched.algorithm @", name, "(%in, %out) ",
-                  traitsOf(problem.collective).name, " chunks(",
-                  isOneBlock ? sizeOf(forest.trees) : forest.parts,
-                  ") keeps_ranks\n",
-                  fillLines(conditions, "    requires(", "             ", " "));
-  }
 };
 
 class StepLister : public Lister {
@@ -239,96 +201,160 @@ private:
   }
 };
 
-/// A row's level is the hops that lie before it on the longest way. Messages go
-/// from each level to the next.
 class LaneLister : public Lister {
 public:
-  LaneLister(const Problem &problem, const Forest &forest, uint32_t mostLanes)
-      : Lister(problem, forest), rootLevel(problem.sums() ? depth : 0),
-        levels(rootLevel + 1 + (problem.copies() ? depth : 0)),
-        levelsInLane((levels + mostLanes - 1) / mostLanes) {
-    if (getenv("GROUPS_"))
-      groups = atoi(getenv("GROUPS_"));
-  }
+  LaneLister(const Problem &problem, const Forest &forest, const Layout &layout)
+      : Lister(problem, forest), layout(layout),
+        sumLevel(problem.sums() ? depth : 0),
+        sendLevel(sumLevel + layout.splitsRoot) {}
 
   std::string operator()(uint32_t rank) const {
+    RowsByLane lanes;
+    for (const Cargo &cargo : cargoes)
+      addRows(cargo, rank, lanes);
     std::string text;
-    for (group = 0; group < groups; ++group) {
-      std::vector<Rows> rows(levels);
-      for (const Cargo &cargo : cargoes)
-        if (uint32_t(&cargo - cargoes.data()) * groups / cargoes.size() ==
-            group)
-          addRows(cargo, rank, rows);
-      for (uint32_t first = 0; first < levels; first += levelsInLane) {
-        std::string steps;
-        for (uint32_t level = first;
-             level < std::min(first + levelsInLane, levels); ++level)
-          steps += listStep(rows[level], "      ");
-        if (!steps.empty())
-          text += concat("    lane @hop", first, '_', group, " {\n", steps,
-                         "    }\n");
-      }
+    for (const auto &[lane, steps] : lanes) {
+      text += concat("    lane ", nameOf("hop", lane), " {\n");
+      if (layout.splitsRoot && lane.level == sendLevel)
+        text += concat("      after ", nameOf("hop", {sumLevel}), '\n');
+      for (const auto &[level, rows] : steps)
+        text += listStep(rows, "      ");
+      text += "    }\n";
     }
     return text;
   }
 
 private:
-  /// Of the messages into a level, as their sender or their receiver names it.
-  std::string portInto(uint32_t level, bool atReceiver) const {
-    if (levelsInLane == 1)
-      return atReceiver ? "" : concat(" port @hop", level, '_', group);
-    return level % levelsInLane == 0 ? concat(" port @into", level, '_', group)
-                                     : "";
+  /// Of a row. A lane has that of its first level.
+  struct Place {
+    uint32_t level = 0, set = 0;
+
+    auto operator<=>(const Place &) const = default;
+  };
+  using RowsByLane = std::map<Place, std::map<uint32_t, Rows>>;
+
+  /// Lanes by parent are named after it, and at a root after the root.
+  uint32_t setOf(const Tree &tree, uint32_t rank) const {
+    return !layout.byParent ? 0 : rank == tree.root ? rank : tree.parents[rank];
   }
 
-  void addRows(const Cargo &cargo, uint32_t rank,
-               std::vector<Rows> &rows) const {
+  std::string nameOf(std::string_view stem, Place place) const {
+    return concat('@', stem, place.level,
+                  layout.byParent ? concat('_', place.set) : "");
+  }
+
+  /// Of the messages into a level, as their sender or their receiver names it.
+  /// A link joins one lane to one lane, so it is named after the parent's.
+  std::string portInto(Place place, bool atReceiver) const {
+    if (layout.levelsInLane == 1 && !layout.byParent)
+      return atReceiver ? "" : " port " + nameOf("hop", place);
+    return place.level % layout.levelsInLane == 0
+               ? " port " + nameOf("into", place)
+               : "";
+  }
+
+  void addRows(const Cargo &cargo, uint32_t rank, RowsByLane &lanes) const {
     const Tree &tree = cargo.tree;
     std::vector<uint32_t> children = tree.childrenOf(rank);
-    uint32_t parent = tree.parents[rank];
+    bool isRoot = rank == tree.root;
+    uint32_t parent = isRoot ? rank : tree.parents[rank];
+    uint32_t set = setOf(tree, rank), parentsSet = setOf(tree, parent);
     Statements row;
+    auto finishRow = [&](uint32_t level) {
+      lanes[{level - level % layout.levelsInLane, set}][level].push_back(
+          std::exchange(row, {}));
+    };
     if (problem.sums()) {
-      uint32_t level = rootLevel - tree.arrivals[rank];
+      uint32_t level = sumLevel - tree.arrivals[rank];
       if (!children.empty())
-        row = cargo.sum(cargo.input, children, rank == tree.root,
-                        portInto(level, /*atReceiver=*/true));
-      if (rank != tree.root) {
-        row.push_back(sendTo(children.empty() ? cargo.input : cargo.value,
-                             parent, portInto(level + 1, false)));
-        rows[level].push_back(std::exchange(row, {}));
-        if (!problem.copies())
-          return;
-      }
+        row = cargo.sum(cargo.input, children, isRoot,
+                        portInto({level, set}, /*atReceiver=*/true));
+      row.push_back(
+          isRoot ? cargo.store(cargo.output)
+                 : sendTo(children.empty() ? cargo.input : cargo.value, parent,
+                          portInto({level + 1, parentsSet}, false)));
+      if (!isRoot || !problem.copies() || layout.splitsRoot)
+        finishRow(level);
     }
-    uint32_t level = rootLevel + tree.arrivals[rank];
-    if (rank != tree.root)
-      row = {cargo.receiveFrom(parent, portInto(level, /*atReceiver=*/true))};
+    if (!problem.copies())
+      return;
+    uint32_t level = sendLevel + tree.arrivals[rank];
+    if (!isRoot)
+      row = {cargo.receiveFrom(parent, portInto({level, parentsSet}, true)),
+             cargo.store(cargo.output)};
     else if (!problem.sums())
-      row = {cargo.load(cargo.input)};
-    row.push_back(cargo.store(cargo.output));
+      row = {cargo.load(cargo.input), cargo.store(cargo.output)};
+    else if (row.empty())
+      row = {cargo.load(cargo.output)};
     for (uint32_t child : children)
-      if (problem.copies())
-        row.push_back(sendTo(cargo.value, child, portInto(level + 1, false)));
-    rows[level].push_back(std::move(row));
+      row.push_back(
+          sendTo(cargo.value, child, portInto({level + 1, set}, false)));
+    finishRow(level);
   }
 
-  uint32_t rootLevel, levels, levelsInLane;
-  uint32_t groups = 1;
-  mutable uint32_t group = 0;
+  Layout layout;
+  /// These two are the roots'.
+  uint32_t sumLevel, sendLevel;
 };
+
+/// On other nodes the schedule would be right, but slow.
+std::string signatureOf(const Problem &problem, const Forest &forest,
+                        const std::string &name) {
+  const Wiring &wiring = problem.wiring;
+  uint32_t nodes = wiring.nodeOf.back() + 1;
+  Statements conditions{concat("size == ", wiring.ranks),
+                        concat("and nodes == ", nodes)};
+  for (uint32_t rank = 0; rank + 1 < wiring.ranks && nodes < wiring.ranks;
+       ++rank)
+    if (uint32_t node = wiring.nodeOf[rank];
+        wiring.nodeOf[rank + 1] != node && wiring.seatOf[rank] > 0)
+      conditions.push_back(concat("and seated(team, ", node, ", ",
+                                  wiring.seatOf[rank], ") == ", rank));
+  conditions.back() += ") {";
+  bool isOneBlock = problem.collective == Collective::AllReduce;
+  return concat("\nsched.algorithm @", name, "(%in, %out) ",
+                traitsOf(problem.collective).name, " chunks(",
+                isOneBlock ? sizeOf(forest.trees) : forest.parts,
+                ") keeps_ranks\n",
+                fillLines(conditions, "    requires(", "             ", " "));
+}
+
+template <typename Kind, typename... Options>
+std::string listWith(const Problem &problem, std::span<const Forest> forests,
+                     const Heading &heading, const Options &...options) {
+  std::string comment, body;
+  for (const std::string &remark : heading.remarks)
+    comment += asComment(remark) + "//\n";
+  comment += asComment(
+      concat("Each chunk ",
+             !problem.sums()    ? "is copied down"
+             : problem.copies() ? "is summed up, and then copied down,"
+                                : "is summed up",
+             " a tree of its own. In 0>(1>2 3), rank 0 is the root, with the "
+             "children 1 and 3, and 2 is the child of 1."));
+  for (uint32_t root = 0; const Forest &forest : forests) {
+    Kind lister(problem, forest, options...);
+    comment += "//\n" + lister.drawTrees();
+    std::string andRoot =
+        problem.isRooted() ? concat("root == ", root++, " and ") : "";
+    for (uint32_t rank = 0; rank < problem.wiring.ranks; ++rank)
+      body += concat("  if (", andRoot, "rank == ", rank, ") {\n", lister(rank),
+                     "  }\n");
+  }
+  return concat(comment, signatureOf(problem, forests.front(), heading.name),
+                body, "}\n");
+}
 
 } // namespace
 
-std::string listInSteps(const Problem &problem, const Forest &forest,
+std::string listInSteps(const Problem &problem, std::span<const Forest> forests,
                         const Heading &heading) {
-  StepLister lister(problem, forest);
-  return lister.list(heading, std::cref(lister));
+  return listWith<StepLister>(problem, forests, heading);
 }
 
-std::string listInLanes(const Problem &problem, const Forest &forest,
-                        const Heading &heading, uint32_t mostLanes) {
-  LaneLister lister(problem, forest, mostLanes);
-  return lister.list(heading, std::cref(lister));
+std::string listInLanes(const Problem &problem, std::span<const Forest> forests,
+                        const Heading &heading, const Layout &layout) {
+  return listWith<LaneLister>(problem, forests, heading, layout);
 }
 
 } // namespace ccc::synth

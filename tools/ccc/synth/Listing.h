@@ -4,7 +4,7 @@
 #ifndef CCC_TOOLS_CCC_SYNTH_LISTING_H
 #define CCC_TOOLS_CCC_SYNTH_LISTING_H
 
-#include "tools/ccc/synth/Forest.h"
+#include "tools/ccc/synth/Layout.h"
 
 namespace ccc::synth {
 
@@ -14,15 +14,17 @@ struct Heading {
   std::vector<std::string> remarks;
 };
 
-/// One lane, with a step for each of the forest's.
-std::string listInSteps(const Problem &problem, const Forest &forest,
+// A broadcast has a forest for each root, all with as many parts. The other
+// collectives have one.
+
+/// One lane, with a step for each of a forest's.
+std::string listInSteps(const Problem &problem, std::span<const Forest> forests,
                         const Heading &heading);
 
-/// A lane for each depth, so that tiles follow each other through the trees and
-/// no wire waits. If there are more depths than `mostLanes`, neighbours share a
-/// lane. Each rank must arrive one step after its parent.
-std::string listInLanes(const Problem &problem, const Forest &forest,
-                        const Heading &heading, uint32_t mostLanes);
+/// In lanes, so that tiles follow each other through the trees and no wire
+/// waits. Each rank must arrive one step after its parent.
+std::string listInLanes(const Problem &problem, std::span<const Forest> forests,
+                        const Heading &heading, const Layout &layout);
 
 } // namespace ccc::synth
 

@@ -38,10 +38,16 @@ void Progress::setTask(std::string text) {
   redraw();
 }
 
+void Progress::setErrand(std::string text) {
+  errand = std::move(text);
+  redraw();
+}
+
 void Progress::note(const std::string &text) {
+  if (isQuiet || !errand.empty())
+    return;
   eraseTask();
-  if (!isQuiet)
-    std::fprintf(stderr, "%6.1f s  %s\n", seconds(), text.c_str());
+  std::fprintf(stderr, "%6.1f s  %s\n", seconds(), text.c_str());
 }
 
 bool Progress::isOver() {
@@ -59,7 +65,8 @@ void Progress::redraw() {
   ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
   int columns = size.ws_col > kMargin ? size.ws_col : kUsualColumns;
   std::fprintf(stderr, "\r%6.1f s  %.*s (%.0f s left)\033[K", drawnAt,
-               columns - kMargin, task.c_str(), std::max(secondsLeft(), 0.0));
+               columns - kMargin, (errand.empty() ? task : errand).c_str(),
+               std::max(secondsLeft(), 0.0));
 }
 
 void Progress::eraseTask() const {

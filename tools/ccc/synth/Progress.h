@@ -20,6 +20,8 @@ public:
   void setTask(std::string text);
   /// A result, which gets a line of its own.
   void note(const std::string &text);
+  /// While this is not empty, it is the only task shown, and notes are dropped.
+  void setErrand(std::string text);
 
   /// Searches ask this often, which keeps the display moving.
   bool isOver();
@@ -36,7 +38,7 @@ private:
   double limit;
   bool isQuiet, isLive;
   bool cutShort = false;
-  std::string task;
+  std::string task, errand;
   double drawnAt = 0;
   struct sigaction previous{};
 };

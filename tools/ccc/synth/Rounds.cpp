@@ -58,13 +58,13 @@ Encoding::Encoding(const Problem &problem, const Budget &budget,
       continue;
     for (uint32_t part = 0; part < budget.chunks; ++part) {
       addTree(root, part);
-      if (part > 0 && !getenv("NOLEX"))
+      if (part > 0)
         orderTrees(trees[trees.size() - 2], trees.back());
     }
   }
   for (uint32_t step = 0; step < budget.steps; ++step)
     limitWires(step);
-  for (uint32_t rank = 0; rank < wiring.ranks && !getenv("NOARR"); ++rank)
+  for (uint32_t rank = 0; rank < wiring.ranks; ++rank)
     limitArrivals(rank);
 }
 
@@ -198,7 +198,7 @@ void Encoding::limitWires(uint32_t step) {
     // solver that cannot count takes long to see that.
     for (Literal round : lasts[step])
       unused.push_back({round, rate});
-    if (spares[wire] >= 0 && !getenv("NOSPARE"))
+    if (spares[wire] >= 0)
       made.requireAtMost(unused, all + spares[wire]);
   }
 }

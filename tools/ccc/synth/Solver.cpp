@@ -1,49 +1,14 @@
 #include "tools/ccc/synth/Solver.h"
 
-#include "runtime/base/FileDescriptor.h"
-#include "tools/ccc/Processes.h"
+#include "tools/ccc/synth/Apart.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-
-#include <array>
-#include <optional>
 
 namespace ccc::synth {
 namespace {
 
 std::string spellLiteral(Formula::Literal literal) {
   return literal > 0 ? concat(" v", literal) : concat(" (not v", -literal, ')');
-}
-
-/// Nothing if the time ran out first.
-std::optional<std::string> readReply(const FileDescriptor &pipe, double seconds,
-                                     Progress &progress) {
-  constexpr int kMillisecondsToWait = 50;
-  std::string reply;
-  std::array<char, 4096> buffer{};
-  for (double end = progress.seconds() + seconds;
-       !progress.isOver() && progress.seconds() < end;) {
-    pollfd wanted{pipe.get(), POLLIN};
-    if (poll(&wanted, 1, kMillisecondsToWait) <= 0)
-      continue;
-    ssize_t got = read(pipe.get(), buffer.data(), buffer.size());
-    if (got <= 0)
-      return reply;
-    reply.append(buffer.data(), got);
-  }
-  return std::nullopt;
-}
-
-[[noreturn]] void replyAndExit(const FileDescriptor &pipe,
-                               std::string_view reply) {
-  for (ssize_t sent = 0; !reply.empty(); reply.remove_prefix(sent))
-    if (sent = write(pipe.get(), reply.data(), reply.size()); sent < 0)
-      _exit(1);
-  _exit(0);
 }
 
 } // namespace
@@ -119,25 +84,11 @@ std::string Solver::evaluate(const Formula &formula) const {
 
 Result<Answer> Solver::solve(const Formula &formula, double seconds,
                              Progress &progress) const {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) < 0)
-    return makeSystemError("cannot start Z3");
-  FileDescriptor reading(ends[0]), writing(ends[1]);
-  pid_t parent = getpid(), child = fork();
-  if (child < 0)
-    return makeSystemError("cannot start Z3");
-  if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    // Ctrl-C is for the parent.
-    SignalBlock blocked;
-    replyAndExit(writing, getppid() == parent ? evaluate(formula) : "");
-  }
-  writing.reset();
-  std::optional<std::string> reply = readReply(reading, seconds, progress);
-  if (!reply)
-    kill(child, SIGKILL);
-  int status = 0;
-  retryInterrupted([&] { return waitpid(child, &status, 0); });
+  auto outcome =
+      runApart("Z3", [&] { return evaluate(formula); }, seconds, progress);
+  if (!outcome)
+    return tl::unexpected(outcome.error());
+  const std::optional<std::string> &reply = *outcome;
   if (!reply || *reply == "unknown")
     return Answer{};
   if (*reply == "unsat")
@@ -146,9 +97,8 @@ Result<Answer> Solver::solve(const Formula &formula, double seconds,
   if (!reply->starts_with(kSat) ||
       reply->size() != kSat.size() + formula.variables()) {
     constexpr size_t kLongestQuote = 200;
-    return makeError(cccSystemError, "Z3 ",
-                     status != 0 ? describeEnd(status)
-                                 : "said " + reply->substr(0, kLongestQuote));
+    return makeError(cccSystemError, "Z3 said ",
+                     reply->substr(0, kLongestQuote));
   }
   Answer answer{Existence::Exists, {false}};
   for (char digit : reply->substr(kSat.size()))

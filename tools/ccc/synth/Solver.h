@@ -1,6 +1,4 @@
-// Z3, loaded only when a search needs it. Each question is answered in a child
-// process, so a deadline is kept whatever the solver is doing, and its memory
-// is given back. The caller has one thread.
+// Z3, loaded only when a search needs it.
 
 #ifndef CCC_TOOLS_CCC_SYNTH_SOLVER_H
 #define CCC_TOOLS_CCC_SYNTH_SOLVER_H

@@ -1,18 +1,18 @@
 #include "tools/ccc/synth/Synthesis.h"
 
 #include "format/Files.h"
-#include "runtime/base/FileDescriptor.h"
 #include "runtime/routing/Bounds.h"
 #include "tools/ccc/Command.h"
 #include "tools/ccc/Compiler.h"
-#include "tools/ccc/Self.h"
 #include "tools/ccc/model/Choices.h"
 #include "tools/ccc/model/Format.h"
 #include "tools/ccc/synth/Bandwidth.h"
 #include "tools/ccc/synth/Latency.h"
 #include "tools/ccc/synth/Listing.h"
+#include "tools/ccc/synth/Rehearsal.h"
+#include "tools/ccc/synth/Roots.h"
 
-#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
@@ -23,8 +23,10 @@ namespace ccc {
 namespace synth {
 namespace {
 
-/// A GPU's blocks then suffice for four channels.
-constexpr uint32_t kDefaultLanes = 16;
+/// Of what the wires allow. No further layout is tried after one reaches it.
+constexpr double kFastEnough = 0.995;
+
+double rounded(double value) { return std::round(value * 1e6) / 1e6; }
 
 bool isForLatency(const SynthArguments &given) {
   return given.goal == "latency" || given.steps > 0 || given.rounds > 0;
@@ -56,10 +58,14 @@ Status checkRequest(const SynthArguments &given, const Scenario &scenario) {
   if (!std::ranges::all_of(given.name, isNameLetter) ||
       std::isdigit(static_cast<unsigned char>(given.name.c_str()[0])) != 0)
     return refuse("--name takes letters, digits and '_', and no digit first");
+  if (std::isnan(given.timeLimit))
+    return refuse("--time-limit takes a number of seconds");
   std::error_code ignored;
   std::filesystem::path file = given.output;
   if (std::filesystem::is_directory(file, ignored))
     return refuse(given.output, ": it is a folder");
+  if (std::filesystem::equivalent(file, given.described.topology, ignored))
+    return refuse(given.output, ": it is the topology");
   if (!file.empty() && !std::filesystem::exists(file, ignored) &&
       access(file.replace_filename(".").c_str(), W_OK) < 0)
     return makeSystemError(given.output);
@@ -129,15 +135,71 @@ private:
     summary = concat(counted(forest.trees.size(), "tree"), " of depth ",
                      forest.steps(), " or less. ",
                      recordRate(pipelinedRate(problem, forest)));
-    source = listInLanes(problem, forest, heading("long"),
-                         given.lanes > 0 ? given.lanes : kDefaultLanes);
+    std::vector<Forest> forests =
+        forEachRoot(forest, pipelinedRate, progress, [&](const Problem &other) {
+          return searchBandwidth(other, forest.parts, bound, progress);
+        });
+    chooseLayout(forests, forest, progress);
+  }
+
+  std::vector<Forest> forEachRoot(const Forest &found, RateOf rateOf,
+                                  Progress &progress,
+                                  const SearchForest &search) {
+    if (!problem.isRooted())
+      return {found};
+    std::vector<Forest> forests =
+        coverRoots(problem, found, rateOf, search, progress);
+    double own = rateOf(problem, found), least = own;
+    for (const Forest &forest : forests)
+      least = std::min(least, rateOf(problem, forest));
+    report["slowest_root_algbw"] = rounded(least * 1e-9);
+    if (least < kFastEnough * own)
+      summary += formatted(" From the slowest root, they allow %.1f GB/s.",
+                           least * 1e-9);
+    return forests;
+  }
+
+  /// Without the compiler, or the time, it takes the first.
+  void chooseLayout(const std::vector<Forest> &forests, const Forest &forest,
+                    Progress &progress) {
+    std::vector<Layout> layouts = layoutsFor(problem, forests, given.lanes);
+    Layout best = layouts.front();
+    double fastest = 0, enough = kFastEnough * pipelinedRate(problem, forest);
+    for (const Layout &layout : layouts) {
+      if (!hasCompiler() || fastest >= enough || progress.isOver())
+        break;
+      progress.setTask("simulating " + layout.str());
+      Result<double> rate =
+          simulatedRate(listInLanes(problem, forests, {name()}, layout),
+                        given.described, progress);
+      progress.note(
+          concat(layout.str(), ": ",
+                 rate ? formatted("%.1f GB/s simulated, %.2f%% of the bound",
+                                  *rate * 1e-9, 100 * *rate / bound)
+                      : rate.error().message));
+      if (rate && *rate > fastest) {
+        fastest = *rate;
+        best = layout;
+      }
+    }
+    report["layout"] = best.str();
+    if (fastest > 0) {
+      report.update(
+          {{"simulated_algbw", rounded(fastest * 1e-9)},
+           {"simulated_fraction_of_bound", rounded(fastest / bound)}});
+      summary +=
+          concat(" Simulated at ", given.described.job.minBytes,
+                 formatted(", it reaches %.2f%%.", 100 * fastest / bound));
+    }
+    source = listInLanes(problem, forests, heading("long"), best);
   }
 
   Status findSteps(Progress &progress) {
-    auto findings = Solver::load(given.z3).and_then([&](const Solver &solver) {
-      return searchLatency(problem, {given.chunks, given.steps, given.rounds},
-                           solver, progress);
-    });
+    Result<Solver> solver = Solver::load(given.z3);
+    if (!solver)
+      return tl::unexpected(solver.error());
+    auto findings = searchLatency(
+        problem, {given.chunks, given.steps, given.rounds}, *solver, progress);
     if (!findings)
       return tl::unexpected(findings.error());
     const LatencyBounds &bounds = findings->bounds;
@@ -170,12 +232,17 @@ private:
         "; the bounds are ", counted(bounds.steps, "step"),
         " and rounds/chunks = ", bounds.ratio(), ". ",
         recordRate(steppedRate(problem, *findings->best)));
-    source = listInSteps(problem, *findings->best, heading("short"));
+    std::vector<Forest> forests = forEachRoot(
+        *findings->best, steppedRate, progress, [&](const Problem &other) {
+          auto alike = searchLatency(other, spent, *solver, progress);
+          return alike && alike->best ? *alike->best
+                                      : shortestTrees(other, spent.chunks);
+        });
+    source = listInSteps(problem, forests, heading("short"));
     return {};
   }
 
   std::string recordRate(double rate) {
-    auto rounded = [](double value) { return std::round(value * 1e6) / 1e6; };
     report.update({{"found", true},
                    {"schedule", name()},
                    {"algbw", rounded(rate * 1e-9)},
@@ -187,10 +254,8 @@ private:
   }
 
   std::string name() const {
-    std::string root =
-        problem.roots.size() == 1 ? concat("from", problem.roots[0], '_') : "";
     return given.name.empty()
-               ? concat(goal, '_', root, traitsOf(problem.collective).name)
+               ? concat(goal, '_', traitsOf(problem.collective).name)
                : given.name;
   }
 
@@ -206,17 +271,11 @@ private:
 
   Status prove() {
     report["proven"] = false;
-    if (!findProgram(kCompilerProgram))
+    if (!hasCompiler())
       return {};
-    // The compiler inherits the descriptor.
-    FileDescriptor file(memfd_create("schedule", 0));
-    if (!file ||
-        write(file.get(), source.data(), source.size()) != std::ssize(source))
-      return makeSystemError("cannot hand the schedule to the prover");
-    return outputOfSelf({"check", concat("/proc/self/fd/", file.get()),
-                         "--ranks", concat(scenario.map().ranks()), "--nodes",
-                         concat(scenario.map().nodes())})
-        .map([&](const std::string &) { report["proven"] = true; });
+    return proveSource(source, scenario.map()).map([&] {
+      report["proven"] = true;
+    });
   }
 
   int finish() {
