@@ -1,4 +1,4 @@
-"""The tables of docs/synthesis.md: what `ccc synth` finds, and how it does in the simulator.
+"""The results in docs/synthesis.md: what `ccc synth` finds, and how it does in the simulator.
 
 The exit status is 1 if a schedule stays below 99% of the simulator's lower bound.
 """
@@ -61,7 +61,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", default=["1G", "16G"], help="[1G 16G]")
     sizes = parser.parse_args().sizes
-    print("| Nodes | Collective | Trees | Layout | Bound, GB/s |", " | ".join(sizes), "| Found in |")
+    print(
+        "| Nodes | Collective | Trees | Layout | Bound, GB/s |", " | ".join(sizes), "| Found in |"
+    )
     with tempfile.TemporaryDirectory() as folder:
         least = min(measure(topology, nodes, sizes, Path(folder)) for topology, nodes in JOBS)
     return int(least < GOAL)

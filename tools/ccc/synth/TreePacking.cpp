@@ -55,8 +55,11 @@ private:
         batches[index].barred[hop] = true;
         continue;
       }
-      if (Batch rest = batches[index]; (rest.copies -= copies) > 0)
+      if (copies < batches[index].copies) {
+        Batch rest = batches[index];
+        rest.copies -= copies;
         batches.push_back(std::move(rest));
+      }
       Batch &batch = batches[index];
       const Hop &edge = wiring.hops[hop];
       batch.copies = copies;
