@@ -61,6 +61,7 @@ STEP = f"step {{ {EXCHANGE} }}\n"
 RING = 'sched.import "allreduce/ring.mlir"\n' + (
     "sched.algorithm @a(%in, %out) allreduce { call @ring_allreduce(%in, %out) }"
 )
+DISSEMINATION = (ROOT / "schedules/barrier/dissemination.mlir").read_text()
 
 
 def barrier(body: str, name: str = "@a") -> str:
@@ -124,7 +125,7 @@ REFUSALS: list[tuple[Job, int, str]] = [
     (check(barrier(f"step {{ {EXCHANGE * 10_000} }}")), 2, "more than 16384 names and transfers"),
     (check(RING, 65537), 2, "not a rank count from 1 to 65536"),
     (
-        check(barrier("for %i = 0 to 1000000 { for %j = 0 to 1000000 {} }"), 65536),
+        check(barrier("for %i = 0 to 1000000 { for %j = 0 to 1000000 {} }"), 4096),
         1,
         "more than 33554432 planner instructions",
     ),
@@ -134,6 +135,7 @@ REFUSALS: list[tuple[Job, int, str]] = [
         1,
         "at most 1073741824 planner instructions",
     ),
+    (check(DISSEMINATION, 65536), 1, "at most 1073741824 operations"),
     (check(RING, 3000), 1, "at most 16777216 rows"),
     (
         check(barrier(f"if (rank > 100) {{ for %i = 0 to 2150 {{ {STEP} }} }}"), 4096),
@@ -154,6 +156,7 @@ REFUSALS: list[tuple[Job, int, str]] = [
 
 # These take longer than a second, so the tests leave them out.
 SLOW_REFUSALS: list[tuple[Job, int, str]] = [
+    (check(DISSEMINATION, 32767), 1, "at most 1073741824 operations"),
     (check(barrier(repeat(250_000, lambda i: f"lane @l{i} {{}}\n"))), 2, "more than 256 lanes"),
     (
         check(barrier(f"if (rank mod 2) {{ for %i = 0 to 20000 {{ {STEP} }} }}"), 4096),

@@ -2,6 +2,7 @@
 
 #include "format/Limits.h"
 #include "format/planner/Planner.h"
+#include "format/prover/HappensBefore.h"
 #include "format/prover/Report.h"
 
 #include <algorithm>
@@ -254,6 +255,10 @@ tl::expected<Subject, Refutation> planAllRanks(const Program &program,
                                                uint32_t channel,
                                                Spending &spending) {
   Subject subject{program, shape, traitsOf(program.collective), channel};
+  // Its proof asks of each pair of ranks whether one has heard from the other.
+  if (program.collective == Collective::Barrier &&
+      uint64_t{shape.ranks} * shape.ranks >= kSpreadWork)
+    return tl::unexpected(pastLimit(subject, kSpreadWork, kSpreadUnit));
   subject.firstRow.push_back(0);
   Allowances allowances(subject, spending);
 
