@@ -62,18 +62,13 @@ public:
   /// The time without progress, leaving out the spins.
   std::chrono::nanoseconds waited() const;
 
+  static void relax() { __builtin_ia32_pause(); }
+
 private:
   enum class Phase : uint8_t { Spinning, Yielding, Sleeping };
   /// Some tens of microseconds.
   static constexpr uint32_t kSpins = 1024;
 
-  static void relax() {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("yield");
-#endif
-  }
   bool yieldOrSleep();
 
   Doorbell &doorbell;

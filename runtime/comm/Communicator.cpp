@@ -280,6 +280,8 @@ Status Communicator::fill(PreparedCall &slot, const CallKey &key,
           .worksInPlace = candidate.program().worksInPlace,
           .adaptsInput = !candidate.program().worksInPlace ||
                          signature.op == Operator::PreMulSum};
+  slot.isShort = !slot.adaptsInput && !ownTrace &&
+                 slot.execution->isShort(slot.blockBytes);
   return {};
 }
 
@@ -350,6 +352,35 @@ Status Communicator::runUneven(const CallKey &key, CallBuffers buffers,
   if (!call)
     return tl::unexpected(call.error());
   return runPrepared(**call, buffers, loneExtents.data());
+}
+
+Status Communicator::runToEnd(const PreparedCall &call, CallBuffers buffers,
+                              const BlockExtent *extents, uint64_t number) {
+  Activity activity = start(call, buffers, extents, number);
+  if (number != 0)
+    activity.execution->resume();
+  // However the call ends early, the network must let go of its buffers.
+  auto abandon = [](Execution *execution) { execution->abandon(); };
+  std::unique_ptr<Execution, decltype(abandon)> unfinished(activity.execution);
+  Backoff backoff = makeBackoff();
+  for (;;) {
+    Progress progress = activity.execution->advance();
+    if (progress == Progress::Done) {
+      std::ignore = unfinished.release();
+      return {};
+    }
+    if (progress == Progress::Mismatch) [[unlikely]]
+      return tl::unexpected(
+          failMismatch(activity, activity.execution->mismatch()));
+    if (progress == Progress::Advanced) {
+      if (job->failed()) [[unlikely]]
+        return checkJob();
+      backoff.reset();
+    } else if (backoff.pause()) [[unlikely]] {
+      if (Status status = checkWait(activity, backoff.waited()); !status)
+        return status;
+    }
+  }
 }
 
 Status Communicator::runInBacklog(const PreparedCall &call, CallBuffers buffers,

@@ -50,6 +50,8 @@ struct alignas(64) PreparedCall {
   bool worksInPlace = true;
   /// Whether the rows may have to read a copy of the input, or its products.
   bool adaptsInput = false;
+  /// Whether it is first tried as a ShortRun.
+  bool isShort = false;
 };
 
 class Communicator {
@@ -235,36 +237,25 @@ private:
               const BlockExtent *extents = nullptr) {
     if (hasBacklog) [[unlikely]]
       return runInBacklog(call, buffers, extents);
-    return finish(start(call, buffers, extents));
-  }
-  Status runInBacklog(const PreparedCall &call, CallBuffers buffers,
-                      const BlockExtent *extents);
-
-  [[gnu::always_inline]] Status finish(const Activity &activity) {
-    // However the call ends early, the network must let go of its buffers.
-    auto abandon = [](Execution *execution) { execution->abandon(); };
-    std::unique_ptr<Execution, decltype(abandon)> unfinished(
-        activity.execution);
-    Backoff backoff = makeBackoff();
-    for (;;) {
-      Progress progress = activity.execution->advance();
-      if (progress == Progress::Done) {
-        std::ignore = unfinished.release();
+    uint64_t number = 0;
+    if (call.isShort && !extents) [[likely]] {
+      number = board.publish(call.entry);
+      last = call.plan;
+      Stamp stamp{(hostCalls + 1) & Stamp::kCallMask, call.argumentHash};
+      if (call.execution->runShort(buffers.input, buffers.output,
+                                   {stamp, call.blockBytes}, *call.movers))
+          [[likely]] {
+        ++hostCalls;
         return {};
       }
-      if (progress == Progress::Mismatch) [[unlikely]]
-        return tl::unexpected(
-            failMismatch(activity, activity.execution->mismatch()));
-      if (progress == Progress::Advanced) {
-        if (job->failed()) [[unlikely]]
-          return checkJob();
-        backoff.reset();
-      } else if (backoff.pause()) [[unlikely]] {
-        if (Status status = checkWait(activity, backoff.waited()); !status)
-          return status;
-      }
     }
+    return runToEnd(call, buffers, extents, number);
   }
+  /// `number` is 0 unless a ShortRun has begun the call.
+  Status runToEnd(const PreparedCall &call, CallBuffers buffers,
+                  const BlockExtent *extents, uint64_t number);
+  Status runInBacklog(const PreparedCall &call, CallBuffers buffers,
+                      const BlockExtent *extents);
 
   std::unique_ptr<Job> job;
   CallBoard board;

@@ -6,6 +6,7 @@ add_library(ccc-engine STATIC
   Matcher.cpp
   RemoteOperands.cpp
   RowRunner.cpp
+  ShortRun.cpp
   Transfers.cpp
   Narrower.cpp
 )

@@ -4,6 +4,7 @@
 #include "runtime/transport/LinkTable.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace ccc {
 
@@ -60,6 +61,21 @@ void Execution::prepare(LinkTable &links) {
   runner.prepare(links);
   cursors.resize(plan.lanes.size());
   rowMarks.resize(plan.rows.size());
+  // Some microseconds, after which the usual way's overhead does not matter.
+  constexpr uint32_t kSpins = 256;
+  shortRun.prepare(links.ranks(),
+                   links.membership().oversubscribed() ? 0 : kSpins);
+}
+
+void Execution::resume() {
+  auto [step, rowsDone] = shortRun.stop();
+  Range rows = plan.steps[step].rows;
+  Cursor &cursor = cursors.front();
+  cursor.step = step;
+  cursor.rowsLeft = rows.count - std::popcount(rowsDone);
+  cursor.mark = ++latestMark;
+  for (; rowsDone != 0; rowsDone &= rowsDone - 1)
+    rowMarks[rows.first + std::countr_zero(rowsDone)] = cursor.mark;
 }
 
 bool Execution::holds(const Wait &wait, uint64_t tile) const {

@@ -11,6 +11,7 @@
 #include "runtime/engine/Invocation.h"
 #include "runtime/engine/Observer.h"
 #include "runtime/engine/RowRunner.h"
+#include "runtime/engine/ShortRun.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -58,6 +59,18 @@ public:
     if (forwarder) [[unlikely]]
       startForwarder(invocation);
   }
+  bool isShort(uint64_t blockBytes) const {
+    return !forwarder && shortRun.suits(blockBytes);
+  }
+  /// For an even call that `isShort`, in place of `start`. If it returns false,
+  /// `start` and `resume` follow.
+  [[gnu::always_inline]] bool runShort(const std::byte *input,
+                                       std::byte *output, MessageHeader header,
+                                       const MoverSet &movers) {
+    runner.loans().start();
+    return shortRun.run(input, output, header, movers);
+  }
+  void resume();
   /// For all later runs too.
   void observe(Observer &follower) { observer = &follower; }
   /// Right after `start`; see Stamp.
@@ -120,6 +133,7 @@ private:
   Observer *observer = nullptr;
   std::vector<uint64_t> rowMarks;
   uint64_t latestMark = 0;
+  ShortRun shortRun{plan, runner};
 };
 
 } // namespace ccc

@@ -16,6 +16,10 @@ struct Grid {
   uint32_t slices = 1;
   /// A multiple of every element size.
   uint64_t longestSlice = 0;
+
+  uint64_t scratchOffset(uint32_t chunk, uint32_t slice) const {
+    return (uint64_t{chunk} * slices + slice) * longestSlice;
+  }
 };
 
 /// Bytes of a block.

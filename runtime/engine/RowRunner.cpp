@@ -1,35 +1,14 @@
 #include "runtime/engine/RowRunner.h"
 
 #include "runtime/engine/FloatMode.h"
+#include "runtime/engine/Moves.h"
 #include "runtime/transport/LinkTable.h"
 
 #include <algorithm>
 #include <unistd.h>
 
-#if defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define CCC_UNDER_TSAN
-// NOLINTBEGIN(readability-identifier-naming)
-extern "C" void __tsan_read_range(void *address, size_t bytes);
-extern "C" void __tsan_write_range(void *address, size_t bytes);
-// NOLINTEND(readability-identifier-naming)
-#endif
-#endif
-
 namespace ccc {
 namespace {
-
-/// Movers are not instrumented, so ThreadSanitizer is told what they touch.
-void announce([[maybe_unused]] std::span<std::byte *const> sources,
-              [[maybe_unused]] std::span<std::byte *const> destinations,
-              [[maybe_unused]] uint64_t bytes) {
-#ifdef CCC_UNDER_TSAN
-  for (std::byte *source : sources)
-    __tsan_read_range(source, bytes);
-  for (std::byte *destination : destinations)
-    __tsan_write_range(destination, bytes);
-#endif
-}
 
 /// The output length from which the ranks' inputs and outputs together no
 /// longer fit the last cache, so that keeping the output there is a waste.
@@ -42,13 +21,6 @@ uint64_t streamingThreshold(uint32_t ranks) {
     return kLeast;
   return std::clamp(static_cast<uint64_t>(std::max(kLastCache, 0L)) / 2 / ranks,
                     kLeast, kMost);
-}
-
-MoverShape shapeFor(const BoundRow &row, uint32_t destinationCount) {
-  bool copies = row.sourceCount == 1 && !row.final;
-  if (!(copies || row.sourceCount == 2) || destinationCount > 2)
-    return MoverShape::General;
-  return destinationCount == 2 ? MoverShape::Double : MoverShape::Single;
 }
 
 /// The operand counts of a row of one chunk, with no guard and no link twice.
@@ -279,11 +251,6 @@ private:
     return true;
   }
 
-  std::byte *stagingFor(uint32_t link) const {
-    return reinterpret_cast<std::byte *>(runner.staging.data()) +
-           link * SharedLink::kStagingBytes;
-  }
-
   /// Fails only if the job is broken.
   bool openLinks() {
     for (uint32_t i = 0; i < Counts::links(row); ++i) {
@@ -301,12 +268,12 @@ private:
         continue;
       }
       bool staged = link.stages(messageBytes);
-      addresses[operand.position] = staged ? stagingFor(i)
+      addresses[operand.position] = staged ? runner.stagingFor(i)
                                     : receives
-                                        ? link.incoming(ahead, messageBytes)
+                                        ? link.fetch(ahead, messageBytes)
                                         : link.outgoing(ahead, messageBytes);
       if (staged && receives)
-        link.unpack(ahead, stagingFor(i), messageBytes);
+        link.unpack(ahead, runner.stagingFor(i), messageBytes);
     }
     return true;
   }
@@ -319,7 +286,7 @@ private:
         runner.localLoans.lend(row.linkOperands[i], header, *loan);
       else
         link.publish(header,
-                     link.stages(messageBytes) ? stagingFor(i) : nullptr,
+                     link.stages(messageBytes) ? runner.stagingFor(i) : nullptr,
                      messageBytes);
     }
     for (uint32_t i = 0; i < Counts::receives(row); ++i) {
@@ -329,11 +296,9 @@ private:
   }
 
   std::byte *addressOf(const Place &place, uint64_t offset) const {
-    const Grid &grid = runner.plan.grid;
     if (place.buffer == Buffer::Scratch) [[unlikely]]
-      return reinterpret_cast<std::byte *>(runner.scratch.get()) +
-             (uint64_t{place.block} * grid.slices + position.slice) *
-                 grid.longestSlice;
+      return runner.scratchStart() +
+             runner.plan.grid.scratchOffset(place.block, position.slice);
     // As integers: an empty buffer may be null, and a transfer has no base.
     auto base = reinterpret_cast<uintptr_t>(
         place.buffer == Buffer::Input ? runner.call.input : runner.call.output);
@@ -428,10 +393,7 @@ RowRunner::PreparedRow RowRunner::prepare(const BoundRow &row) const {
   prepared.localOperands = plan.localOperands.data() + row.locals.first;
   prepared.places = plan.places.data();
 
-  bool copies = row.sourceCount == 1 && !row.final;
-  prepared.movers = copies      ? &MoverSet::copy
-                    : row.final ? &MoverSet::finish
-                                : &MoverSet::reduce;
+  prepared.movers = moversFor(row);
   prepared.moverShape = shapeFor(row, row.destinationCount);
   prepared.lendable = localLoans.findLendable(row);
 
@@ -455,14 +417,9 @@ RowRunner::PreparedRow RowRunner::prepare(const BoundRow &row) const {
   }
   offer(Any{});
   offer(WithLoans<Any>{});
-  // The rows of rings and of any schedule on two ranks.
-  offer(Fixed<0, 0, 2>{});
-  offer(Fixed<0, 1, 1>{});
-  offer(Fixed<0, 1, 2>{});
-  offer(Fixed<1, 0, 1>{});
-  offer(Fixed<1, 0, 2>{});
-  offer(Fixed<1, 1, 1>{});
-  offer(Fixed<1, 1, 2>{});
+  forEachCommonRow([&]<uint32_t Receives, uint32_t Sends, uint32_t Locals> {
+    offer(Fixed<Receives, Sends, Locals>{});
+  });
   return prepared;
 }
 
@@ -485,7 +442,8 @@ void RowRunner::prepare(LinkTable &links) {
     narrower.prepare(mostOperands, mostLocals);
   windows.resize(widest);
   addresses.resize(mostOperands);
-  staging.resize(mostStaged * SharedLink::kStagingBytes / sizeof(Line));
+  staging.resize(mostStaged * SharedLink::capacity(Protocol::LL) /
+                 sizeof(Line));
   if (plan.scratchChunks > 0)
     scratch = std::make_unique_for_overwrite<Line[]>(
         1 + plan.grid.longestSlice * plan.grid.slices * plan.scratchChunks /

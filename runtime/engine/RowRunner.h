@@ -11,6 +11,7 @@
 #include "runtime/engine/Narrower.h"
 #include "runtime/engine/Outcome.h"
 #include "runtime/engine/RemoteOperands.h"
+#include "runtime/transport/Capacity.h"
 
 #include <array>
 #include <cstddef>
@@ -66,6 +67,14 @@ public:
   const RemoteOperands &remotes() const { return remoteOperands; }
   LocalLoans &loans() { return localLoans; }
   const LocalLoans &loans() const { return localLoans; }
+  std::byte *scratchStart() const {
+    return reinterpret_cast<std::byte *>(scratch.get());
+  }
+  /// For the link at this place among a row's.
+  std::byte *stagingFor(uint32_t link) {
+    return reinterpret_cast<std::byte *>(staging.data()) +
+           link * hostSlotBytes(Protocol::LL, /*allRemote=*/false);
+  }
 
 private:
   struct PreparedRow;

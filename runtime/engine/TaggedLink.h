@@ -106,7 +106,7 @@ public:
   std::optional<const std::byte *> fetch(const Note &note,
                                          std::byte *landing) const {
     if (!remote)
-      return in->incoming(0, note.payloadBytes());
+      return in->fetch(0, note.payloadBytes());
     if ((remote->isAccepted(0) || remote->accept(landing)) &&
         remote->isWhole(0))
       return remote->payload(0);

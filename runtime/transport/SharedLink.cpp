@@ -5,8 +5,6 @@
 
 namespace ccc {
 
-static_assert(SharedLink::kStagingBytes > SharedLink::capacity(Protocol::LL));
-
 uint32_t SharedLink::slotsFor(uint32_t depth) {
   // A sender reads its credits, a cache miss, once a turn of the ring.
   return std::bit_ceil(std::max(depth, kHostSlots));

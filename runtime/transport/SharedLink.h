@@ -33,6 +33,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 namespace ccc {
 
@@ -66,9 +67,6 @@ public:
   static constexpr uint64_t capacity(Protocol protocol) {
     return hostSlotBytes(protocol, /*allRemote=*/false);
   }
-  /// The size of the buffer that an `ll` payload is gathered in. Lines are
-  /// copied whole, so it has room for one more.
-  static constexpr size_t kStagingBytes = 2048 + kLine;
 
   /// A power of two that is at least `depth`.
   static uint32_t slotsFor(uint32_t depth);
@@ -96,11 +94,27 @@ public:
     return bytes <= kInFirstLine ? slot(ahead)->payload.data()
                                  : buffer(free.next(ahead));
   }
-  /// Where a payload that is not staged has arrived.
-  std::byte *incoming(uint32_t ahead, uint64_t bytes) const {
+  /// Where a payload that is not staged has arrived. Its first lines are asked
+  /// for at once, and for writing, since this rank's next message will fill
+  /// them.
+  std::byte *fetch(uint32_t ahead, uint64_t bytes) const {
     FirstLine *first = slot(ahead);
-    return bytes <= kInFirstLine ? first->payload.data()
-                                 : buffer(bufferOf(*first));
+    if (bytes <= kInFirstLine)
+      return first->payload.data();
+    std::byte *payload = buffer(bufferOf(*first));
+    for (uint64_t offset = 0; bytes <= kFetchedAtOnce && offset < bytes;
+         offset += kLine)
+      prefetchForWriting(payload + offset);
+    return payload;
+  }
+  /// In an idle moment: takes the lines that a next message of this length will
+  /// need from the peer's cache.
+  void claimNextSlot(uint64_t bytes) const {
+    prefetchForWriting(slot(0));
+    if (stages(bytes))
+      forEachLaterLine(slot(0), bytes, [](LaterLine &line, uint64_t, auto) {
+        prefetchForWriting(&line);
+      });
   }
 
   bool hasRoom(uint32_t ahead) {
@@ -111,8 +125,8 @@ public:
   }
 
   /// Sends the next message. `staging` is read if the payload is staged.
-  void publish(const MessageHeader &header, const std::byte *staging,
-               uint64_t bytes) {
+  [[gnu::always_inline]] void
+  publish(MessageHeader header, const std::byte *staging, uint64_t bytes) {
     FirstLine *first = slot(0);
     ++moved;
     first->header = header;
@@ -125,12 +139,16 @@ public:
     // Pairs with `peek`: the header and the payload so far are written.
     first->flag.store(moved, std::memory_order_release);
     if (stages(bytes))
-      forEachLaterLine(first, bytes, [&](LaterLine &line, uint64_t offset) {
-        std::memcpy(line.payload.data(), staging + offset, kInLaterLine);
-        // Pairs with `isWhole`.
-        line.flag.store(moved, std::memory_order_release);
-      });
+      forEachLaterLine(
+          first, bytes, [&](LaterLine &line, uint64_t offset, auto length) {
+            std::memcpy(line.payload.data(), staging + offset, length);
+            // Pairs with `isWhole`.
+            line.flag.store(moved, std::memory_order_release);
+          });
     peerBell->ring();
+    // Now, the cache miss overlaps with the wait for an answer.
+    if (moved - knownDrained > slotMask) [[unlikely]]
+      collectCredits();
   }
 
   /// Sends the next message as a loan, and returns its number.
@@ -172,10 +190,12 @@ public:
   bool isWhole(uint32_t ahead, uint64_t bytes) const {
     bool whole = true;
     if (stages(bytes))
-      forEachLaterLine(slot(ahead), bytes, [&](LaterLine &line, uint64_t) {
-        // Pairs with `publish`.
-        whole &= line.flag.load(std::memory_order_acquire) == moved + ahead + 1;
-      });
+      forEachLaterLine(slot(ahead), bytes,
+                       [&](LaterLine &line, uint64_t, auto) {
+                         // Pairs with `publish`.
+                         whole &= line.flag.load(std::memory_order_acquire) ==
+                                  moved + ahead + 1;
+                       });
     return whole;
   }
 
@@ -183,9 +203,10 @@ public:
   void unpack(uint32_t ahead, std::byte *staging, uint64_t bytes) const {
     FirstLine *first = slot(ahead);
     std::memcpy(staging, first->payload.data(), kInFirstLine);
-    forEachLaterLine(first, bytes, [&](LaterLine &line, uint64_t offset) {
-      std::memcpy(staging + offset, line.payload.data(), kInLaterLine);
-    });
+    forEachLaterLine(
+        first, bytes, [&](LaterLine &line, uint64_t offset, auto length) {
+          std::memcpy(staging + offset, line.payload.data(), length);
+        });
   }
 
   /// Hands back the slot of the next message, whose payload had this length;
@@ -203,7 +224,13 @@ private:
   /// A little more than the capacity, so that buffers start in different sets
   /// of the cache.
   static constexpr size_t kBufferStride = 32768 + 2 * kLine;
+  /// In a longer payload the processor finds the stream by itself.
+  static constexpr uint64_t kFetchedAtOnce = 8192;
 
+  /// Processors that lack it take it for a NOP.
+  static void prefetchForWriting(const void *line) {
+    asm volatile("prefetchw (%0)" : : "r"(line));
+  }
   static uint32_t slotBytesFor(Protocol protocol);
   static size_t ringBytes(Protocol protocol, uint32_t slots);
   static uint16_t bufferOf(const FirstLine &first) {
@@ -224,11 +251,20 @@ private:
                                                      slotBytes);
   }
 
+  /// Passes each line, and the offset and length of what it holds. The last one
+  /// overlaps that before, so that lengths are constants and nothing past the
+  /// payload is touched.
   template <typename Visit>
   static void forEachLaterLine(FirstLine *first, uint64_t bytes, Visit visit) {
     auto *line = reinterpret_cast<LaterLine *>(first + 1);
-    for (uint64_t offset = kInFirstLine; offset < bytes; offset += kInLaterLine)
-      visit(*line++, offset);
+    if (bytes < kInLaterLine)
+      return visit(*line, bytes - kInFirstLine,
+                   std::integral_constant<size_t, kInFirstLine>());
+    std::integral_constant<size_t, kInLaterLine> whole;
+    for (uint64_t offset = kInFirstLine; offset + whole < bytes;
+         offset += whole)
+      visit(*line++, offset, whole);
+    visit(*line, bytes - whole, whole);
   }
 
   std::byte *slots;

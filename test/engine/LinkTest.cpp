@@ -26,7 +26,7 @@ Bytes pattern(uint64_t length, uint64_t seed) {
 bool trySend(SharedLink &link, uint32_t call, const Bytes &payload) {
   if (!link.hasRoom(0))
     return false;
-  Bytes staging(SharedLink::kStagingBytes);
+  Bytes staging(SharedLink::capacity(Protocol::LL));
   std::ranges::copy(payload, link.stages(payload.size())
                                  ? staging.data()
                                  : link.outgoing(0, payload.size()));
@@ -42,11 +42,11 @@ std::optional<Bytes> tryRead(SharedLink &link, uint32_t call,
     return std::nullopt;
   EXPECT_EQ(header->stamp, (Stamp{call, ~call}));
   uint64_t length = header->blockBytes;
-  Bytes staging(SharedLink::kStagingBytes);
+  Bytes staging(SharedLink::capacity(Protocol::LL));
   if (link.stages(length))
     link.unpack(ahead, staging.data(), length);
   const std::byte *start =
-      link.stages(length) ? staging.data() : link.incoming(ahead, length);
+      link.stages(length) ? staging.data() : link.fetch(ahead, length);
   return Bytes(start, start + length);
 }
 
