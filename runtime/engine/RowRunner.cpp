@@ -375,12 +375,38 @@ private:
       return;
     announce({addresses, row.sourceCount}, {destinations, destinationCount},
              bytes);
+    if (bytes >= ColdWrites::kShortest && !lends &&
+        Counts::links(row) == row.receives + 1 &&
+        shape != MoverShape::Streaming)
+      if (ColdWrites *cold = row.linkOperands[row.receives].link->coldWrites())
+        return moveToColdBuffer(*cold, shape, {destinations, destinationCount},
+                                bytes);
+    callMover(shape, {destinations, destinationCount}, bytes);
+  }
+
+  void moveToColdBuffer(ColdWrites &cold, MoverShape shape,
+                        std::span<std::byte *> destinations,
+                        uint64_t bytes) const {
+    bool streams = cold.streams();
+    // Only the first destination can be streamed.
+    std::byte *&buffer = addresses[row.linkOperands[row.receives].position];
+    std::byte *&first = streams ? destinations.front() : buffer;
+    uint64_t start = cold.isTrial() ? __builtin_ia32_rdtsc() : 0;
+    std::swap(first, buffer);
+    callMover(streams ? MoverShape::Streaming : shape, destinations, bytes);
+    std::swap(first, buffer);
+    cold.note(bytes, cold.isTrial() ? __builtin_ia32_rdtsc() - start : 0);
+  }
+
+  [[gnu::always_inline]] void callMover(MoverShape shape,
+                                        std::span<std::byte *> destinations,
+                                        uint64_t bytes) const {
     Mover mover = (runner.call.movers->*row.movers)[static_cast<size_t>(shape)];
     auto call = [&] {
-      mover(addresses, row.sourceCount, destinations, destinationCount, bytes,
-            runner.call.divisor);
+      mover(addresses, row.sourceCount, destinations.data(),
+            destinations.size(), bytes, runner.call.divisor);
     };
-    if (copies)
+    if (row.movers == &MoverSet::copy)
       return call();
     DefaultFloatMode mode;
     call();

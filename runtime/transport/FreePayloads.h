@@ -30,6 +30,7 @@ public:
   }
   void addCold(uint16_t buffer) { ring[--begin & mask] = buffer; }
 
+  bool hasWarm() const { return warm > 0; }
   bool hasCold() const { return end - begin > warm; }
   /// Keeps a buffer that has just been read, and returns the coldest for it.
   uint16_t trade(uint16_t justRead) {

@@ -25,6 +25,7 @@
 #include "format/Rows.h"
 #include "runtime/base/Doorbell.h"
 #include "runtime/transport/Capacity.h"
+#include "runtime/transport/ColdWrites.h"
 #include "runtime/transport/FreePayloads.h"
 #include "runtime/transport/Message.h"
 
@@ -94,6 +95,8 @@ public:
     return bytes <= kInFirstLine ? slot(ahead)->payload.data()
                                  : buffer(free.next(ahead));
   }
+  /// Null if the next message's buffer is in this rank's cache.
+  ColdWrites *coldWrites() { return free.hasWarm() ? nullptr : &writes; }
   /// Where a payload that is not staged has arrived. Its first lines are asked
   /// for at once, and for writing, since this rank's next message will fill
   /// them.
@@ -225,7 +228,7 @@ private:
   /// of the cache.
   static constexpr size_t kBufferStride = 32768 + 2 * kLine;
   /// In a longer payload the processor finds the stream by itself.
-  static constexpr uint64_t kFetchedAtOnce = 8192;
+  static constexpr uint64_t kFetchedAtOnce = 4096;
 
   /// Processors that lack it take it for a NOP.
   static void prefetchForWriting(const void *line) {
@@ -280,6 +283,7 @@ private:
   uint32_t transfers = 0;
   FreePayloads free;
   SharedLink *reverse;
+  ColdWrites writes;
 };
 
 } // namespace ccc
