@@ -17,7 +17,12 @@ uint64_t roundUpToPages(uint64_t bytes);
 
 class Mapping {
 public:
-  enum class Faults : uint8_t { OnFirstTouch, Now };
+  enum class Faults : uint8_t {
+    OnFirstTouch,
+    Now,
+    /// On huge pages, where the kernel can.
+    NowAndHuge
+  };
 
   /// Maps part of a file, shared and writable. `offset` is a multiple of the
   /// page size. The mapping outlives the descriptor.

@@ -93,7 +93,8 @@ Result<SharedAllocation> makeHostAllocation(size_t bytes) {
     return tl::unexpected(identity.error());
   uint64_t length = roundUpToPages(bytes);
   return file->commit(0, length)
-      .and_then([&] { return file->map(0, length, Mapping::Faults::Now); })
+      .and_then(
+          [&] { return file->map(0, length, Mapping::Faults::NowAndHuge); })
       .map([&](Mapping mapping) {
         std::span<std::byte> memory = mapping.bytes().first(bytes);
         return std::make_shared<const HostAllocation>(HostAllocation{

@@ -151,8 +151,9 @@ Status HostRegistry::mapFile(const SharedFile &file) {
         views.contains({owner, offer.number}))
       continue;
     uint64_t skipped = offer.offset % pageBytes();
-    Result<Mapping> mapping = file.map(
-        offer.offset - skipped, skipped + offer.bytes, Mapping::Faults::Now);
+    Result<Mapping> mapping =
+        file.map(offer.offset - skipped, skipped + offer.bytes,
+                 Mapping::Faults::NowAndHuge);
     if (!mapping)
       return tl::unexpected(mapping.error());
     std::span<std::byte> pages = mapping->bytes();

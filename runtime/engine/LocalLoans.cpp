@@ -20,7 +20,9 @@ uint32_t LocalLoans::findLendable(const BoundRow &row) const {
         plan.places[first.places].buffer != Buffer::Scratch)
       return 0;
   }
-  return row.writesOutput ? row.sourceCount : kNone;
+  // A result's reader takes its lines from this rank's cache, and the next call
+  // must take them back. That costs more than one copy.
+  return row.writesOutput && sends.size() > 1 ? row.sourceCount : kNone;
 }
 
 void LocalLoans::prepare(LinkTable &table) {

@@ -36,7 +36,7 @@ Costs Costs::ofHost(std::optional<TransportKind> transport) {
                                  0.07, 0.09, 0.09, 0.09, 0.09, 0.09};
   for (size_t i = 0; i < Curve::kPoints; ++i)
     costs.localByte.points[i] = kLocal[i] * kNanosecond;
-  of(costs, Protocol::Simple) = {400 * kNanosecond, 60 * kNanosecond,
+  of(costs, Protocol::Simple) = {240 * kNanosecond, 140 * kNanosecond,
                                  0.068 * kNanosecond};
   of(costs, Protocol::LL) = {300 * kNanosecond, 25 * kNanosecond,
                              0.35 * kNanosecond, 64.0 / 56};
