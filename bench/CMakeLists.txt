@@ -15,6 +15,9 @@ endif()
 add_compile_options(-march=native)
 add_executable(floor floor.c)
 
+add_executable(startup startup.c)
+target_link_libraries(startup PRIVATE ccc-runtime)
+
 find_package(MPI 3.0 COMPONENTS C)
 if(MPI_C_FOUND)
   add_executable(mpi_latency mpi_latency.c)

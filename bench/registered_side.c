@@ -9,7 +9,7 @@
 static cccComm_t comm;
 static void *buffers[2];
 
-static void check(cccResult_t result) {
+static void require(cccResult_t result) {
   if (result == cccSuccess)
     return;
   fprintf(stderr, "%s\n", cccGetLastError(comm));
@@ -35,7 +35,7 @@ static cccResult_t issue(Call call, float *in, float *out) {
 }
 
 static void run(Call call, float *in, float *out) {
-  check(issue(call, in, out));
+  require(issue(call, in, out));
 }
 
 void replaceSide(Side *first, Side *peer) {
@@ -45,13 +45,13 @@ void replaceSide(Side *first, Side *peer) {
   PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
   cccUniqueId id;
   if (rank == 0)
-    check(cccGetUniqueId(&id));
+    require(cccGetUniqueId(&id));
   PMPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
-  check(cccCommInitRank(&comm, ranks, id, rank));
+  require(cccCommInitRank(&comm, ranks, id, rank));
   for (int i = 0; i < 2; ++i) {
     void *handle = NULL;
-    check(cccHostAlloc(&buffers[i], kMostBytes));
-    check(cccCommRegister(comm, buffers[i], kMostBytes, &handle));
+    require(cccHostAlloc(&buffers[i], kMostBytes));
+    require(cccCommRegister(comm, buffers[i], kMostBytes, &handle));
   }
   *first = (Side){run, buffers[0], buffers[1]};
 }
@@ -59,7 +59,7 @@ void replaceSide(Side *first, Side *peer) {
 void closeSide(void) {
   cccComm_t ending = comm;
   comm = NULL;
-  check(cccCommDestroy(ending));
+  require(cccCommDestroy(ending));
   for (int i = 0; i < 2; ++i)
-    check(cccHostFree(buffers[i]));
+    require(cccHostFree(buffers[i]));
 }

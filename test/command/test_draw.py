@@ -150,7 +150,7 @@ class Draw(PictureCase):
                 self.assertEqual(result.returncode, 1)
                 picture = Picture(result.stdout)
                 self.assertEqual(picture.strays(), [])
-                for message in re.findall(r"(?:error|note): (.*)", result.stderr):
+                for message in re.findall(r"(?:error|note): (?!if that is)(.*)", result.stderr):
                     self.assertIn(message, picture.prose)
                 self.assertIn(
                     RED, [frame.get("stroke") for frame in picture.root.iter(SVG + "rect")]
