@@ -69,7 +69,7 @@ struct Sections {
   SectionList sources{kSourceTag};
 };
 
-enum class Reading : bool { Whole, ForHost };
+enum class Reading : uint8_t { Whole, ForHost, ForCalls };
 
 using Outcome = tl::expected<void, std::string>;
 
@@ -80,9 +80,18 @@ static tl::unexpected<std::string> refuse(const Pieces &...pieces) {
   return tl::unexpected(concat(pieces...));
 }
 
-const ProvenShape *Schedule::findProof(const Shape &shape) const {
-  auto found = std::ranges::find(proofs, shape, &ProvenShape::shape);
-  return found == proofs.end() ? nullptr : &*found;
+std::vector<ProvenShape> Schedule::readProofs() const {
+  if (unreadProofs.empty())
+    return proofs;
+  // Without them, each shape is proven again.
+  return bundle::decodeProofs(unreadProofs, unreadWindows, program)
+      .value_or(std::vector<ProvenShape>());
+}
+
+std::optional<ProvenShape> Schedule::findProof(const Shape &shape) const {
+  std::vector<ProvenShape> all = readProofs();
+  auto found = std::ranges::find(all, shape, &ProvenShape::shape);
+  return found == all.end() ? std::nullopt : std::optional(*found);
 }
 
 /// Covers every byte of the file but the checksum's own.
@@ -221,10 +230,15 @@ static Outcome fillProxy(Schedule &schedule, std::string_view bytecode) {
 }
 
 static Outcome fillSchedule(Schedule &schedule, const Sections &sections,
-                            size_t index) {
+                            size_t index, Reading reading) {
   return fillProgram(schedule.program, sections.bytecodes[index])
       .and_then([&] { return fillProxy(schedule, sections.proxies[index]); })
-      .and_then([&] {
+      .and_then([&]() -> tl::expected<std::vector<ProvenShape>, std::string> {
+        if (reading == Reading::ForCalls) {
+          schedule.unreadProofs = sections.proofs[index];
+          schedule.unreadWindows = sections.windows[index];
+          return {};
+        }
         return bundle::decodeProofs(sections.proofs[index],
                                     sections.windows[index], schedule.program);
       })
@@ -236,7 +250,7 @@ static Outcome fillSchedule(Schedule &schedule, const Sections &sections,
 static void fillCodeObjects(std::vector<CodeObject> &objects,
                             const SectionList &images, Reading reading) {
   auto isUnwanted = [&](const CodeObject &object) {
-    return reading == Reading::ForHost &&
+    return reading != Reading::Whole &&
            std::ranges::count(kHostTargets, object.target) == 0;
   };
   for (size_t i = 0; i < objects.size(); ++i)
@@ -259,7 +273,8 @@ static Outcome fillBundle(Bundle &bundle, const Sections &sections,
       return matches;
 
   for (size_t i = 0; i < bundle.schedules.size(); ++i)
-    if (Outcome filled = fillSchedule(bundle.schedules[i], sections, i);
+    if (Outcome filled =
+            fillSchedule(bundle.schedules[i], sections, i, reading);
         !filled)
       return refuse("corrupt bundle: schedule '",
                     bundle.schedules[i].program.name, "': ", filled.error());
@@ -300,6 +315,10 @@ tl::expected<Bundle, std::string> decodeBundle(std::string_view bytes) {
 
 tl::expected<Bundle, std::string> decodeForHost(std::string_view bytes) {
   return decode(bytes, Reading::ForHost);
+}
+
+tl::expected<Bundle, std::string> decodeForCalls(std::string_view bytes) {
+  return decode(bytes, Reading::ForCalls);
 }
 
 tl::expected<Bundle, std::string> readBundle(const std::string &path) {

@@ -54,9 +54,12 @@ struct Schedule {
   bool reproducible = false;
   /// Likewise for Proof::ordered.
   bool ordered = false;
+  /// From `decodeForCalls`, in place of `proofs`: their two sections.
+  std::string_view unreadProofs, unreadWindows;
 
-  /// Null if `shape` was not proven.
-  const ProvenShape *findProof(const Shape &shape) const;
+  /// These two are right however it was decoded.
+  std::vector<ProvenShape> readProofs() const;
+  std::optional<ProvenShape> findProof(const Shape &shape) const;
   bool operator==(const Schedule &) const = default;
 };
 
@@ -107,6 +110,9 @@ tl::expected<Bundle, std::string> decodeBundle(std::string_view bytes);
 /// code. It takes the checksum on trust and leaves out all code objects but the
 /// host's, so a process that uses no GPU never reads their megabytes.
 tl::expected<Bundle, std::string> decodeForHost(std::string_view bytes);
+/// The same, but the proofs stay in `bytes`. They are most of the work, and a
+/// job needs those of few schedules.
+tl::expected<Bundle, std::string> decodeForCalls(std::string_view bytes);
 
 /// The error starts with the path.
 tl::expected<Bundle, std::string> readBundle(const std::string &path);

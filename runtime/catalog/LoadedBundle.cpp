@@ -148,7 +148,7 @@ LoadedBundle::builtin(std::string_view highestTarget) {
   std::lock_guard lock(registry().mutex);
   std::shared_ptr<const Bundle> &decoded = registry().builtin;
   if (!decoded) {
-    auto bundle = decodeForHost(builtinBundleBytes());
+    auto bundle = decodeForCalls(builtinBundleBytes());
     if (!bundle)
       return makeError(cccInternalError, kBuiltinName, ": ", bundle.error());
     decoded = std::make_shared<Bundle>(std::move(*bundle));

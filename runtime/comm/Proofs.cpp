@@ -58,7 +58,7 @@ Proof runUnproven(const Schedule &schedule, const Shape &shape) {
   Proof most{.window = 0,
              .reproducible = schedule.reproducible,
              .ordered = schedule.ordered};
-  for (const ProvenShape &proof : schedule.proofs) {
+  for (const ProvenShape &proof : schedule.readProofs()) {
     most.depth = std::max(most.depth, proof.depth);
     most.window = std::max(most.window, proof.window);
   }
@@ -111,7 +111,7 @@ Result<Proof> proofFor(Job &job, const Candidate &candidate, const Shape &shape,
                        std::chrono::nanoseconds timeout) {
   const Schedule &schedule = candidate.schedule();
   // Only the network needs a window, which older bundles lack.
-  if (const ProvenShape *stored = schedule.findProof(shape);
+  if (std::optional<ProvenShape> stored = schedule.findProof(shape);
       stored && (stored->window || job.nodes() == 1))
     return Proof{stored->depth, stored->window, schedule.reproducible,
                  schedule.ordered};

@@ -138,7 +138,7 @@ TEST(Bundle, FindsProofsByTheWholeShape) {
   Schedule schedule = sampleBundle().schedules[0];
   EXPECT_EQ(schedule.findProof({.ranks = 1024})->depth, 2U);
   EXPECT_EQ(schedule.findProof(schedule.proofs[1].shape)->depth, 5U);
-  EXPECT_EQ(schedule.findProof({.ranks = 1024, .root = 1}), nullptr);
+  EXPECT_EQ(schedule.findProof({.ranks = 1024, .root = 1}), std::nullopt);
 }
 
 /// The sample, with the optional parts on one of its two schedules.
@@ -316,6 +316,9 @@ TEST(Bundle, ReadsNoKernelsForTheHost) {
   bytes[bytes.find("cubin")] = '?';
   bundle.codeObjects.erase(bundle.codeObjects.begin());
   expectSame(decodeForHost(bytes).value(), bundle);
+  Schedule lazy = decodeForCalls(bytes).value().schedules[0];
+  EXPECT_TRUE(lazy.proofs.empty());
+  EXPECT_EQ(lazy.readProofs(), bundle.schedules[0].proofs);
 }
 
 TEST(Bundle, KeepsTheStraightKernelsThatItCanLaunch) {
