@@ -39,8 +39,8 @@ Trace::Trace(Job &job, TraceFile &file)
   auto &live = perProcess<LiveTraces>();
   {
     std::lock_guard lock(live.mutex);
-    name = concat("communicator ", ++live.made, ", rank ", job.rank(), " of ",
-                  job.ranks(), ": ");
+    name =
+        concat("rank ", job.rank(), '/', job.ranks(), " (#", ++live.made, ") ");
     live.all.push_back(this);
   }
   job.setWatch(this, [this] { flush(); });

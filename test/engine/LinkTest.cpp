@@ -26,7 +26,8 @@ Bytes pattern(uint64_t length, uint64_t seed) {
 bool trySend(SharedLink &link, uint32_t call, const Bytes &payload) {
   if (!link.hasRoom(0))
     return false;
-  Bytes staging(SharedLink::capacity(Protocol::LL));
+  // No longer than the payload, so that a sanitizer sees an access past it.
+  Bytes staging(payload.size());
   std::ranges::copy(payload, link.stages(payload.size())
                                  ? staging.data()
                                  : link.outgoing(0, payload.size()));
@@ -42,7 +43,7 @@ std::optional<Bytes> tryRead(SharedLink &link, uint32_t call,
     return std::nullopt;
   EXPECT_EQ(header->stamp, (Stamp{call, ~call}));
   uint64_t length = header->blockBytes;
-  Bytes staging(SharedLink::capacity(Protocol::LL));
+  Bytes staging(length);
   if (link.stages(length))
     link.unpack(ahead, staging.data(), length);
   const std::byte *start =
@@ -169,6 +170,25 @@ INSTANTIATE_TEST_SUITE_P(SharedMemory, Link,
                          [](const auto &info) {
                            return std::string(nameOf(info.param));
                          });
+
+/// Of 1,280 writes at these prices, how many stream.
+int countStreamed(ColdWrites &writes, uint64_t ordinary, uint64_t streaming) {
+  int streamed = 0;
+  for (int write = 0; write < 1280; ++write) {
+    streamed += writes.streams();
+    // Every other one is interrupted.
+    writes.note(32768, (writes.streams() ? streaming : ordinary) +
+                           uint64_t{1000000} * (write % 2));
+  }
+  return streamed;
+}
+
+TEST(ColdWrites, StreamOnlyWhileThatIsMuchFaster) {
+  ColdWrites writes;
+  EXPECT_EQ(countStreamed(writes, 2000, 5000), 20);
+  EXPECT_GT(countStreamed(writes, 15000, 5000), 1200);
+  EXPECT_LT(countStreamed(writes, 6000, 5000), 80);
+}
 
 } // namespace
 } // namespace ccc
