@@ -216,6 +216,14 @@ void CallBoard::awaitReports() const {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
+void CallBoard::awaitPublication(uint32_t rank, uint64_t number) const {
+  constexpr int kMostSleeps = 300;
+  for (int sleeps = 0; sleeps < kMostSleeps && job.isLocal(rank) &&
+                       isInStep(rank) && latest(rank) < number;
+       ++sleeps)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
 bool CallBoard::isKnown(uint32_t rank) const {
   if (job.isLocal(rank))
     return true;

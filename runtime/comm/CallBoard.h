@@ -92,6 +92,9 @@ public:
   bool consult() const;
   /// Blocks until `consult` is true. Not for the service thread.
   void awaitReports() const;
+  /// For a rank whose message has come: a short call is published just after
+  /// its first sends. It waits a fraction of a second at most.
+  void awaitPublication(uint32_t rank, uint64_t number) const;
   /// Whether `latest` was true of the rank at the last `consult`, or later.
   bool isKnown(uint32_t rank) const;
 

@@ -199,6 +199,8 @@ Status Communicator::checkWait(const Activity &activity,
 Error Communicator::failMismatch(const Activity &activity, Mismatch mismatch) {
   mismatch.sent.call &= Stamp::kCallMask;
   mismatch.expected.call &= Stamp::kCallMask;
+  if (activity.program && mismatch.sent.call == mismatch.expected.call)
+    board.awaitPublication(mismatch.peer, activity.call);
   if (activity.program)
     board.awaitReports();
   return fail(diagnosis.explainMismatch(activity, mismatch));

@@ -239,12 +239,14 @@ private:
       return runInBacklog(call, buffers, extents);
     uint64_t number = 0;
     if (call.isShort && !extents) [[likely]] {
-      number = board.publish(call.entry);
-      last = call.plan;
+      auto publish = [&] {
+        number = board.publish(call.entry);
+        last = call.plan;
+      };
       Stamp stamp{(hostCalls + 1) & Stamp::kCallMask, call.argumentHash};
       if (call.execution->runShort(buffers.input, buffers.output,
-                                   {stamp, call.blockBytes}, *call.movers))
-          [[likely]] {
+                                   {stamp, call.blockBytes}, *call.movers,
+                                   publish)) [[likely]] {
         ++hostCalls;
         return {};
       }

@@ -62,13 +62,13 @@ public:
   bool isShort(uint64_t blockBytes) const {
     return !forwarder && shortRun.suits(blockBytes);
   }
-  /// For an even call that `isShort`, in place of `start`. If it returns false,
-  /// `start` and `resume` follow.
+  /// For an even call that `isShort`, in place of `start`; see ShortRun. If it
+  /// returns false, `start` and `resume` follow.
   [[gnu::always_inline]] bool runShort(const std::byte *input,
                                        std::byte *output, MessageHeader header,
-                                       const MoverSet &movers) {
+                                       const MoverSet &movers, auto meanwhile) {
     runner.loans().start();
-    return shortRun.run(input, output, header, movers);
+    return shortRun.run(input, output, header, movers, meanwhile);
   }
   void resume();
   /// For all later runs too.

@@ -6,6 +6,7 @@
 #include "runtime/transport/SharedLink.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ccc {
 
@@ -116,6 +117,11 @@ void ShortRun::prepare(uint32_t ranks, uint32_t spins) {
           row.function = tryRow<Receives, Sends, Locals>;
       });
     }
+  Range first = plan.steps.front().rows;
+  while (first.first == 0 && openingRows < first.count &&
+         rows[openingRows].copies && rows[openingRows].receives == 0 &&
+         rows[openingRows].after >> openingRows == 0)
+    ++openingRows;
 }
 
 bool ShortRun::suits(uint64_t blockBytes) const {
@@ -166,24 +172,25 @@ void ShortRun::fit(Row &row, const BoundRow &bound, uint32_t slice,
   fittedMovers = &movers;
 }
 
-[[gnu::always_inline]] inline bool
-ShortRun::runStep(uint32_t index, const Bases &bases, MessageHeader header) {
+[[gnu::always_inline]] inline bool ShortRun::runStep(uint32_t index,
+                                                     const Bases &bases,
+                                                     MessageHeader header,
+                                                     uint32_t done) {
   Range range = plan.steps[index].rows;
   const Row *first = rows.data() + range.first;
-  uint32_t done = 0;
-  for (uint32_t left = range.count, spins = 0;; ++spins, Backoff::relax()) {
+  const auto all = static_cast<uint32_t>((uint64_t{1} << range.count) - 1);
+  for (uint32_t spins = 0;; ++spins, Backoff::relax()) {
     for (uint32_t i = 0; i < range.count; ++i) {
       if ((done >> i & 1) != 0 || (first[i].after & ~done) != 0)
         continue;
       Outcome outcome = first[i].function(*this, first[i], bases, header);
       if (outcome == Outcome::Ran) {
         done |= 1U << i;
-        --left;
       } else if (outcome == Outcome::Mismatch) [[unlikely]] {
         spins = spinLimit;
       }
     }
-    if (left == 0)
+    if (done == all)
       return true;
     if (spins >= spinLimit) [[unlikely]] {
       lastStop = {index, done};
@@ -192,18 +199,11 @@ ShortRun::runStep(uint32_t index, const Bases &bases, MessageHeader header) {
   }
 }
 
-bool ShortRun::run(const std::byte *input, std::byte *output,
-                   MessageHeader header, const MoverSet &movers) {
-  if (header.blockBytes != fittedBytes || &movers != fittedMovers) [[unlikely]]
-    fit(header.blockBytes, movers);
-  // As integers, since an empty buffer may be null.
-  static_assert(Buffer::Input == Buffer{0} && Buffer::Output == Buffer{1});
-  Bases bases{reinterpret_cast<uintptr_t>(input),
-              reinterpret_cast<uintptr_t>(output),
-              reinterpret_cast<uintptr_t>(runner.scratchStart())};
+bool ShortRun::runRest(const Bases &bases, MessageHeader header,
+                       uint32_t done) {
   DefaultFloatMode mode;
   for (uint32_t step = 0; step < plan.lanes[0].steps.count; ++step)
-    if (!runStep(step, bases, header))
+    if (!runStep(step, bases, header, std::exchange(done, 0)))
       return false;
   for (const Row &row : rows)
     for (const Link &send : std::span(row.links + row.receives, row.sends))

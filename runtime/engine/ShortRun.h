@@ -26,9 +26,29 @@ public:
   void prepare(uint32_t ranks, uint32_t spins);
   bool suits(uint64_t blockBytes) const;
 
-  /// Returns whether it has finished. Allocates nothing.
-  bool run(const std::byte *input, std::byte *output, MessageHeader header,
-           const MoverSet &movers);
+  /// Returns whether it has finished. Allocates nothing. `meanwhile` runs once,
+  /// after the sends that open the call, when its time costs least.
+  template <typename Meanwhile>
+  [[gnu::always_inline]] bool run(const std::byte *input, std::byte *output,
+                                  MessageHeader header, const MoverSet &movers,
+                                  Meanwhile meanwhile) {
+    if (header.blockBytes != fittedBytes || &movers != fittedMovers)
+        [[unlikely]]
+      fit(header.blockBytes, movers);
+    // As integers, since an empty buffer may be null.
+    static_assert(Buffer::Input == Buffer{0} && Buffer::Output == Buffer{1});
+    Bases bases{reinterpret_cast<uintptr_t>(input),
+                reinterpret_cast<uintptr_t>(output),
+                reinterpret_cast<uintptr_t>(runner.scratchStart())};
+    uint32_t done = 0;
+    for (const Row &row : std::span(rows.data(), openingRows)) {
+      if (row.function(*this, row, bases, header) != Outcome::Ran) [[unlikely]]
+        break;
+      done = done << 1 | 1;
+    }
+    meanwhile();
+    return runRest(bases, header, done);
+  }
   /// If it has not.
   Stop stop() const { return lastStop; }
 
@@ -73,7 +93,10 @@ private:
   template <int Receives, int Sends, int Locals>
   static Outcome tryRow(const ShortRun &self, const Row &row,
                         const Bases &bases, MessageHeader header);
-  bool runStep(uint32_t index, const Bases &bases, MessageHeader header);
+  /// `done` has a bit for each row of the step that has run.
+  bool runStep(uint32_t index, const Bases &bases, MessageHeader header,
+               uint32_t done);
+  bool runRest(const Bases &bases, MessageHeader header, uint32_t done);
 
   const BoundPlan &plan;
   RowRunner &runner;
@@ -81,6 +104,8 @@ private:
   std::vector<Row> rows;
   std::vector<Link> links;
   std::vector<Local> locals;
+  /// The first step's first rows, as far as they only copy and receive nothing.
+  uint32_t openingRows = 0;
   uint64_t divisor = 1;
   uint32_t spinLimit = 0;
   /// What the rows have been fitted to.
