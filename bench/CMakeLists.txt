@@ -32,6 +32,13 @@ if(ONECCL_ROOT)
   target_include_directories(oneccl_latency SYSTEM PRIVATE ${ONECCL_ROOT}/include)
   target_link_libraries(oneccl_latency PRIVATE ${ONECCL_ROOT}/lib/libccl.so.1
                         MPI::MPI_C)
+elseif(MPI_C_FOUND AND EXISTS ${PROJECT_SOURCE_DIR}/.cache/oneccl/include)
+  # Never linked: it gives the linters the file's flags.
+  add_library(oneccl_side OBJECT EXCLUDE_FROM_ALL oneccl_side.cpp)
+  target_include_directories(oneccl_side SYSTEM PRIVATE
+                             ${PROJECT_SOURCE_DIR}/.cache/oneccl/include)
+  target_compile_definitions(oneccl_side PRIVATE OMPI_SKIP_MPICXX)
+  target_link_libraries(oneccl_side PRIVATE MPI::MPI_C)
 endif()
 
 find_library(GLOO_LIBRARY gloo)
