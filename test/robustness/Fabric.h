@@ -97,9 +97,11 @@ inline std::vector<Fabric> hostFabrics() {
 }
 std::string nameOfFabric(const testing::TestParamInfo<Fabric> &info);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `suite` is a name.
 #define CCC_SUITE_ON(fabrics, suite)                                           \
   using suite = OnFabrics;                                                     \
   INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(fabrics), nameOfFabric)
+// NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace ccc::test
 
