@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,11 +86,18 @@ def peers_on(ranks: int) -> dict[str, Contender]:
     intel |= {"LD_LIBRARY_PATH": str(INTEL.prefix / "lib")}
     mpich = dict(KEEP_PAGES)
     if crowded:
-        mpich |= {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1", "MPIR_CVAR_POLLS_BEFORE_YIELD": "1"}
+        # It sleeps instead: its settings for yielding apply only between threads.
+        throttle = "MPIR_CVAR_CH4_PROGRESS_THROTTLE"
+        mpich |= {throttle: "1", f"{throttle}_NO_PROGRESS_COUNT": "1"}
         intel |= {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"}
-    # Its worker thread would need a core of its own.
-    oneccl = {**intel, "CCL_ROOT": str(INTEL.prefix), "CCL_WORKER_OFFLOAD": "0"}
-    oneccl |= {"CCL_ATL_TRANSPORT": "mpi", "CCL_YIELD": "sched_yield" if crowded else "pause"}
+    oneccl = {**intel, "CCL_ROOT": str(INTEL.prefix), "CCL_ATL_TRANSPORT": "mpi"}
+    if crowded:
+        # Without a worker thread it never yields.
+        cores = ",".join(map(str, islice(cycle(sorted(os.sched_getaffinity(0))), ranks)))
+        oneccl |= {"CCL_YIELD": "sched_yield", "CCL_SPIN_COUNT": "1", "CCL_WORKER_AFFINITY": cores}
+    else:
+        # A worker thread would need a core of its own.
+        oneccl |= {"CCL_YIELD": "pause", "CCL_WORKER_OFFLOAD": "0"}
     peers = (
         Contender("ob1", OPEN_MPI, f"{open_mpi} --mca pml ob1", KEEP_PAGES),
         Contender("ucx", OPEN_MPI, ucx, ucx_settings),
