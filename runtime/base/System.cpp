@@ -1,5 +1,6 @@
 #include "runtime/base/System.h"
 
+#include <cpuid.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -33,6 +34,22 @@ std::string formatSeconds(std::chrono::nanoseconds time) {
 timespec toTimespec(std::chrono::nanoseconds time) {
   int64_t count = std::max<int64_t>(time.count(), 0);
   return {count / std::nano::den, count % std::nano::den};
+}
+
+uint64_t lastCacheBytes() {
+  constexpr uint32_t kIntelLeaf = 4, kAmdLeaf = 0x8000001d, kMostCaches = 8;
+  uint64_t largest = 0;
+  for (uint32_t leaf : {kIntelLeaf, kAmdLeaf})
+    for (uint32_t index = 0; index < kMostCaches; ++index) {
+      uint32_t kind = 0, shape = 0, sets = 0, unused = 0;
+      if (!__get_cpuid_count(leaf, index, &kind, &shape, &sets, &unused) ||
+          (kind & 0x1f) == 0)
+        break;
+      uint64_t ways = (shape >> 22) + 1, partitions = (shape >> 12 & 0x3ff) + 1,
+               line = (shape & 0xfff) + 1;
+      largest = std::max(largest, ways * partitions * line * (sets + 1));
+    }
+  return largest;
 }
 
 void futexWait(std::atomic<uint32_t> &word, uint32_t value,

@@ -48,6 +48,10 @@ void futexWait(std::atomic<uint32_t> &word, uint32_t value,
                std::chrono::nanoseconds limit);
 void futexWakeAll(std::atomic<uint32_t> &word);
 
+/// The size of the largest cache that one core can use, or 0 if it is not
+/// known. On AMD's processors sysconf may add up those of all dies.
+uint64_t lastCacheBytes();
+
 /// Blocks every signal in this thread while it lives.
 class SignalBlock {
 public:

@@ -1,26 +1,25 @@
 #include "runtime/engine/RowRunner.h"
 
+#include "runtime/base/System.h"
 #include "runtime/engine/FloatMode.h"
 #include "runtime/engine/Moves.h"
 #include "runtime/transport/LinkTable.h"
 
 #include <algorithm>
-#include <unistd.h>
 
 namespace ccc {
 namespace {
 
-/// The output length from which the ranks' inputs and outputs together no
+/// The output length beyond which the ranks' inputs and outputs together no
 /// longer fit the last cache, so that keeping the output there is a waste.
 uint64_t streamingThreshold(uint32_t ranks) {
-  static const long kLastCache = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  static const uint64_t kLastCache = lastCacheBytes();
   constexpr uint64_t kLeast = 4 << 20, kMost = 8 << 20;
   // A larger cache spans a whole socket: it is slow, and others fill it too.
-  constexpr long kLargestOwnCache = 64 << 20;
+  constexpr uint64_t kLargestOwnCache = 64 << 20;
   if (kLastCache > kLargestOwnCache)
     return kLeast;
-  return std::clamp(static_cast<uint64_t>(std::max(kLastCache, 0L)) / 2 / ranks,
-                    kLeast, kMost);
+  return std::clamp(kLastCache / 2 / ranks, kLeast, kMost);
 }
 
 /// The operand counts of a row of one chunk, with no guard and no link twice.
@@ -361,7 +360,7 @@ private:
         ++destinations;
         shape =
             --destinationCount == 1 ? MoverShape::Single : MoverShape::General;
-      } else if (header.blockBytes >= runner.streamingBytes &&
+      } else if (header.blockBytes > runner.streamingBytes &&
                  // The network or a peer is about to read it.
                  !(lends && row.lendable == row.sourceCount) &&
                  !(Counts::kRemote && row.lent == row.sourceCount) &&
