@@ -65,7 +65,8 @@ enum RegionUse : uint64_t {
   kDeviceRegion,
   kDeviceLinkRegion,
   kPinboardRegion,
-  kViewRegion
+  kViewRegion,
+  kFanOutRegion
 };
 
 class Member;

@@ -12,6 +12,7 @@
 #include "runtime/engine/Outcome.h"
 #include "runtime/engine/RemoteOperands.h"
 #include "runtime/transport/Capacity.h"
+#include "runtime/transport/FanOut.h"
 
 #include <array>
 #include <cstddef>
@@ -87,6 +88,8 @@ private:
     std::array<std::array<RowFunction, 2>, 2> functions{};
     /// The position of the operand that its sends within the node may lend.
     uint32_t lendable = kNone;
+    /// Whether its sends within the node can share a buffer.
+    bool mayFanOut = false;
     const LinkOperand *linkOperands = nullptr;
     const LocalOperand *localOperands = nullptr;
     const Place *places = nullptr;
@@ -110,9 +113,10 @@ private:
   const BoundPlan &plan;
   Invocation call;
   LocalLoans localLoans{plan};
+  FanOut *fanOut = nullptr;
   /// Of every block, unless the call is uneven.
   Geometry geometry;
-  /// Output blocks of at least this length are written past the caches.
+  /// Output blocks longer than this are written past the caches.
   uint64_t streamingBytes = UINT64_MAX;
   std::vector<PreparedRow> rows;
 

@@ -1,5 +1,7 @@
 #include "runtime/model/Costs.h"
 
+#include "runtime/transport/Capacity.h"
+
 namespace ccc::model {
 namespace {
 
@@ -31,6 +33,7 @@ Costs Costs::ofHost(std::optional<TransportKind> transport) {
               .row = 12 * kNanosecond,
               .chunk = 4 * kNanosecond,
               .oneWayByte = 0.02 * kNanosecond,
+              .fansOut = true,
               .yield = (isTcp ? 2.6 : 1.3) * kMicrosecond};
   constexpr std::array kLocal = {0.03, 0.03, 0.03, 0.03, 0.03, 0.033, 0.048,
                                  0.07, 0.09, 0.09, 0.09, 0.09, 0.09};
@@ -93,10 +96,14 @@ double Prices::overhead(const Effort &effort) const {
 }
 
 double Prices::copying(const Effort &effort) const {
-  return sliceBytes * (effort.localChunks * localByte +
-                       effort.oneWayChunks * costs->oneWayByte +
-                       effort.linkChunks[kWithin] * links[kWithin]->byte +
-                       effort.linkChunks[kBetween] * links[kBetween]->byte);
+  double spared = costs->fansOut && sliceBytes >= kShortestFanOut
+                      ? effort.fannedOutChunks
+                      : 0;
+  return sliceBytes *
+         (effort.localChunks * localByte +
+          (effort.oneWayChunks - spared) * costs->oneWayByte +
+          (effort.linkChunks[kWithin] - spared) * links[kWithin]->byte +
+          effort.linkChunks[kBetween] * links[kBetween]->byte);
 }
 
 } // namespace ccc::model

@@ -43,6 +43,8 @@ struct Costs {
   std::array<LinkCosts, kProtocolNames.size()> within;
   /// On top of `byte`, where Effort::oneWayChunks applies.
   double oneWayByte = 0;
+  /// Whether Effort::fannedOutChunks applies.
+  bool fansOut = false;
   LinkCosts between;
   /// What a GPU's one proxy thread spends at each end of a network message.
   double proxyMessage = 0, proxyByte = 0;

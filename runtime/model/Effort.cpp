@@ -9,6 +9,7 @@ Effort &Effort::add(const Effort &other, double times) {
   rows += times * other.rows;
   localChunks += times * other.localChunks;
   oneWayChunks += times * other.oneWayChunks;
+  fannedOutChunks += times * other.fannedOutChunks;
   for (Reach reach : {kWithin, kBetween}) {
     messages[reach] += times * other.messages[reach];
     linkChunks[reach] += times * other.linkChunks[reach];
@@ -38,6 +39,12 @@ RowEfforts::RowEfforts(const Plan &plan, std::span<const uint32_t> nodeOf,
 
 Effort RowEfforts::of(const Row &row) const {
   Effort effort{.rows = 1};
+  auto oneWaySends = std::ranges::count_if(
+      row.destinations.of(plan->operands), [&](const Operand &operand) {
+        return operand.isLink() && links[operand.link].isOneWay;
+      });
+  if (row.width == 1 && oneWaySends > 1)
+    effort.fannedOutChunks = double(oneWaySends - 1);
   for (Range side : {row.sources, row.destinations})
     for (const Operand &operand : side.of(plan->operands)) {
       if (!operand.isLink()) {

@@ -26,6 +26,8 @@ struct Effort {
   ByReach<double> linkChunks{};
   /// Those within the node whose peer sends nothing back.
   double oneWayChunks = 0;
+  /// Those of them that a long slice spares, since it is written only once.
+  double fannedOutChunks = 0;
   /// On a path through several ranks: the messages that it waits for, their
   /// chunks, and those with all that their steps sent before them.
   ByReach<double> hops{};

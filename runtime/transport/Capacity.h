@@ -11,6 +11,9 @@ namespace ccc {
 /// The fewest that a link within a node has.
 inline constexpr uint32_t kHostSlots = 16;
 
+/// The shortest payload that is written once for several readers (FanOut.h).
+inline constexpr uint64_t kShortestFanOut = 16384;
+
 /// `allRemote` says that no two ranks of the job share memory. Each message
 /// then costs a system call or a round trip, so they are as long as leaves a
 /// few of them in a core's own cache.

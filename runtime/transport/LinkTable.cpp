@@ -19,7 +19,10 @@ LinkTable::Pair::Pair(LinkEnd end, std::byte *region, uint32_t slots, Job &job)
               job.doorbell(end.peer), &send) {}
 
 LinkTable::LinkTable(Job &job, uint32_t firstFlag)
-    : job(job), firstFlag(firstFlag) {}
+    : job(job), firstFlag(firstFlag) {
+  for (uint32_t peer = 0; peer < ranks(); ++peer)
+    ranksInNode += isLocal(peer);
+}
 LinkTable::~LinkTable() = default;
 
 void LinkTable::openNetwork(net::ChosenTransport chosen,
@@ -37,6 +40,20 @@ uint64_t LinkTable::capacity(Protocol protocol) const {
   return hostSlotBytes(protocol, areAllRemote());
 }
 
+Result<std::byte *> LinkTable::attachFanOuts(const LinkEnd &end) {
+  if (ranksInNode <= 2 || end.protocol != Protocol::Simple ||
+      end.port == kTransferPort)
+    return nullptr;
+  auto attach = [&](uint32_t owner) {
+    return job.attach({kFanOutRegion, owner}, FanOut::kRegionBytes)
+        .map([](std::span<std::byte> region) { return region.data(); });
+  };
+  return attach(rank()).and_then([&](std::byte *own) {
+    ownFanOut.open(own);
+    return attach(end.peer);
+  });
+}
+
 Result<SharedLink *> LinkTable::connect(const LinkEnd &end, uint32_t channel,
                                         uint32_t depth) {
   uint32_t slots = SharedLink::slotsFor(depth);
@@ -48,12 +65,14 @@ Result<SharedLink *> LinkTable::connect(const LinkEnd &end, uint32_t channel,
   auto pair = pairs.find(key);
   if (pair == pairs.end()) {
     auto region = job.attach(key, SharedLink::regionBytes(end.protocol, slots));
-    if (!region)
-      return makeError(region.error().code, "cannot connect to ",
-                       job.describe(end.peer), ": ", region.error().message);
+    auto fanOut = region.and_then([&](auto) { return attachFanOuts(end); });
+    if (!fanOut)
+      return makeError(fanOut.error().code, "cannot connect to ",
+                       job.describe(end.peer), ": ", fanOut.error().message);
     pair = pairs.try_emplace(key, end, region->data(), slots, job).first;
     pair->second.send.countFrom(firstFlag);
     pair->second.receive.countFrom(firstFlag);
+    pair->second.receive.seeFanOut(*fanOut);
   }
   return end.direction == Direction::Send ? &pair->second.send
                                           : &pair->second.receive;

@@ -8,6 +8,7 @@
 #include "format/Rows.h"
 #include "runtime/base/Error.h"
 #include "runtime/bootstrap/Job.h"
+#include "runtime/transport/FanOut.h"
 #include "runtime/transport/SharedBuffers.h"
 #include "runtime/transport/SharedLink.h"
 
@@ -42,6 +43,7 @@ public:
   bool isLocal(uint32_t peer) const { return job.isLocal(peer); }
   Job &membership() const { return job; }
   SharedBuffers &sharedBuffers() { return shared; }
+  FanOut &fanOut() { return ownFanOut; }
   /// Null in a job of one node.
   net::Network *network() const { return ownNetwork.get(); }
   /// For the waits of this rank's calls.
@@ -65,12 +67,18 @@ private:
     SharedLink send, receive;
   };
 
+  /// Opens this rank's FanOut and gives the peer's; null if the link has no use
+  /// for them.
+  Result<std::byte *> attachFanOuts(const LinkEnd &end);
+
   Job &job;
+  uint32_t ranksInNode = 0;
   uint32_t firstFlag;
   std::map<RegionKey, Pair> pairs;
   std::unique_ptr<net::Network> ownNetwork;
   Sleeper *networkAsSleeper = nullptr;
   SharedBuffers shared;
+  FanOut ownFanOut;
 };
 
 } // namespace ccc

@@ -13,6 +13,8 @@
 // that it has just read for its own next message, and returns another with the
 // credit. Each link always has a buffer for each slot.
 //
+// A payload for several readers may instead lie in the sender's FanOut.
+//
 // A lent message takes no buffer: its first line says where the payload lies in
 // the sender's own memory, and its credit says that it has been read.
 //
@@ -62,8 +64,14 @@ class SharedLink {
     std::array<uint16_t, limits::kDepth> returned;
   };
   static constexpr uint16_t kNoBuffer = UINT16_MAX;
+  /// Set in the number of a buffer of the sender's FanOut.
+  static constexpr uint16_t kFannedOut = 1 << 15;
 
 public:
+  /// A little more than the capacity, so that buffers start in different sets
+  /// of the cache.
+  static constexpr size_t kBufferStride = 32768 + 2 * kLine;
+
   /// The longest payload.
   static constexpr uint64_t capacity(Protocol protocol) {
     return hostSlotBytes(protocol, /*allRemote=*/false);
@@ -81,6 +89,9 @@ public:
 
   /// Before the first message, with the same number at both ends.
   void countFrom(uint32_t first) { moved = knownDrained = transfers = first; }
+
+  /// For a receiving end, before the first message.
+  void seeFanOut(std::byte *peerRegion) { peerFanOut = peerRegion; }
 
   const LinkEnd &end() const { return ownEnd; }
   /// Numbers the sends and receives that use this link.
@@ -104,7 +115,10 @@ public:
     FirstLine *first = slot(ahead);
     if (bytes <= kInFirstLine)
       return first->payload.data();
-    std::byte *payload = buffer(bufferOf(*first));
+    uint16_t number = bufferOf(*first);
+    if (number >= kFannedOut)
+      return peerFanOut + (number - kFannedOut) * kBufferStride;
+    std::byte *payload = buffer(number);
     for (uint64_t offset = 0; bytes <= kFetchedAtOnce && offset < bytes;
          offset += kLine)
       prefetchForWriting(payload + offset);
@@ -154,15 +168,14 @@ public:
       collectCredits();
   }
 
-  /// Sends the next message as a loan, and returns its number.
+  // These two send a message whose payload lies elsewhere, and return its
+  // number.
   uint64_t lend(const MessageHeader &header, const Loan &loan) {
-    FirstLine *first = slot(0);
-    first->header = {header.stamp, header.blockBytes | MessageHeader::kLent};
-    std::memcpy(first->payload.data(), &loan, sizeof loan);
-    // Pairs with `peek`: the header and the lent bytes are written.
-    first->flag.store(++moved, std::memory_order_release);
-    peerBell->ring();
-    return moved;
+    return publishPlace(
+        {header.stamp, header.blockBytes | MessageHeader::kLent}, loan);
+  }
+  uint64_t publishFannedOut(const MessageHeader &header, uint16_t number) {
+    return publishPlace(header, static_cast<uint16_t>(kFannedOut + number));
   }
   /// Whether the receiver has finished with the message of this number.
   bool hasDrained(uint64_t number) {
@@ -217,16 +230,15 @@ public:
   void release(uint64_t bytes) {
     if (ownEnd.protocol == Protocol::Simple)
       credits->returned[moved & slotMask] =
-          bytes > kInFirstLine ? reverse->trade(bufferOf(*slot(0))) : kNoBuffer;
+          bytes > kInFirstLine && bufferOf(*slot(0)) < kFannedOut
+              ? reverse->trade(bufferOf(*slot(0)))
+              : kNoBuffer;
     // Pairs with `collectCredits`.
     credits->drained.store(++moved, std::memory_order_release);
     peerBell->ring();
   }
 
 private:
-  /// A little more than the capacity, so that buffers start in different sets
-  /// of the cache.
-  static constexpr size_t kBufferStride = 32768 + 2 * kLine;
   /// In a longer payload the processor finds the stream by itself.
   static constexpr uint64_t kFetchedAtOnce = 4096;
 
@@ -244,6 +256,16 @@ private:
 
   std::byte *buffer(uint16_t number) const {
     return buffers + number * kBufferStride;
+  }
+  template <typename Place>
+  uint64_t publishPlace(const MessageHeader &header, const Place &place) {
+    FirstLine *first = slot(0);
+    first->header = header;
+    std::memcpy(first->payload.data(), &place, sizeof place);
+    // Pairs with `peek`: the header and the bytes at that place are written.
+    first->flag.store(++moved, std::memory_order_release);
+    peerBell->ring();
+    return moved;
   }
   void collectCredits();
   /// Returns a cold buffer for one that this rank has just read, or that one.
@@ -284,6 +306,7 @@ private:
   FreePayloads free;
   SharedLink *reverse;
   ColdWrites writes;
+  std::byte *peerFanOut = nullptr;
 };
 
 } // namespace ccc

@@ -5,7 +5,6 @@
 #include <gtest/gtest.h>
 
 #include <deque>
-#include <future>
 #include <optional>
 #include <random>
 #include <thread>
@@ -51,24 +50,28 @@ std::optional<Bytes> tryRead(SharedLink &link, uint32_t call,
   return Bytes(start, start + length);
 }
 
-class Link : public testing::TestWithParam<Protocol> {
-protected:
-  void SetUp() override {
+template <uint32_t Ranks>
+struct Node {
+  Node() {
     cccUniqueId id = makeUniqueId().value();
-    auto join = [id](uint32_t rank) {
-      return Job::join({.id = id,
-                        .ranks = 2,
-                        .rank = rank,
-                        .timeout = std::chrono::seconds(30)})
-          .value();
-    };
-    auto other = std::async(std::launch::async, join, 1);
-    jobs[0] = join(0);
-    jobs[1] = other.get();
-    for (uint32_t rank : {0, 1})
-      tables[rank].emplace(*jobs[rank]);
+    std::array<std::jthread, Ranks> joining;
+    for (uint32_t rank = 0; rank < Ranks; ++rank)
+      joining[rank] = std::jthread([this, id, rank] {
+        jobs[rank] = Job::join({.id = id,
+                                .ranks = Ranks,
+                                .rank = rank,
+                                .timeout = std::chrono::seconds(30)})
+                         .value();
+        tables[rank].emplace(*jobs[rank]);
+      });
   }
 
+  std::array<std::unique_ptr<Job>, Ranks> jobs;
+  std::array<std::optional<LinkTable>, Ranks> tables;
+};
+
+class Link : public testing::TestWithParam<Protocol>, protected Node<2> {
+protected:
   /// Rank 0 sends to rank 1.
   SharedLink &end(Direction direction, uint32_t depth = 1, uint16_t port = 0,
                   uint32_t channel = 0) {
@@ -78,9 +81,6 @@ protected:
                           depth)
                 .value();
   }
-
-  std::array<std::unique_ptr<Job>, 2> jobs;
-  std::array<std::optional<LinkTable>, 2> tables;
 };
 
 TEST_P(Link, CarriesEveryLengthInOrder) {
@@ -181,6 +181,71 @@ int countStreamed(ColdWrites &writes, uint64_t ordinary, uint64_t streaming) {
                            uint64_t{1000000} * (write % 2));
   }
   return streamed;
+}
+
+/// Rank 0 sends to ranks 1 and 2.
+class FannedOut : public testing::Test, protected Node<3> {
+protected:
+  SharedLink &end(uint32_t rank, uint32_t peer, Direction direction) {
+    // Deeper than the FanOut, which then fills first.
+    return *tables[rank]
+                ->connect({peer, 0, Protocol::Simple, direction}, 0,
+                          2 * FanOut::kBuffers)
+                .value();
+  }
+  SharedLink &to(uint32_t peer) { return end(0, peer, Direction::Send); }
+
+  static Bytes payloadOf(uint32_t call) {
+    return pattern(kShortestFanOut + call, call);
+  }
+
+  bool trySendToBoth(uint32_t call) {
+    std::array links{&to(1), &to(2)};
+    FanOut &fanOut = tables[0]->fanOut();
+    std::byte *buffer = fanOut.outgoing();
+    if (!buffer)
+      return false;
+    Bytes payload = payloadOf(call);
+    std::ranges::copy(payload, buffer);
+    for (SharedLink *link : links) {
+      EXPECT_TRUE(link->hasRoom(0));
+      fanOut.publish(*link, {{call, ~call}, payload.size()});
+    }
+    fanOut.advance();
+    return true;
+  }
+
+  void expectMessage(uint32_t rank, uint32_t peer, uint32_t call) {
+    SharedLink &link = end(rank, peer, Direction::Receive);
+    ASSERT_EQ(tryRead(link, call), payloadOf(call)) << "message " << call;
+    link.release(payloadOf(call).size());
+  }
+};
+
+TEST_F(FannedOut, ABufferIsKeptUntilItsLastReaderHasFinished) {
+  for (uint32_t call = 0; call < FanOut::kBuffers; ++call) {
+    ASSERT_TRUE(trySendToBoth(call));
+    expectMessage(2, 0, call);
+  }
+  EXPECT_FALSE(trySendToBoth(FanOut::kBuffers));
+  expectMessage(1, 0, 0);
+  EXPECT_TRUE(trySendToBoth(FanOut::kBuffers));
+  EXPECT_FALSE(trySendToBoth(FanOut::kBuffers + 1));
+  for (uint32_t call = 1; call <= FanOut::kBuffers; ++call)
+    expectMessage(1, 0, call);
+}
+
+TEST_F(FannedOut, MessagesMixWithThoseInTradedBuffers) {
+  SharedLink &back = end(1, 0, Direction::Send);
+  for (uint32_t call = 0; call < 400; call += 2) {
+    ASSERT_TRUE(trySendToBoth(call));
+    ASSERT_TRUE(trySend(to(1), call + 1, payloadOf(call + 1)));
+    expectMessage(1, 0, call);
+    ASSERT_TRUE(trySend(back, call + 1, payloadOf(call + 1)));
+    expectMessage(1, 0, call + 1);
+    expectMessage(0, 1, call + 1);
+    expectMessage(2, 0, call);
+  }
 }
 
 TEST(ColdWrites, StreamOnlyWhileThatIsMuchFaster) {
