@@ -324,10 +324,14 @@ void Communicator::considerLending(const PreparedCall &call,
   if (!call.execution->hasLongMessages() ||
       !(isUneven || isShared(buffers.input) || isShared(buffers.output)))
     return;
+  bool overlaps = !isUneven && call.rules.overlap(buffers);
+  // The result overwrites all that was lent, and to take those lines back from
+  // the reader's cache costs more than a copy.
+  if (overlaps && call.program->collective == Collective::AllReduce &&
+      !call.execution->outgrowsCaches())
+    return;
   auto [outOfPlace, inPlace] = call.plan->mayLend();
-  if (isUneven                      ? outOfPlace && inPlace
-      : call.rules.overlap(buffers) ? inPlace
-                                    : outOfPlace)
+  if (isUneven ? outOfPlace && inPlace : overlaps ? inPlace : outOfPlace)
     call.execution->allowLoans();
 }
 

@@ -81,6 +81,7 @@ public:
   uint32_t offered() { return runner.stamp().call >> Stamp::kCallBits; }
 
   bool hasLongMessages() const { return runner.hasLongMessages(); }
+  bool outgrowsCaches() const { return runner.outgrowsCaches(); }
   /// After `start`, if the prover allows it: what lies in this rank's shared
   /// buffers is lent, and the run lasts until it has been read. Such a run may
   /// be left unfinished only if the job is broken.

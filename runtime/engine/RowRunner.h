@@ -55,6 +55,8 @@ public:
            (isUneven() || geometry.sliceBytes() >= LocalLoans::kShortestLoan);
   }
 
+  bool outgrowsCaches() const { return call.blockBytes > streamingBytes; }
+
   Outcome tryRow(uint32_t index, const Position &position) {
     const PreparedRow &row = rows[index];
     return row.functions[localLoans.isAllowed()][isUneven()](*this, row,

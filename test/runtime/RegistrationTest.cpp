@@ -18,6 +18,9 @@ namespace {
 /// Longer than a message, and no multiple of one.
 constexpr size_t kLentBytes = 100000;
 
+/// This many floats are written past the caches.
+constexpr int kBeyondCaches = 9 << 18;
+
 std::byte *hostAlloc(size_t bytes) {
   void *memory = nullptr;
   if (cccHostAlloc(&memory, bytes) != cccSuccess)
@@ -191,8 +194,8 @@ TEST(Lending, TakesManyTilesBetweenThreadsAndProcesses) {
     onRegistered(
         2, {}, 24 << 20,
         [](Comm &comm, HostSpace &space) {
-          // The last is long enough to be written past the caches.
-          for (uint64_t count : {1024, 16384, 300001, isQuick() ? 1 : 9 << 18})
+          for (uint64_t count :
+               {1024, 16384, 300001, isQuick() ? 1 : kBeyondCaches})
             for (Placement placement : kPlacements)
               ASSERT_TRUE(runs(comm, {.count = count, .placement = placement}));
           space.ordinary = mixFor(comm.rank);
@@ -227,15 +230,24 @@ TEST(Lending, IsReportedByBothEndsWhileItLasts) {
 }
 
 TEST(Lending, FollowsTheProversVerdictsAndTheMessagesLength) {
-  onRegistered(
-      2, {.schedule = "one_shot"}, 1 << 20, [](Comm &comm, HostSpace &) {
-        EXPECT_EQ(protocolOf(comm, {.count = 20000}), "direct");
-        EXPECT_EQ(
-            protocolOf(comm, {.count = 20000, .placement = Placement::InPlace}),
-            "simple");
-        EXPECT_EQ(protocolOf(comm, {.count = 4092}), "simple");
-        EXPECT_EQ(protocolOf(comm, {.count = 8192}), "direct");
-      });
+  onRegistered(2, {.schedule = "one_shot"}, 10 << 20,
+               [](Comm &comm, HostSpace &) {
+                 EXPECT_EQ(protocolOf(comm, {.count = 20000}), "direct");
+                 EXPECT_EQ(protocolOf(comm, {.count = kBeyondCaches,
+                                             .placement = Placement::InPlace}),
+                           "simple");
+                 EXPECT_EQ(protocolOf(comm, {.count = 4092}), "simple");
+                 EXPECT_EQ(protocolOf(comm, {.count = 8192}), "direct");
+               });
+}
+
+TEST(Lending, SparesAnAllReduceInPlaceUntilItOutgrowsTheCaches) {
+  onRegistered(2, {.schedule = "ring"}, 10 << 20, [](Comm &comm, HostSpace &) {
+    Case call{.count = 20000, .placement = Placement::InPlace};
+    EXPECT_EQ(protocolOf(comm, call), "simple");
+    call.count = kBeyondCaches;
+    EXPECT_EQ(protocolOf(comm, call), "direct");
+  });
 }
 
 TEST(Lending, HandsOutOnlyTheProductsOfAPreMultipliedSum) {
