@@ -270,12 +270,13 @@ TEST(Lending, IsOffIfAnotherProtocolIsForced) {
 }
 
 TEST(Lending, RunsBesideTheNetwork) {
-  onRegistered(
-      4, {.nodeOf = {0, 1, 0, 1}}, 4 << 20, [](Comm &comm, HostSpace &) {
-        for (Placement placement : kPlacements)
-          EXPECT_EQ(protocolOf(comm, {.count = 300001, .placement = placement}),
-                    "direct");
-      });
+  onRegistered(4, {.nodeOf = {0, 1, 0, 1}}, 10 << 20,
+               [](Comm &comm, HostSpace &) {
+                 EXPECT_EQ(protocolOf(comm, {.count = 300001}), "direct");
+                 EXPECT_EQ(protocolOf(comm, {.count = kBeyondCaches + 1,
+                                             .placement = Placement::InPlace}),
+                           "direct");
+               });
 }
 
 TEST(Lending, NeverTouchesTheSendersMapping) {

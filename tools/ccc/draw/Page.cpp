@@ -43,8 +43,9 @@ int widthOf(std::string_view text, const Svg::Font &font) {
                     std::string_view::npos;
     bool isWide = byte == 'm' || byte == 'w' || byte == '%' || byte == '@' ||
                   (byte >= 'A' && byte <= 'Z') || byte >= 0xc0;
+    int usual = byte >= '0' && byte <= '9' ? 66 : 57;
     if ((byte & 0xc0) != 0x80)
-      hundredths += font.isCode ? 61 : isNarrow ? 31 : isWide ? 85 : 57;
+      hundredths += font.isCode ? 61 : isNarrow ? 31 : isWide ? 85 : usual;
   }
   return hundredths * font.size / (font.isBold ? 92 : 100);
 }
