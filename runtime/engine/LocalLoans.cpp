@@ -1,5 +1,6 @@
 #include "runtime/engine/LocalLoans.h"
 
+#include "runtime/engine/Moves.h"
 #include "runtime/transport/LinkTable.h"
 
 #include <algorithm>
@@ -14,7 +15,7 @@ uint32_t LocalLoans::findLendable(const BoundRow &row) const {
         return send.link->end().protocol != Protocol::Simple;
       }))
     return kNone;
-  if (row.sourceCount == 1 && !row.final && row.locals.count > 0) {
+  if (onlyCopies(row) && row.locals.count > 0) {
     const LocalOperand &first = plan.localOperands[row.locals.first];
     if (first.position == 0 &&
         plan.places[first.places].buffer != Buffer::Scratch)

@@ -19,10 +19,7 @@ LinkTable::Pair::Pair(LinkEnd end, std::byte *region, uint32_t slots, Job &job)
               job.doorbell(end.peer), &send) {}
 
 LinkTable::LinkTable(Job &job, uint32_t firstFlag)
-    : job(job), firstFlag(firstFlag) {
-  for (uint32_t peer = 0; peer < ranks(); ++peer)
-    ranksInNode += isLocal(peer);
-}
+    : job(job), firstFlag(firstFlag) {}
 LinkTable::~LinkTable() = default;
 
 void LinkTable::openNetwork(net::ChosenTransport chosen,
@@ -41,7 +38,7 @@ uint64_t LinkTable::capacity(Protocol protocol) const {
 }
 
 Result<std::byte *> LinkTable::attachFanOuts(const LinkEnd &end) {
-  if (ranksInNode <= 2 || end.protocol != Protocol::Simple ||
+  if (job.seats() <= 2 || end.protocol != Protocol::Simple ||
       end.port == kTransferPort)
     return nullptr;
   auto attach = [&](uint32_t owner) {

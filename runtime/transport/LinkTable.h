@@ -72,7 +72,6 @@ private:
   Result<std::byte *> attachFanOuts(const LinkEnd &end);
 
   Job &job;
-  uint32_t ranksInNode = 0;
   uint32_t firstFlag;
   std::map<RegionKey, Pair> pairs;
   std::unique_ptr<net::Network> ownNetwork;
